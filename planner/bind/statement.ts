@@ -1,0 +1,41 @@
+import type { Constant, Datum, Query, SqlType, View } from '../plan/index.ts';
+
+export interface ColumnDefinition {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly notNull: boolean;
+}
+
+/** What to do when the name to be created is taken. */
+export type OnExisting = 'fail' | 'replace' | 'skip';
+
+/** A statement with every name and type resolved. */
+export type BoundStatement =
+  | { readonly kind: 'query'; readonly query: Query }
+  | { readonly kind: 'explain'; readonly analyze: boolean; readonly query: Query }
+  | {
+      readonly kind: 'createTable';
+      readonly name: string;
+      readonly onExisting: OnExisting;
+      readonly columns: readonly ColumnDefinition[];
+      /** Its outputs match `columns` in order and type. */
+      readonly query?: Query;
+    }
+  | { readonly kind: 'createView'; readonly name: string; readonly onExisting: OnExisting; readonly view: View }
+  /** The query's outputs match all the table's columns in order and type. */
+  | { readonly kind: 'insert'; readonly table: string; readonly query: Query }
+  | { readonly kind: 'drop'; readonly what: 'table' | 'view'; readonly name: string; readonly ifExists: boolean }
+  /** `value` is undefined for RESET. A bare word is a string, and a fraction a number. */
+  | { readonly kind: 'set'; readonly name: string; readonly value: Datum | undefined };
+
+/** A list can stand only where one is expected: `= ANY($1)`, `IN $1`, `IN ($1)` or a table function's argument. */
+export type Parameter = Constant | readonly Constant[];
+
+export interface BindOptions {
+  /** `$1` and the first `?` are `parameters[0]`. */
+  readonly parameters: readonly Parameter[];
+  readonly integerDivision: boolean;
+  readonly defaultNullOrder: 'nulls_first' | 'nulls_last';
+  /** What `now()` gives throughout the statement, in microseconds since 1970. */
+  readonly now: bigint;
+}

@@ -1,0 +1,8 @@
+/**
+ * Turns SQL text into a graph of stages. It is pure: no I/O and no threads, and it sees tables and
+ * functions only through the interfaces in `plan/catalog.ts`.
+ *
+ *   text ─sql/→ syntax tree ─bind/→ plan ─optimize/→ better plan ─stages/→ stage graph
+ */
+export * from './errors.ts';
+export * from './plan/index.ts';

@@ -1,0 +1,98 @@
+/** What the planner may ask of the world. The layers above implement these. */
+import type { Constant, Expr } from './expression.ts';
+import type { Datum, Range, SqlType } from './types.ts';
+
+export interface ColumnStatistics {
+  /** False is a promise: the scan fails before it yields a NULL. */
+  readonly nullable: boolean;
+  /** A promise too, for exact types. */
+  readonly range?: Range;
+  /** An estimate. */
+  readonly distinct?: number;
+}
+
+export interface TableColumn {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly statistics: ColumnStatistics;
+  /** The name of a file's type that we cannot read. Using such a column is NOT_SUPPORTED. */
+  readonly unsupportedType?: string;
+}
+
+/** Anything that a scan reads, as of one moment: a stored table, files or a series. */
+export interface Table {
+  readonly name: string;
+  readonly columns: readonly TableColumn[];
+  /** An estimate. */
+  readonly rows: number;
+  /** How many pieces can be scanned at once. */
+  readonly morsels: number;
+}
+
+export interface View {
+  /** The text of its query, which is bound anew at each use. */
+  readonly sql: string;
+  readonly columnNames: readonly string[];
+}
+
+export type Relation =
+  | { readonly kind: 'table'; readonly table: Table }
+  | { readonly kind: 'view'; readonly view: View };
+
+export interface TableArguments {
+  /** A list, such as `['a.csv', 'b.csv']`, is an array. */
+  readonly positional: readonly (Constant | readonly Constant[])[];
+  /** Keyed in lower case. */
+  readonly named: ReadonlyMap<string, Constant | readonly Constant[]>;
+}
+
+/** The types to cast a call's arguments to, and the type it then returns. */
+export interface Resolution {
+  readonly parameters: readonly SqlType[];
+  readonly returns: SqlType;
+}
+
+interface Signature {
+  /** In lower case. Operators go by their symbol: `+`, `||`. */
+  readonly name: string;
+  /** The accepted calls, for error messages: `round(DECIMAL, INTEGER)`. */
+  readonly forms: readonly string[];
+  /** Undefined when no form takes these arguments. May throw a SqlError that says more. */
+  resolve(args: readonly Expr[]): Resolution | undefined;
+}
+
+export interface ScalarSignature extends Signature {
+  /** A NULL argument makes the result NULL. */
+  readonly strict: boolean;
+  readonly volatile: boolean;
+  readonly canFail: boolean;
+}
+
+/** Aggregates skip rows in which an argument is NULL. */
+export interface AggregateSignature extends Signature {
+  /** The result over no rows. */
+  readonly overNothing: Datum;
+  /** DISTINCT changes nothing, as with `min`. */
+  readonly ignoresDuplicates: boolean;
+}
+
+export interface Functions {
+  scalar(name: string): ScalarSignature | undefined;
+  aggregate(name: string): AggregateSignature | undefined;
+  names(): readonly string[];
+  canCast(from: SqlType, to: SqlType): boolean;
+  /** Evaluates expressions that read no column. One that fails gives its error in its place. */
+  evaluate(exprs: readonly Expr[]): (Datum | Error)[];
+}
+
+/** Names arrive as written; lookups ignore case. */
+export interface Catalog {
+  readonly functions: Functions;
+  relation(name: string): Relation | undefined;
+  relationNames(): readonly string[];
+  /** `FROM 'path'`. Undefined if the name does not look like a file's. */
+  file(path: string): Table | undefined;
+  /** Undefined if there is no such function. */
+  tableFunction(name: string, args: TableArguments): Table | undefined;
+  tableFunctionNames(): readonly string[];
+}

@@ -1,0 +1,109 @@
+/** Implicit conversions, by DuckDB's rules. */
+import { constant, type Expr } from './expression.ts';
+import {
+  DOUBLE,
+  type DecimalType,
+  decimal,
+  type IntegerType,
+  isNumeric,
+  MAX_PRECISION,
+  NULL,
+  rangeContains,
+  rangeOfType,
+  type SqlType,
+  sameType,
+  scaleOf,
+  TIMESTAMPTZ,
+} from './types.ts';
+
+const INTEGER_DIGITS = { 8: 3, 16: 5, 32: 10, 64: 19, 128: 38 };
+const INTEGER_WIDTHS = [8, 16, 32, 64, 128] as const;
+
+export function asDecimal(type: IntegerType | DecimalType): DecimalType {
+  if (type.kind === 'decimal') return type;
+  return decimal(type.bits === 64 && !type.signed ? 20 : INTEGER_DIGITS[type.bits], 0);
+}
+
+function commonInteger(a: IntegerType, b: IntegerType): IntegerType {
+  if (a.signed === b.signed) return a.bits >= b.bits ? a : b;
+  const needed = Math.max(a.signed ? a.bits : a.bits * 2, b.signed ? b.bits : b.bits * 2);
+  return { kind: 'integer', bits: INTEGER_WIDTHS.find((bits) => bits >= needed) ?? 128, signed: true };
+}
+
+function commonNumber(a: SqlType, b: SqlType): SqlType | undefined {
+  if (!isNumeric(a) || !isNumeric(b)) return undefined;
+  if (a.kind === 'float') return b.kind === 'float' ? DOUBLE : a;
+  if (b.kind === 'float') return b;
+  if (a.kind === 'integer' && b.kind === 'integer') return commonInteger(a, b);
+  const [x, y] = [a, b].map((type) => asDecimal(type as IntegerType | DecimalType));
+  const scale = Math.max(x.scale, y.scale);
+  const digits = Math.max(x.precision - x.scale, y.precision - y.scale);
+  return decimal(Math.min(MAX_PRECISION, digits + scale), scale);
+}
+
+/** The type that both convert to without being asked. */
+export function commonType(a: SqlType, b: SqlType): SqlType | undefined {
+  if (sameType(a, b) || b.kind === 'null') return a;
+  if (a.kind === 'null') return b;
+  if (a.kind === 'boolean' && b.kind === 'integer') return b;
+  if (a.kind === 'integer' && b.kind === 'boolean') return a;
+  if (a.kind === 'timestamp' && b.kind === 'timestamp') return TIMESTAMPTZ;
+  if (a.kind === 'date' && b.kind === 'timestamp') return b;
+  if (a.kind === 'timestamp' && b.kind === 'date') return a;
+  return commonNumber(a, b);
+}
+
+export function isUntypedString(expr: Expr): boolean {
+  return expr.kind === 'constant' && expr.untyped === true && typeof expr.value === 'string';
+}
+
+/** Whether `expr` is a literal that can simply be read as `type`. */
+export function adapts(expr: Expr, type: SqlType): boolean {
+  if (expr.kind !== 'constant' || expr.untyped !== true || type.kind === 'null') return false;
+  if (typeof expr.value === 'string') return true;
+  return type.kind === 'integer' && typeof expr.value === 'bigint' && holds(type, expr.value);
+}
+
+function holds(type: SqlType, value: bigint): boolean {
+  const range = rangeOfType(type);
+  return range !== undefined && rangeContains(range, { min: value, max: value });
+}
+
+/** Like `commonType`, but a literal yields to the others: `tiny + 1` is a TINYINT, `day < '2024-01-01'` compares dates. */
+export function commonTypeOf(exprs: readonly Expr[]): SqlType | undefined {
+  const rank = (expr: Expr): number => {
+    if (isUntypedString(expr)) return 2;
+    return expr.kind === 'constant' && expr.untyped === true ? 1 : 0;
+  };
+  let type: SqlType | undefined = NULL;
+  for (const expr of exprs.toSorted((a, b) => rank(a) - rank(b))) {
+    if (!adapts(expr, type)) type = commonType(type, expr.type);
+    if (type === undefined) return undefined;
+  }
+  return type;
+}
+
+export function convertsImplicitly(expr: Expr, to: SqlType): boolean {
+  if (adapts(expr, to)) return true;
+  if (expr.type.kind === 'boolean') return to.kind === 'boolean';
+  const common = commonType(expr.type, to);
+  return common !== undefined && sameType(common, to);
+}
+
+/** Wraps `expr` in a cast unless it has the type already. The caller has checked that the cast exists. */
+export function castTo(expr: Expr, type: SqlType, orNull = false): Expr {
+  if (expr.kind === 'constant') {
+    if (expr.value === null || sameType(expr.type, type)) return constant(expr.value, type);
+    const retyped = retypeNumber(expr.value, expr.type, type);
+    if (retyped !== undefined) return constant(retyped, type);
+  }
+  return sameType(expr.type, type) ? expr : { kind: 'cast', type, orNull, args: [expr] };
+}
+
+/** Most literals only gain digits, which is not worth compiling. */
+function retypeNumber(value: unknown, from: SqlType, to: SqlType): bigint | undefined {
+  const shift = scaleOf(to) - scaleOf(from);
+  if (typeof value !== 'bigint' || !isNumeric(from) || !isNumeric(to) || shift < 0) return undefined;
+  const scaled = value * 10n ** BigInt(shift);
+  return holds(to, scaled) ? scaled : undefined;
+}

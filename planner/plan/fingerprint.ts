@@ -1,0 +1,39 @@
+import type { Expr } from './expression.ts';
+import { type Datum, typeName } from './types.ts';
+
+export function datumKey(value: Datum): string {
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value === 'object' && value !== null) return `${value.months}m${value.days}d${value.micros}`;
+  return Object.is(value, -0) ? '-0' : String(value);
+}
+
+const keys = new WeakMap<Expr, string>();
+
+/** Equal for expressions that are written alike. Volatile ones may still differ in value. */
+export function exprKey(expr: Expr): string {
+  let key = keys.get(expr);
+  if (key === undefined) {
+    key = expr.args.length === 0 ? head(expr) : `${head(expr)}(${expr.args.map(exprKey).join(',')})`;
+    keys.set(expr, key);
+  }
+  return key;
+}
+
+function head(expr: Expr): string {
+  switch (expr.kind) {
+    case 'column':
+      return `#${expr.id}`;
+    case 'constant':
+      return `${datumKey(expr.value)}:${typeName(expr.type)}`;
+    case 'call':
+      return `${expr.fn.name}:${typeName(expr.type)}`;
+    case 'cast':
+      return `${expr.orNull ? 'try' : 'cast'}:${typeName(expr.type)}`;
+    case 'compare':
+      return expr.op;
+    case 'in':
+      return `in[${expr.values.map(datumKey).join(',')}]`;
+    default:
+      return expr.kind;
+  }
+}

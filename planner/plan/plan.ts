@@ -1,0 +1,184 @@
+import type { AggregateSignature, Table } from './catalog.ts';
+import type { ColumnId, ColumnRef, Expr } from './expression.ts';
+
+interface Node<Kind extends string> {
+  readonly kind: Kind;
+  /** Every child lives here, so that one function can visit or rewrite any plan. */
+  readonly inputs: readonly Plan[];
+}
+
+/** Gives `column` the value of `expr`. A column that only passes through is assigned to itself. */
+export interface Assignment {
+  readonly column: ColumnRef;
+  readonly expr: Expr;
+}
+
+export interface Scan extends Node<'scan'> {
+  readonly table: Table;
+  /** `index` is the position in the table. */
+  readonly columns: readonly { readonly column: ColumnRef; readonly index: number }[];
+  readonly filters: readonly Expr[];
+}
+
+/** With no columns and one row, this is what `SELECT 1` reads. With no rows, it is an empty result. */
+export interface Values extends Node<'values'> {
+  readonly columns: readonly ColumnRef[];
+  /** Only constants, once the plan is optimized. */
+  readonly rows: readonly (readonly Expr[])[];
+}
+
+/** A predicate that can fail sees only the rows that passed those before it. */
+export interface Filter extends Node<'filter'> {
+  readonly predicates: readonly Expr[];
+}
+
+/** Yields exactly these columns. */
+export interface Project extends Node<'project'> {
+  readonly assignments: readonly Assignment[];
+}
+
+export type JoinType =
+  | 'inner'
+  | 'left'
+  | 'right'
+  | 'full'
+  /** Left rows with a match, or without one. */
+  | 'semi'
+  | 'anti'
+  /** The same for right rows, so that the smaller side can build. */
+  | 'rightSemi'
+  | 'rightAnti'
+  /** Every left row once, with a boolean. */
+  | 'mark'
+  /** A left join that fails on a second match: a scalar subquery. */
+  | 'single';
+
+/** `inputs` is `[left, right]`. The right side builds and the left probes. */
+export interface Join extends Node<'join'> {
+  readonly type: JoinType;
+  readonly conditions: readonly Expr[];
+  /**
+   * The mark is the three-valued OR of `test` over the right rows that meet the conditions.
+   * `EXISTS` tests TRUE, and `x IN (SELECT y …)` tests `x = y`.
+   */
+  readonly mark?: { readonly column: ColumnRef; readonly test: Expr };
+}
+
+export interface AggregateCall {
+  readonly column: ColumnRef;
+  readonly fn: AggregateSignature;
+  /** `count(*)` has none. */
+  readonly args: readonly Expr[];
+  /** Always false once the plan is optimized. */
+  readonly distinct: boolean;
+  readonly filter?: Expr;
+}
+
+/** With no groups it yields one row, even over no input. */
+export interface Aggregate extends Node<'aggregate'> {
+  readonly groups: readonly Assignment[];
+  readonly calls: readonly AggregateCall[];
+  /**
+   * Set when stages are cut. A partial aggregate yields each call's running state under the call's
+   * column, perhaps several times for a group; the final one merges them.
+   */
+  readonly phase?: 'partial' | 'final';
+}
+
+export interface SortKey {
+  readonly column: ColumnRef;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export interface Sort extends Node<'sort'> {
+  readonly keys: readonly SortKey[];
+  /** Makes it a top-N. */
+  readonly limit?: number;
+}
+
+export interface Limit extends Node<'limit'> {
+  /** Infinity when there is only an offset. */
+  readonly count: number;
+  readonly offset: number;
+}
+
+/** UNION ALL. `sources[i][c]` is the column of input `i` that becomes `columns[c]`, and has its type. */
+export interface Union extends Node<'union'> {
+  readonly columns: readonly ColumnRef[];
+  readonly sources: readonly (readonly ColumnRef[])[];
+}
+
+/** Reads other stages, one edge after another. It appears only once stages are cut. */
+export interface Receive extends Node<'receive'> {
+  readonly columns: readonly ColumnRef[];
+  readonly edges: readonly number[];
+}
+
+export type Plan = Scan | Values | Filter | Project | Join | Aggregate | Sort | Limit | Union | Receive;
+
+/** A plan with the columns that the user asked for, in order. A column may appear twice. */
+export interface Query {
+  readonly plan: Plan;
+  readonly outputs: readonly { readonly name: string; readonly column: ColumnRef }[];
+}
+
+export function filter(input: Plan, predicates: readonly Expr[]): Plan {
+  return predicates.length === 0 ? input : { kind: 'filter', inputs: [input], predicates };
+}
+
+export function project(input: Plan, assignments: readonly Assignment[]): Project {
+  return { kind: 'project', inputs: [input], assignments };
+}
+
+export function passThrough(column: ColumnRef): Assignment {
+  return { column, expr: column };
+}
+
+export function join(type: JoinType, left: Plan, right: Plan, conditions: readonly Expr[]): Join {
+  return { kind: 'join', type, inputs: [left, right], conditions };
+}
+
+const outputs = new WeakMap<Plan, readonly ColumnRef[]>();
+
+export function outputsOf(plan: Plan): readonly ColumnRef[] {
+  let columns = outputs.get(plan);
+  if (columns === undefined) {
+    columns = computeOutputs(plan);
+    outputs.set(plan, columns);
+  }
+  return columns;
+}
+
+export function outputIds(plan: Plan): Set<ColumnId> {
+  return new Set(outputsOf(plan).map((column) => column.id));
+}
+
+function computeOutputs(plan: Plan): readonly ColumnRef[] {
+  switch (plan.kind) {
+    case 'scan':
+      return plan.columns.map(({ column }) => column);
+    case 'values':
+    case 'union':
+    case 'receive':
+      return plan.columns;
+    case 'project':
+      return plan.assignments.map(({ column }) => column);
+    case 'aggregate':
+      return [...plan.groups, ...plan.calls].map(({ column }) => column);
+    case 'join':
+      return joinOutputs(plan);
+    case 'filter':
+    case 'sort':
+    case 'limit':
+      return outputsOf(plan.inputs[0]);
+  }
+}
+
+function joinOutputs({ type, inputs, mark }: Join): readonly ColumnRef[] {
+  const [left, right] = inputs.map(outputsOf);
+  if (mark !== undefined) return [...left, mark.column];
+  if (type === 'semi' || type === 'anti') return left;
+  if (type === 'rightSemi' || type === 'rightAnti') return right;
+  return [...left, ...right];
+}

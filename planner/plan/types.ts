@@ -1,0 +1,136 @@
+export interface IntegerType {
+  readonly kind: 'integer';
+  readonly bits: 8 | 16 | 32 | 64 | 128;
+  readonly signed: boolean;
+}
+
+export interface DecimalType {
+  readonly kind: 'decimal';
+  readonly precision: number;
+  readonly scale: number;
+}
+
+export type SqlType =
+  /** The type of a bare NULL, which converts to every other. */
+  | { readonly kind: 'null' }
+  | { readonly kind: 'boolean' }
+  | IntegerType
+  | DecimalType
+  | { readonly kind: 'float'; readonly bits: 32 | 64 }
+  | { readonly kind: 'varchar' }
+  | { readonly kind: 'date' }
+  /** A zoned timestamp is an instant, shown in UTC. */
+  | { readonly kind: 'timestamp'; readonly zoned: boolean }
+  | { readonly kind: 'interval' };
+
+export const MAX_PRECISION = 38;
+
+export const NULL: SqlType = { kind: 'null' };
+export const BOOLEAN: SqlType = { kind: 'boolean' };
+export const TINYINT: IntegerType = { kind: 'integer', bits: 8, signed: true };
+export const SMALLINT: IntegerType = { kind: 'integer', bits: 16, signed: true };
+export const INTEGER: IntegerType = { kind: 'integer', bits: 32, signed: true };
+export const BIGINT: IntegerType = { kind: 'integer', bits: 64, signed: true };
+export const HUGEINT: IntegerType = { kind: 'integer', bits: 128, signed: true };
+export const FLOAT: SqlType = { kind: 'float', bits: 32 };
+export const DOUBLE: SqlType = { kind: 'float', bits: 64 };
+export const VARCHAR: SqlType = { kind: 'varchar' };
+export const DATE: SqlType = { kind: 'date' };
+export const TIMESTAMP: SqlType = { kind: 'timestamp', zoned: false };
+export const TIMESTAMPTZ: SqlType = { kind: 'timestamp', zoned: true };
+export const INTERVAL: SqlType = { kind: 'interval' };
+
+export function decimal(precision: number, scale: number): DecimalType {
+  return { kind: 'decimal', precision, scale };
+}
+
+export function unsigned(bits: 8 | 16 | 32 | 64): IntegerType {
+  return { kind: 'integer', bits, signed: false };
+}
+
+const INTEGER_NAMES = { 8: 'TINYINT', 16: 'SMALLINT', 32: 'INTEGER', 64: 'BIGINT', 128: 'HUGEINT' };
+
+export function typeName(type: SqlType): string {
+  switch (type.kind) {
+    case 'integer':
+      return (type.signed ? '' : 'U') + INTEGER_NAMES[type.bits];
+    case 'decimal':
+      return `DECIMAL(${type.precision},${type.scale})`;
+    case 'float':
+      return type.bits === 32 ? 'FLOAT' : 'DOUBLE';
+    case 'timestamp':
+      return type.zoned ? 'TIMESTAMP WITH TIME ZONE' : 'TIMESTAMP';
+    default:
+      return type.kind.toUpperCase();
+  }
+}
+
+export function sameType(a: SqlType, b: SqlType): boolean {
+  return a === b || (a.kind === b.kind && typeName(a) === typeName(b));
+}
+
+export function isNumeric(type: SqlType): boolean {
+  return type.kind === 'integer' || type.kind === 'decimal' || type.kind === 'float';
+}
+
+export function scaleOf(type: SqlType): number {
+  return type.kind === 'decimal' ? type.scale : 0;
+}
+
+export interface Interval {
+  readonly months: number;
+  readonly days: number;
+  readonly micros: bigint;
+}
+
+/**
+ * One SQL value. Every *exact* type is a bigint: an integer, a decimal without its point, a date in
+ * days since 1970 or a timestamp in microseconds. Only FLOAT and DOUBLE are numbers.
+ */
+export type Datum = null | boolean | bigint | number | string | Interval;
+
+/** Inclusive bounds on the values of an exact type. */
+export interface Range {
+  readonly min: bigint;
+  readonly max: bigint;
+}
+
+export function signedRange(bits: number): Range {
+  const half = 1n << BigInt(bits - 1);
+  return { min: -half, max: half - 1n };
+}
+
+/** Every value that the type can hold, or undefined if it is not exact. */
+export function rangeOfType(type: SqlType): Range | undefined {
+  switch (type.kind) {
+    case 'null':
+      return { min: 0n, max: 0n };
+    case 'integer':
+      return type.signed ? signedRange(type.bits) : { min: 0n, max: (1n << BigInt(type.bits)) - 1n };
+    case 'decimal': {
+      const max = 10n ** BigInt(type.precision) - 1n;
+      return { min: -max, max };
+    }
+    case 'date':
+      return signedRange(32);
+    case 'timestamp':
+      return signedRange(64);
+    default:
+      return undefined;
+  }
+}
+
+export function rangeContains(outer: Range, inner: Range): boolean {
+  return outer.min <= inner.min && inner.max <= outer.max;
+}
+
+export function rangeUnion(a: Range, b: Range): Range {
+  return { min: a.min < b.min ? a.min : b.min, max: a.max > b.max ? a.max : b.max };
+}
+
+/** Undefined when the ranges share no value. */
+export function rangeIntersection(a: Range, b: Range): Range | undefined {
+  const min = a.min > b.min ? a.min : b.min;
+  const max = a.max < b.max ? a.max : b.max;
+  return min <= max ? { min, max } : undefined;
+}
