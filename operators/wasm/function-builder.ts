@@ -1,8 +1,26 @@
 import { type Code, flatten, memoryOperand, simd, unsignedLeb, vector } from './encoding.ts';
 import type { Locals, Routine, Terms, Types } from './routine.ts';
-import { type F64, I32, type I64, i32, type Term, type TermType, typeOfTerm, type V128, type Width } from './terms.ts';
+import {
+  type F64,
+  I32,
+  type I64,
+  i32,
+  type Term,
+  type TermType,
+  typeOfTerm,
+  type V128,
+  type Width,
+} from './terms.ts';
 
-type Plain<T> = T extends I32 ? I32 : T extends I64 ? I64 : T extends F64 ? F64 : T extends V128 ? V128 : Term;
+type Plain<T> = T extends I32
+  ? I32
+  : T extends I64
+    ? I64
+    : T extends F64
+      ? F64
+      : T extends V128
+        ? V128
+        : Term;
 
 /** A variable of the function. It keeps its value when the block that set it ends. */
 export type Local<T extends Term> = T & { set(value: Plain<T>): void };

@@ -80,9 +80,16 @@ function distinctTypes(routines: readonly Routine[]): { types: Code[]; typeOf: (
   ];
   const types = new Map(routines.map((routine) => [String(encode(routine)), encode(routine)]));
   const keys = [...types.keys()];
-  return { types: [...types.values()], typeOf: (routine) => unsignedLeb(keys.indexOf(String(encode(routine)))) };
+  return {
+    types: [...types.values()],
+    typeOf: (routine) => unsignedLeb(keys.indexOf(String(encode(routine)))),
+  };
 }
 
-export function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory, data = 0): WebAssembly.Exports {
+export function instantiate(
+  module: WebAssembly.Module,
+  memory: WebAssembly.Memory,
+  data = 0,
+): WebAssembly.Exports {
   return new WebAssembly.Instance(module, { env: { memory, data }, host: hostFunctions }).exports;
 }

@@ -465,7 +465,9 @@ export function i64(value: I64 | bigint | number): I64 {
 }
 
 export function f64(value: F64 | number): F64 {
-  return typeof value === 'number' ? new F64([0x44, [...new Uint8Array(Float64Array.of(value).buffer)]]) : value;
+  return typeof value === 'number'
+    ? new F64([0x44, [...new Uint8Array(Float64Array.of(value).buffer)]])
+    : value;
 }
 
 /** One of the four classes above, used as a value to name a type. */

@@ -36,8 +36,7 @@ export interface View {
 }
 
 export type Relation =
-  | { readonly kind: 'table'; readonly table: Table }
-  | { readonly kind: 'view'; readonly view: View };
+  { readonly kind: 'table'; readonly table: Table } | { readonly kind: 'view'; readonly view: View };
 
 export interface TableArguments {
   /** A list, such as `['a.csv', 'b.csv']`, is an array. */

@@ -1,0 +1,58 @@
+/** What a scan reads from. The main thread holds a `ScanSource`; each instance of the scan opens a reader. */
+import type { Range, Table } from '../../planner/index.ts';
+import type { Chunk, Shape, Workspace } from '../memory/index.ts';
+
+export interface ScanSource extends Table {
+  /** No scan yields more rows than this. Sums are sized by it. */
+  readonly maxRows: bigint;
+  /** The one shape that this column has for the whole scan. It agrees with the column's statistics. */
+  shape(column: number): Shape;
+  /** Prepares to read these columns, in this order. */
+  plan(columns: readonly number[]): ReaderPlan;
+}
+
+/** Plain data, which is sent to every thread. */
+export interface ReaderPlan<Details = unknown> {
+  /** The name under which `readers.ts` lists the format. */
+  readonly format: string;
+  /** In the order of the rows. */
+  readonly morsels: number;
+  /** How much zeroed memory the readers of this scan share. */
+  readonly sharedBytes?: number;
+  readonly details: Details;
+}
+
+export interface ReaderContext {
+  readonly workspace: Workspace;
+  /** The address of the plan's `sharedBytes`. */
+  readonly shared: number;
+  /** Has the other threads look again at what they are waiting for. */
+  wakeOthers(): void;
+}
+
+/** Something that another instance will bring about. A thread never blocks on it: it runs other actors. */
+export interface Wait {
+  /** For people: `the other readers of orders.csv`. */
+  readonly on: string;
+  isOver(): boolean;
+}
+
+/** Instances claim morsels in rising order, and read each to its end unless the query stops or skips it. */
+export interface Reader {
+  /** What is known of a planned column within a morsel, NULLs aside, so that the morsel may be skipped. */
+  bounds?(morsel: number, column: number): Range | undefined;
+  open(morsel: number): void;
+  /**
+   * More rows of the open morsel, or undefined at its end. A call takes a few milliseconds at most, and may
+   * give no rows. The chunk and its strings need last only until the next call.
+   */
+  next(): Chunk | Wait | undefined;
+  /** Closes files. The workspace is freed afterwards. */
+  close?(): void;
+}
+
+export interface Format<Details = unknown> {
+  /** Loads, once a thread, what cannot be loaded synchronously. Undefined when nothing is missing. */
+  prepare?(details: Details): Promise<void> | undefined;
+  reader(details: Details, context: ReaderContext): Reader;
+}

@@ -1,0 +1,48 @@
+import type { AggregateSignature, Call, ScalarSignature, SqlType } from '../../planner/index.ts';
+import type { Shape } from '../memory/index.ts';
+import type { Emitter, Value } from '../values/index.ts';
+import type { I64 } from '../wasm/index.ts';
+
+export interface ScalarFunction extends ScalarSignature {
+  readonly aliases?: readonly string[];
+  /**
+   * Text arguments are never coded. If the function is strict, no argument is NULL either.
+   * `call` tells the types, and which arguments are constants.
+   */
+  emit(e: Emitter, args: readonly Value[], call: Call): Value;
+}
+
+/** One field of one group's running state. */
+export interface Slot {
+  readonly shape: Shape;
+  get(): Value;
+  /** Keeps its own copy of a string. */
+  set(value: Value): void;
+}
+
+/**
+ * What an aggregate keeps for a group, beside the count of rows, which is kept for it.
+ * Calls that have the same accumulator and arguments share one state, as `sum(x)` and `avg(x)` do.
+ */
+export interface Accumulator {
+  readonly name: string;
+  /** Every field starts as zeros, and none is nullable. No group has more than `maxRows` rows. */
+  fields(args: readonly Shape[], maxRows: bigint): Shape[];
+  /** No argument is NULL. `count` rows came before this one. */
+  update(e: Emitter, state: readonly Slot[], args: readonly Value[], count: I64): void;
+  /** Adds in another thread's state, of `otherCount` rows: at least one. */
+  merge(e: Emitter, state: readonly Slot[], other: readonly Value[], count: I64, otherCount: I64): void;
+}
+
+export interface AggregateFunction extends AggregateSignature {
+  readonly aliases?: readonly string[];
+  /** Absent when the count is all that is needed. */
+  readonly accumulator?: Accumulator;
+  /** Called only for a group with rows, unless `overNothing` is not NULL. `count` is an exact value. */
+  result(e: Emitter, state: readonly Value[], count: Value, types: AggregateTypes): Value;
+}
+
+export interface AggregateTypes {
+  readonly args: readonly SqlType[];
+  readonly returns: SqlType;
+}

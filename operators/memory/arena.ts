@@ -1,0 +1,271 @@
+/**
+ * The one shared memory of the process, handed out in runs of pages.
+ *
+ *   0         1           2 …      FIRST_PAGE →                        ← last
+ *   │ zeros   │ doorbells │ tables │ working memory …    … stored tables │ slack │
+ *
+ * Invariant: a page belongs to the owner named in its entry of the owner table, and to nobody else.
+ * An entry changes by one atomic operation, so a thread that dies leaves no lock taken, and
+ * `closeOwner` finds all that an owner holds without being told.
+ *
+ * Pages are not zeroed. Reading a little past any run is safe, so SIMD loops need no scalar tail.
+ */
+import { SqlError } from '../../planner/index.ts';
+
+export const PAGE_BYTES = 65536;
+const PAGES = 65536;
+export const ARENA_BYTES = PAGES * PAGE_BYTES;
+/** The size of an address held in memory. */
+export const POINTER_BYTES = 4;
+
+/** Page 0 is never written. Address 0 thus serves as a row of zeros and as "no NULLs". */
+export const ZEROS = 0;
+export const DOORBELLS = 1 * PAGE_BYTES;
+/** A 16-bit owner for each page, or 0. */
+export const PAGE_OWNERS = 2 * PAGE_BYTES;
+const RUN_LENGTHS = 4 * PAGE_BYTES;
+const LEDGERS = 6 * PAGE_BYTES;
+const MAX_OWNERS = 16384;
+const FIRST_PAGE = 14;
+const END_PAGE = PAGES - 1;
+
+/** The words of an owner's ledger. All count pages. */
+const HELD = 0;
+const PEAK = 1;
+const LIMIT = 2;
+const PARENT = 3;
+/** Its pages lie below LOW_END or from HIGH_START on. */
+const LOW_END = 4;
+const HIGH_START = 5;
+const LEDGER_WORDS = 8;
+
+/** A database or a query. A query's pages also count against its database, which is its parent. */
+export type Owner = number;
+
+export class Arena {
+  readonly bytes: Buffer;
+  readonly words: Int32Array;
+  readonly view: DataView;
+  private readonly owners: Uint16Array;
+  private readonly runLengths: Uint16Array;
+  private readonly ledgers: Int32Array;
+  /** Only the thread that made the arena opens and closes owners. */
+  private readonly closedOwners: Owner[] = [];
+  private ownerCount = 0;
+
+  constructor(readonly memory: WebAssembly.Memory) {
+    const { buffer } = memory;
+    this.bytes = Buffer.from(buffer);
+    this.words = new Int32Array(buffer);
+    this.view = new DataView(buffer);
+    this.owners = new Uint16Array(buffer, PAGE_OWNERS, PAGES);
+    this.runLengths = new Uint16Array(buffer, RUN_LENGTHS, PAGES);
+    this.ledgers = new Int32Array(buffer, LEDGERS, MAX_OWNERS * LEDGER_WORDS);
+  }
+
+  openOwner(limitBytes: number, parent: Owner = 0): Owner {
+    if (this.closedOwners.length === 0 && this.ownerCount === MAX_OWNERS - 1) {
+      throw new SqlError(
+        'LIMIT_EXCEEDED',
+        `More than ${MAX_OWNERS - 1} databases and queries are open at once`,
+      );
+    }
+    const owner = this.closedOwners.pop() ?? ++this.ownerCount;
+    const limit = Math.min(PAGES, Math.floor(limitBytes / PAGE_BYTES));
+    this.ledgers.set([0, 0, limit, parent, FIRST_PAGE, END_PAGE], owner * LEDGER_WORDS);
+    return owner;
+  }
+
+  /** Frees all its pages. No thread may still be working for it. */
+  closeOwner(owner: Owner): void {
+    const ledger = owner * LEDGER_WORDS;
+    this.sweep(owner, FIRST_PAGE, this.ledgers[ledger + LOW_END]);
+    this.sweep(owner, this.ledgers[ledger + HIGH_START], END_PAGE);
+    this.credit(owner, this.ledgers[ledger + HELD]);
+    this.closedOwners.push(owner);
+  }
+
+  /** Working memory, taken from the bottom so that the same warm pages are used again and again. */
+  allocate(owner: Owner, bytes: number): number {
+    return this.take(owner, bytes, (pages) => this.lowestFreeRun(pages));
+  }
+
+  /** Memory that will outlive its query, taken from the top so that it never breaks up working memory. */
+  allocateLasting(owner: Owner, bytes: number): number {
+    return this.take(owner, bytes, (pages) => this.highestFreeRun(pages));
+  }
+
+  free(address: number): void {
+    const first = address >>> 16;
+    const pages = this.runLengths[first];
+    this.credit(this.owners[first], pages);
+    this.unclaim(first, pages);
+  }
+
+  /** Hands a query's run to its database, against which it was counted all along. */
+  bequeath(address: number): void {
+    const first = address >>> 16;
+    const pages = this.runLengths[first];
+    const ledger = this.owners[first] * LEDGER_WORDS;
+    const parent = this.ledgers[ledger + PARENT];
+    Atomics.sub(this.ledgers, ledger + HELD, pages);
+    this.noteExtent(parent, first, pages);
+    this.owners.fill(parent, first, first + pages);
+  }
+
+  heldBytes(owner: Owner): number {
+    return Atomics.load(this.ledgers, owner * LEDGER_WORDS + HELD) * PAGE_BYTES;
+  }
+
+  peakBytes(owner: Owner): number {
+    return Atomics.load(this.ledgers, owner * LEDGER_WORDS + PEAK) * PAGE_BYTES;
+  }
+
+  /** Counts from the owner table itself, not from the ledgers. */
+  pagesInUse(): number {
+    return this.owners.reduce((count, owner) => count + (owner === 0 ? 0 : 1), 0);
+  }
+
+  pointerAt(address: number): number {
+    return this.words[address >>> 2] >>> 0;
+  }
+
+  /** Reads UTF-8. Node's own offsets stop at 2 GiB, so go through a slice. */
+  text(address: number, length: number): string {
+    const start = address >>> 0;
+    return this.bytes.subarray(start, start + length).toString();
+  }
+
+  slice(address: number, length: number): Buffer {
+    const start = address >>> 0;
+    return this.bytes.subarray(start, start + length);
+  }
+
+  private take(owner: Owner, bytes: number, find: (pages: number) => number): number {
+    const pages = Math.max(1, Math.ceil(bytes / PAGE_BYTES));
+    this.charge(owner, pages);
+    for (;;) {
+      const first = find(pages);
+      if (first < 0) {
+        this.credit(owner, pages);
+        throw new SqlError('OUT_OF_MEMORY', `The 4 GiB arena has no room for ${megabytes(pages)} more`);
+      }
+      this.noteExtent(owner, first, pages);
+      if (this.claim(owner, first, pages)) {
+        this.runLengths[first] = pages;
+        return first * PAGE_BYTES;
+      }
+    }
+  }
+
+  private lowestFreeRun(pages: number): number {
+    let first = FIRST_PAGE;
+    for (let page = first; page < END_PAGE; page++) {
+      if (this.owners[page] !== 0) first = page + 1;
+      else if (page - first + 1 === pages) return first;
+    }
+    return -1;
+  }
+
+  private highestFreeRun(pages: number): number {
+    let end = END_PAGE;
+    for (let page = end - 1; page >= FIRST_PAGE; page--) {
+      if (this.owners[page] !== 0) end = page;
+      else if (end - page === pages) return page;
+    }
+    return -1;
+  }
+
+  /** Takes all of the run, or none of it if another thread gets to a page first. */
+  private claim(owner: Owner, first: number, pages: number): boolean {
+    for (let taken = 0; taken < pages; taken++) {
+      if (Atomics.compareExchange(this.owners, first + taken, 0, owner) !== 0) {
+        this.unclaim(first, taken);
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private unclaim(first: number, pages: number): void {
+    for (let page = first; page < first + pages; page++) Atomics.store(this.owners, page, 0);
+  }
+
+  private sweep(owner: Owner, first: number, end: number): void {
+    for (let page = first; page < end; page++) {
+      if (this.owners[page] === owner) Atomics.store(this.owners, page, 0);
+    }
+  }
+
+  private noteExtent(owner: Owner, first: number, pages: number): void {
+    const ledger = owner * LEDGER_WORDS;
+    if (first < PAGES / 2) this.advance(ledger + LOW_END, first + pages, Math.max);
+    else this.advance(ledger + HIGH_START, first, Math.min);
+  }
+
+  private charge(owner: Owner, pages: number): void {
+    for (let payer = owner; payer !== 0; payer = this.ledgers[payer * LEDGER_WORDS + PARENT]) {
+      const ledger = payer * LEDGER_WORDS;
+      const limit = this.ledgers[ledger + LIMIT];
+      if (pages > limit || Atomics.add(this.ledgers, ledger + HELD, pages) + pages > limit) {
+        if (pages <= limit) Atomics.sub(this.ledgers, ledger + HELD, pages);
+        this.credit(owner, pages, payer);
+        throw new SqlError(
+          'OUT_OF_MEMORY',
+          `The query needs more memory than the limit of ${megabytes(limit)}`,
+          {
+            hint: 'Raise memoryLimit, or drop tables that are no longer needed.',
+          },
+        );
+      }
+    }
+    const ledger = owner * LEDGER_WORDS;
+    this.advance(ledger + PEAK, Atomics.load(this.ledgers, ledger + HELD), Math.max);
+  }
+
+  private credit(owner: Owner, pages: number, stopAt: Owner = 0): void {
+    for (let payer = owner; payer !== stopAt; payer = this.ledgers[payer * LEDGER_WORDS + PARENT]) {
+      Atomics.sub(this.ledgers, payer * LEDGER_WORDS + HELD, pages);
+    }
+  }
+
+  private advance(word: number, value: number, pick: (a: number, b: number) => number): void {
+    for (;;) {
+      const seen = Atomics.load(this.ledgers, word);
+      if (pick(seen, value) === seen || Atomics.compareExchange(this.ledgers, word, seen, value) === seen)
+        return;
+    }
+  }
+}
+
+function megabytes(pages: number): string {
+  return `${Number(((pages * PAGE_BYTES) / 2 ** 20).toFixed(2))} MB`;
+}
+
+let current: Arena | undefined;
+
+/** This thread's view of the arena. The first call on the main thread creates it. */
+export function arena(): Arena {
+  current ??= new Arena(reserveMemory());
+  return current;
+}
+
+export function attachArena(memory: WebAssembly.Memory): void {
+  current ??= new Arena(memory);
+}
+
+function reserveMemory(): WebAssembly.Memory {
+  try {
+    // Growing would leave other threads with stale buffers. Untouched pages cost nothing.
+    return new WebAssembly.Memory({ initial: PAGES, maximum: PAGES, shared: true });
+  } catch (cause) {
+    throw new SqlError('OUT_OF_MEMORY', 'Cannot reserve the 4 GiB arena', {
+      cause,
+      hint: 'Bobbin needs about 12 GiB of address space, though not of memory. Check `ulimit -v`.',
+    });
+  }
+}
+
+export function alignUp(bytes: number, alignment: number): number {
+  return Math.ceil(bytes / alignment) * alignment;
+}

@@ -1,0 +1,7 @@
+/** The shared arena, and the forms that values take in it. */
+export * from './arena.ts';
+export * from './heap.ts';
+export * from './kernels.ts';
+export * from './shape.ts';
+export * from './vector.ts';
+export * from './workspace.ts';
