@@ -3,3 +3,4 @@ export { FunctionBuilder, type Label, type Local } from './function-builder.ts';
 export { DATA_BASE, instantiate, ModuleBuilder } from './module-builder.ts';
 export { type HostFunction, hostRoutine, type Routine, routine } from './routine.ts';
 export { F64, f64, I32, I64, i32, i64, type Lane, select, type Term, V128, type Width } from './terms.ts';
+export { compileModule } from './compile.ts';

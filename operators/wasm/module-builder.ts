@@ -30,9 +30,15 @@ export class ModuleBuilder implements Linker {
     } else if (!this.functions.has(routine)) {
       const f = new FunctionBuilder(this, routine.parameters);
       this.functions.set(routine, f);
-      const results = routine.body(f, f.parameters);
-      if (results) f.return(...results);
-      else if (routine.results.length > 0) f.unreachable();
+      try {
+        const results = routine.body(f, f.parameters);
+        if (results) f.return(...results);
+        else if (routine.results.length > 0) f.unreachable();
+      } catch (error) {
+        // Half a function would make the whole module invalid.
+        this.functions.delete(routine);
+        throw error;
+      }
     }
   }
 

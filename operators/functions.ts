@@ -1,0 +1,13 @@
+import type { Functions } from '../planner/index.ts';
+import { evaluateConstants } from './expressions/constants.ts';
+import { canCast } from './functions/casts/index.ts';
+import { aggregateFunction, functionNames, scalarFunction } from './functions/registry.ts';
+
+/** The built-in functions, as the planner sees them. */
+export const functions: Functions = {
+  scalar: scalarFunction,
+  aggregate: aggregateFunction,
+  names: functionNames,
+  canCast,
+  evaluate: evaluateConstants,
+};
