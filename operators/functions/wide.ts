@@ -92,8 +92,8 @@ export function subtractWithin(f: FunctionBuilder, range: Range, a: ExactValue, 
 
 /** `wrapped` tells whether a result passed 128 bits, and is asked only if `range` says that it may. */
 function finish(value: ExactValue, range: Range, limit: Range, wrapped: () => I32): Checked {
-  if (rangeContains(INT128_RANGE, range)) return checkRange(value, limit);
   const checked = checkRange(value, limit);
+  if (rangeContains(INT128_RANGE, range)) return checked;
   return { value: checked.value, overflow: eitherFlag(checked.overflow, wrapped()) };
 }
 
@@ -121,10 +121,9 @@ export function checkedSubtract(
   limit = INT128_RANGE,
 ): Checked {
   const range = { min: a.range.min - b.range.max, max: a.range.max - b.range.min };
-  if (rangeContains(INT128_RANGE, range)) return checkRange(subtractWithin(f, range, a, b), limit);
-  const { low, high = low } = subtractWithin(f, INT128_RANGE, a, b);
-  const wrapped = (): I32 => highOf(a).xor(highOf(b)).and(highOf(a).xor(high)).lt(0);
-  return finish(exact(workingRange(range), low, high), range, limit, wrapped);
+  const difference = subtractWithin(f, workingRange(range), a, b);
+  const [aHigh, high] = [highOf(a), highOf(difference)];
+  return finish(difference, range, limit, () => aHigh.xor(highOf(b)).and(aHigh.xor(high)).lt(0));
 }
 
 export function checkedNegate(f: FunctionBuilder, value: ExactValue, limit = INT128_RANGE): Checked {

@@ -25,6 +25,9 @@ interface Digits {
   readonly decimals: I32;
 }
 
+/** The decimal mark, if one is allowed. */
+type Point = string | undefined;
+
 const LANES = 16;
 const LANE_INDICES = Array.from({ length: LANES }, (_, index) => index);
 /** So many digits always fit 64 bits, unsigned. */
@@ -41,7 +44,7 @@ export function repeated(byte: number): V128 {
 }
 
 /** For exponents up to 19, with neither a table nor a branch. */
-export function powerOfTen(exponent: I32): I64 {
+function powerOfTen(exponent: I32): I64 {
   const lowest = i64(0x03e8_0064_000a_0001n).shrU(exponent.shl(4).toI64U()).and(0xffff);
   const factor = (bit: number): I64 => select(exponent.and(bit), i64(10n ** BigInt(bit)), i64(1));
   return lowest.mul(factor(4)).mul(factor(8)).mul(factor(16));
@@ -67,25 +70,25 @@ function joinDigits(f: FunctionBuilder, values: V128): I64 {
   return f.let(upper.mul(100_000_000).add(lower));
 }
 
-export function anyNotDigit(values: V128): I32 {
+function anyNotDigit(values: V128): I32 {
   return values.or(values.gt(1, repeated(9))).bitmask(1);
 }
 
 /** Up to 16 characters. One shuffle drops the point and aligns the digits right, so no branch depends on them. */
-function scanShort(f: FunctionBuilder, { pointer, length }: Span, allowPoint: boolean, miss: Label): Digits {
+function scanShort(f: FunctionBuilder, { pointer, length }: Span, point: Point, miss: Label): Digits {
   const bytes = f.let(pointer.loadV128());
-  const points = allowPoint ? bytes.eq(1, repeated(code('.'))).bitmask(1) : undefined;
+  const points = point === undefined ? undefined : bytes.eq(1, repeated(code(point))).bitmask(1);
   const pointAt = points === undefined ? length : f.let(points.or(i32(1).shl(length)).ctz());
-  const count = allowPoint ? f.let(length.sub(pointAt.ne(length))) : length;
+  const count = point === undefined ? length : f.let(length.sub(pointAt.ne(length)));
   const sources = f.let(V128.ofBytes(LANE_INDICES).add(1, V128.splat(1, count.sub(LANES))));
-  if (allowPoint) sources.set(sources.sub(1, sources.gt(1, V128.splat(1, pointAt.sub(1)))));
+  if (point !== undefined) sources.set(sources.sub(1, sources.gt(1, V128.splat(1, pointAt.sub(1)))));
   const values = f.let(bytes.sub(1, repeated(code('0'))).swizzle(sources));
   miss.jumpIf(anyNotDigit(values).or(count.isZero()));
   return { digits: joinDigits(f, values), decimals: count.sub(pointAt) };
 }
 
 /** Reads digits and perhaps a point, a byte at a time, and tells where they stop. */
-function scanLong(f: FunctionBuilder, text: Span, allowPoint: boolean, miss: Label): Digits & { stop: I32 } {
+function scanLong(f: FunctionBuilder, text: Span, point: Point, miss: Label): Digits & { stop: I32 } {
   const digits = f.let(i64(0));
   const at = f.let(i32(0));
   const run = (): I32 => {
@@ -101,8 +104,8 @@ function scanLong(f: FunctionBuilder, text: Span, allowPoint: boolean, miss: Lab
   };
   const whole = f.let(run());
   const decimals = f.let(i32(0));
-  if (allowPoint) {
-    f.if(at.lt(text.length).and(text.pointer.add(at).loadU8().eq(code('.'))), () => {
+  if (point !== undefined) {
+    f.if(at.lt(text.length).and(text.pointer.add(at).loadU8().eq(code(point))), () => {
       at.set(at.add(1));
       decimals.set(run());
     });
@@ -115,7 +118,7 @@ function scanLong(f: FunctionBuilder, text: Span, allowPoint: boolean, miss: Lab
 function scanDigits(
   f: FunctionBuilder,
   text: Span,
-  allowPoint: boolean,
+  point: Point,
   miss: Label,
   readRest?: (rest: Span) => I32,
 ): Digits {
@@ -124,12 +127,12 @@ function scanDigits(
   f.block((done) => {
     f.block((notShort) => {
       notShort.jumpIf(text.length.gtU(LANES));
-      const short = scanShort(f, text, allowPoint, notShort);
+      const short = scanShort(f, text, point, notShort);
       digits.set(short.digits);
       decimals.set(short.decimals);
       done.jump();
     });
-    const long = scanLong(f, text, allowPoint, miss);
+    const long = scanLong(f, text, point, miss);
     digits.set(long.digits);
     decimals.set(long.decimals);
     f.if(long.stop.ne(text.length), () => {
@@ -144,7 +147,7 @@ function scanDigits(
 /** `-123`, within 64 bits. */
 export function scanInteger(f: FunctionBuilder, text: Span, miss: Label): I64 {
   const body = splitSign(f, text);
-  const { digits } = scanDigits(f, body, false, miss);
+  const { digits } = scanDigits(f, body, undefined, miss);
   miss.jumpIf(digits.lt(0));
   return withSign(f, digits, body.negative);
 }
@@ -152,7 +155,7 @@ export function scanInteger(f: FunctionBuilder, text: Span, miss: Label): I64 {
 /** `-1.25` times 10^scale, within 64 bits, where that needs no rounding. */
 export function scanScaled(f: FunctionBuilder, text: Span, scale: number, miss: Label): I64 {
   const body = splitSign(f, text);
-  const { digits, decimals } = scanDigits(f, body, true, miss);
+  const { digits, decimals } = scanDigits(f, body, '.', miss);
   const shift = f.let(i32(scale).sub(decimals));
   miss.jumpIf(shift.geU(MAX_DIGITS));
   const power = f.let(powerOfTen(shift));
@@ -176,9 +179,9 @@ function scanExponent(f: FunctionBuilder, { pointer, length }: Span, miss: Label
 }
 
 /** `-1.25e3`, correctly rounded. When the digits and the power of ten are both exact, one operation rounds once. */
-export function scanDouble(f: FunctionBuilder, text: Span, miss: Label): F64 {
+export function scanDouble(f: FunctionBuilder, text: Span, miss: Label, point = '.'): F64 {
   const body = splitSign(f, text);
-  const { digits, decimals } = scanDigits(f, body, true, miss, (rest) => scanExponent(f, rest, miss));
+  const { digits, decimals } = scanDigits(f, body, point, miss, (rest) => scanExponent(f, rest, miss));
   const places = f.let(select(decimals.lt(0), i32(0).sub(decimals), decimals));
   miss.jumpIf(places.gtU(MAX_EXACT_POWER));
   const power = f.let(powerOfTen(f.let(places.and(15))).toF64());

@@ -1,0 +1,52 @@
+import type { Source } from './tpch-data.ts';
+
+export interface Options {
+  readonly scale: number;
+  readonly threads: number;
+  readonly source: Source;
+  /** The names of the queries to run; all of them if absent. */
+  readonly query?: readonly string[];
+  readonly runs: number;
+  /** Settings for Bobbin. */
+  readonly set: Readonly<Record<string, string | number | boolean>>;
+  readonly check?: boolean;
+  readonly scaling?: boolean;
+  readonly profile?: boolean;
+  readonly disassemble?: boolean;
+}
+
+/** One line of a report. A failed line has no figures. */
+export interface Measurement {
+  readonly name: string;
+  /** By column heading. `--against` compares the first. */
+  readonly figures: Readonly<Record<string, number>>;
+  readonly error?: string;
+}
+
+/** A file in `suites/` exports one of these as `run`, and the file's name is the suite's. */
+export type Suite = (options: Options) => AsyncIterable<Measurement>;
+
+export function selected<T extends { readonly name: string }>(
+  all: readonly T[],
+  options: Options,
+): readonly T[] {
+  return (options.query ?? all.map(({ name }) => name)).map((name) => {
+    const found = all.find((candidate) => candidate.name === name);
+    if (found) return found;
+    throw new Error(`No query ${name}. The suite has: ${all.map((each) => each.name).join(', ')}`);
+  });
+}
+
+export function failure(name: string, error: unknown): Measurement {
+  const code = error instanceof Error && 'code' in error ? `${String(error.code)}: ` : '';
+  return { name, figures: {}, error: code + (error instanceof Error ? error.message : String(error)) };
+}
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+export function geometricMean(values: readonly number[]): number {
+  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+}

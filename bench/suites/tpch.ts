@@ -1,0 +1,11 @@
+/** TPC-H's 22 queries, on loaded tables or straight from Parquet. */
+import type { Measurement, Options } from '../suite.ts';
+import { tpchData } from '../tpch-data.ts';
+import { runWorkload } from '../workload.ts';
+
+export async function* run(options: Options): AsyncIterable<Measurement> {
+  console.log(`Scale ${options.scale}, from ${options.source}`);
+  const data = await tpchData(options.scale);
+  const queries = data.queries.map((text, index) => ({ name: String(index + 1), text }));
+  yield* runWorkload({ setup: data.setup(options.source), queries }, options);
+}

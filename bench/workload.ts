@@ -1,0 +1,94 @@
+/** Runs a list of queries on Bobbin and DuckDB in turn, and checks every answer that it times. */
+import { type Database, open, type QueryStats } from 'bobbin-sql';
+import { type Answer, answerOf } from './answer.ts';
+import { DuckDB } from './duckdb.ts';
+import { printDisassembly, printProfile } from './look-inside.ts';
+import { mismatch } from './match.ts';
+import { failure, type Measurement, median, type Options, selected } from './suite.ts';
+
+export interface NamedQuery {
+  readonly name: string;
+  readonly text: string;
+}
+
+export interface Workload {
+  /** Run on both engines before the clock starts. */
+  readonly setup: readonly string[];
+  readonly queries: readonly NamedQuery[];
+}
+
+interface Engines {
+  readonly bobbin: Database;
+  readonly duckdb: DuckDB;
+}
+
+interface Run {
+  readonly ms: number;
+  readonly stats: QueryStats;
+}
+
+type Figures = Measurement['figures'];
+
+export async function* runWorkload(workload: Workload, options: Options): AsyncIterable<Measurement> {
+  const queries = selected(workload.queries, options);
+  const bobbin = await open(undefined, { threads: options.threads, ...options.set });
+  const duckdb = await DuckDB.open(options.threads);
+  try {
+    const ours = await secondsToRun(workload.setup, bobbin);
+    const theirs = await secondsToRun(workload.setup, duckdb);
+    console.log(`Set up in ${ours} s (DuckDB: ${theirs} s)\n`);
+    for (const { name, text } of queries) {
+      yield await measure({ bobbin, duckdb }, text, options).then(
+        (figures) => ({ name, figures }),
+        (error: unknown) => failure(name, error),
+      );
+      if (options.profile) await printProfile(bobbin, text).catch(console.error);
+      if (options.disassemble) await printDisassembly(bobbin, text).catch(console.error);
+    }
+  } finally {
+    duckdb.close();
+    await bobbin.close();
+  }
+}
+
+async function secondsToRun(script: readonly string[], engine: Database | DuckDB): Promise<string> {
+  const start = performance.now();
+  for (const statement of script) await engine.exec(statement);
+  return ((performance.now() - start) / 1000).toFixed(1);
+}
+
+async function measure(engines: Engines, query: string, options: Options): Promise<Figures> {
+  const { ms: theirFirst, answer } = await engines.duckdb.timed(query);
+  const run = (threads?: number): Promise<Run> => checkedRun(engines, query, answer, threads);
+  const first = await run();
+  if (options.check) return {};
+
+  const ours: Run[] = [];
+  const peers: number[] = [];
+  for (let turn = 0; turn < options.runs; turn++) {
+    peers.push((await (options.scaling ? run(1) : engines.duckdb.timed(query))).ms);
+    ours.push(await run());
+  }
+  const [ms, peer] = [median(ours.map((each) => each.ms)), median(peers)];
+  if (options.scaling) return { ms, '1 thread ms': peer, speedup: peer / ms };
+  return {
+    ms,
+    'DuckDB ms': peer,
+    ratio: ms / peer,
+    'plan ms': median(ours.map(({ stats }) => stats.planMs)),
+    'compile ms': median(ours.map(({ stats }) => stats.compileMs)),
+    'peak MB': Math.max(...ours.map(({ stats }) => stats.peakMemoryBytes)) / 2 ** 20,
+    'first ms': first.ms,
+    'first ratio': first.ms / theirFirst,
+  };
+}
+
+async function checkedRun(engines: Engines, query: string, expected: Answer, threads?: number): Promise<Run> {
+  const settings = threads === undefined ? {} : { threads };
+  const start = performance.now();
+  const result = await engines.bobbin.query<unknown[]>(query, { rowMode: 'array', ...settings });
+  const ms = performance.now() - start;
+  const difference = await mismatch(query, answerOf(result), expected, engines.duckdb);
+  if (difference !== undefined) throw new Error(`Wrong answer: ${difference}`);
+  return { ms, stats: result.stats };
+}

@@ -1,0 +1,217 @@
+/** Kernels that turn one field of each row into a vector. A cell that they cannot read is left to `spelling.ts`. */
+import { type SqlType, typeName } from '../../../planner/index.ts';
+import { code, repeated, type Span, scanDouble, scanText } from '../../functions/casts/index.ts';
+import { emitAllocate, INLINE_BYTES, kernels, shapeOfType, widthOf } from '../../memory/index.ts';
+import { bytesEqual, viewWords } from '../../values/index.ts';
+import {
+  type FunctionBuilder,
+  I32,
+  type I64,
+  i32,
+  i64,
+  type Label,
+  type Local,
+  routine,
+  select,
+  V128,
+  type Width,
+} from '../../wasm/index.ts';
+import type { CellFormat } from './description.ts';
+import { ROW_BYTES } from './tokenize.ts';
+
+/** The 32-bit words of the record that tells a kernel about its column. */
+export const JOB = {
+  field: 0,
+  data: 4,
+  nulls: 8,
+  /** Set by the kernel. */
+  nullCount: 12,
+  heap: 16,
+  quote: 20,
+  escape: 24,
+  padded: 28,
+  /** Text beyond ASCII must be transcoded. */
+  transcodes: 32,
+  /** A bit for each length, modulo 32, that a word for NULL has. */
+  nullLengths: 36,
+  /** Each word is a length and its bytes. A negative length ends the list. */
+  nullWords: 40,
+} as const;
+
+/** From here on a double cannot tell hundredths apart for long, so an inferred one is looked at closely. */
+export const LARGE_DOUBLE = 1e13;
+
+const SPACE = code(' ');
+
+interface Cell extends Span {
+  readonly pointer: Local<I32>;
+  readonly length: Local<I32>;
+  readonly isQuoted: I32;
+}
+
+function contains(f: FunctionBuilder, { pointer, length }: Span, test: (bytes: V128) => V128): I32 {
+  const found = f.let(i32(0));
+  const search = (at: I32): void => {
+    const within = f.let(test(pointer.add(at).loadV128()).bitmask(1).or(0x10000).ctz());
+    found.set(found.or(within.ltU(16).and(at.add(within).ltU(length))));
+  };
+  f.for(0, length, search, 16);
+  return found;
+}
+
+const unescape = routine('unescapeCsv', [I32, I32, I32], [I32, I32], (f, job, pointer, length) => {
+  const [quote, escape] = [f.let(job.loadI32(JOB.quote)), f.let(job.loadI32(JOB.escape))];
+  const copy = emitAllocate(f, f.let(job.loadI32(JOB.heap)), length);
+  const [at, written] = [f.let(i32(0)), f.let(i32(0))];
+  f.while(at.ltU(length), () => {
+    const next = f.let(pointer.add(at).loadU8(1));
+    at.set(at.add(pointer.add(at).loadU8().eq(escape).and(next.eq(quote).or(next.eq(escape)))));
+    f.store8(copy.add(written), pointer.add(at).loadU8());
+    at.set(at.add(1));
+    written.set(written.add(1));
+  });
+  return [copy, written];
+});
+
+/** A field without its quotes, and without the spaces around it where `trims`. */
+function cellAt(f: FunctionBuilder, job: I32, bound: I32, trims: I32): Cell {
+  const quote = f.onEntry(job.loadI32(JOB.quote));
+  const pointer = f.let(bound.loadI32().add(1));
+  const end = f.let(bound.loadI32(4));
+  const length = f.let(end.sub(pointer));
+  const isQuoted = f.let(i32(0));
+  const first = f.let(pointer.loadU8());
+  f.if(first.eq(quote).or(first.eq(SPACE)).or(end.sub(1).loadU8().eq(SPACE)), () => {
+    const start = f.let(pointer);
+    f.while(start.loadU8().eq(SPACE).and(start.ltU(end)), () => start.set(start.add(1)));
+    f.while(end.sub(1).loadU8().eq(SPACE).and(start.ltU(end)), () => end.set(end.sub(1)));
+    isQuoted.set(start.loadU8().eq(quote).and(end.sub(start).geU(2)));
+    f.if(isQuoted.or(trims), () => {
+      pointer.set(start.add(isQuoted));
+      length.set(end.sub(isQuoted).sub(pointer));
+    });
+  });
+  return { pointer, length, isQuoted };
+}
+
+function textAt(f: FunctionBuilder, job: I32, bound: I32): Cell {
+  const cell = cellAt(f, job, bound, f.onEntry(job.loadI32(JOB.padded)));
+  f.if(cell.isQuoted, () => {
+    const escapes = f.onEntry(V128.splat(1, job.loadI32(JOB.escape)));
+    f.if(contains(f, cell, (bytes) => bytes.eq(1, escapes)), () => {
+      const [pointer, length] = f.call(unescape, job, cell.pointer, cell.length);
+      cell.pointer.set(pointer);
+      cell.length.set(length);
+    });
+  });
+  return cell;
+}
+
+/** Jumps if the cell is one of the words for NULL, which the empty word is not among. */
+function onNullWord(f: FunctionBuilder, job: I32, { pointer, length }: Span, isNull: Label): void {
+  f.if(f.onEntry(job.loadI32(JOB.nullLengths)).shrU(length).and(1), () => {
+    const word = f.let(job.add(JOB.nullWords));
+    f.while(word.loadI32().ge(0), () => {
+      f.if(word.loadI32().eq(length).and(length.ne(0)), () => isNull.jumpIf(bytesEqual(f, word.add(4), pointer, length)));
+      word.set(word.add(word.loadI32()).add(4));
+    });
+  });
+}
+
+/** Stores one cell at `target`, or jumps. */
+type CellWriter = (f: FunctionBuilder, job: I32, bound: I32, target: I32, exits: { miss: Label; isNull: Label }) => void;
+
+function textWriter(emptyIsNull: boolean): CellWriter {
+  return (f, job, bound, target, { miss, isNull }) => {
+    const cell = textAt(f, job, bound);
+    if (emptyIsNull) isNull.jumpIf(cell.length.or(cell.isQuoted).isZero());
+    onNullWord(f, job, cell, isNull);
+    f.if(f.onEntry(job.loadI32(JOB.transcodes)), () => miss.jumpIf(contains(f, cell, (bytes) => bytes)));
+    const { head, tail } = viewWords(f, { kind: 'text', pinned: false, ...cell });
+    f.store64(target, head);
+    f.store64(target, select(cell.length.gtU(INLINE_BYTES), cell.pointer.toI64U().shl(32), tail), 8);
+  };
+}
+
+function valueWriter(format: CellFormat, width: number): CellWriter {
+  return (f, job, bound, target, { miss, isNull }) => {
+    const cell = cellAt(f, job, bound, i32(1));
+    isNull.jumpIf(cell.length.isZero());
+    onNullWord(f, job, cell, isNull);
+    const word = f.let(scanCell(f, cell, format, miss));
+    if (format.inferred) miss.jumpIf(mayLoseData(f, cell, format.type, word));
+    f.storeLow(Math.min(width, 8) as Width, target, word);
+    if (width === 16) f.store64(target, word.shr(63), 8);
+  };
+}
+
+function scanCell(f: FunctionBuilder, cell: Span, format: CellFormat, miss: Label): I64 {
+  const { type, decimalComma, timeFormat } = format;
+  if (decimalComma && type.kind === 'float' && type.bits === 64) return scanDouble(f, cell, miss, ',').bits();
+  if (timeFormat === undefined && !(decimalComma && type.kind !== 'integer')) return scanText(f, cell, type, miss);
+  miss.jump();
+  return i64(0);
+}
+
+/** Leading zeros, digits beyond a double's, or a zone. */
+function mayLoseData(f: FunctionBuilder, { pointer, length }: Span, type: SqlType, word: I64): I32 {
+  if (type.kind === 'timestamp' && !type.zoned) {
+    const isSign = (back: number): I32 => pointer.add(length).sub(back).loadU8().sub(code('+')).leU(code('-') - code('+'));
+    const endsInZ = pointer.add(length).sub(1).loadU8().eq(code('Z'));
+    return length.gtU('2000-01-01'.length).and(endsInZ.or(isSign('+01'.length)).or(isSign('+01:00'.length)));
+  }
+  if (type.kind !== 'integer' && type.kind !== 'float') return i32(0);
+  const digits = f.let(pointer.add(pointer.loadU8().eq(code('-'))));
+  const leadingZero = digits.loadU8().eq(code('0')).and(digits.loadU8(1).sub(code('0')).leU(9));
+  return type.kind === 'float' ? leadingZero.or(word.bitsAsF64().abs().ge(LARGE_DOUBLE)) : leadingZero;
+}
+
+/** Converts rows from `from`, and gives the first that it could not, or `count`. */
+function compile(name: string, width: number, write: CellWriter): Converter {
+  const convert = routine(name, [I32, I32, I32, I32], [I32], (f, job, rows, from, count) => {
+    const [field, data, nulls] = [JOB.field, JOB.data, JOB.nulls].map((word) => f.let(job.loadI32(word)));
+    const row = f.let(from);
+    f.while(row.ltU(count), (miss) => {
+      const bound = f.let(rows.at(row, ROW_BYTES).loadI32().at(field, 4));
+      const target = f.let(data.at(row, width));
+      f.block((done) => {
+        f.block((isNull) => {
+          write(f, job, bound, target, { miss, isNull });
+          done.jump();
+        });
+        if (width === 16) f.storeV128(target, repeated(0));
+        else f.storeLow(width as Width, target, i64(0));
+        f.store8(nulls.add(row), 1);
+        f.store32(job, job.loadI32(JOB.nullCount).add(1), JOB.nullCount);
+      });
+      row.set(row.add(1));
+    });
+    return [row];
+  });
+  return kernels(() => ({ convert }))().convert;
+}
+
+export type Converter = (job: number, rows: number, from: number, count: number) => number;
+
+const converters = new Map<string, Converter>();
+
+export function converterFor(format: CellFormat): Converter {
+  const { type, inferred, decimalComma, timeFormat, nullWords } = format;
+  const emptyIsNull = nullWords.includes('');
+  const traits = type.kind === 'varchar' ? [emptyIsNull] : [inferred, decimalComma, timeFormat !== undefined];
+  const name = `convertCsv ${typeName(type)} ${traits.map((trait) => (trait ? 1 : 0)).join('')}`;
+  const width = widthOf(shapeOfType(type, true));
+  const converter =
+    converters.get(name) ?? compile(name, width, type.kind === 'varchar' ? textWriter(emptyIsNull) : valueWriter(format, width));
+  converters.set(name, converter);
+  return converter;
+}
+
+/** Leaves the address and the length of one cell's text at `result`. */
+export const cellKernels = kernels(() => ({
+  locate: routine('locateCsvCell', [I32, I32, I32], [], (f, job, bound, result) => {
+    const { pointer, length } = textAt(f, job, bound);
+    f.store32(result, pointer);
+    f.store32(result, length, 4);
+  }),
+}));

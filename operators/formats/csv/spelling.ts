@@ -1,0 +1,75 @@
+/** Decides what a cell means. The kernels give the same answers for the cells that they accept. */
+import { type Datum, isNumeric, SqlError } from '../../../planner/index.ts';
+import { parseDatum } from '../../functions/casts/index.ts';
+import { LARGE_DOUBLE } from './convert.ts';
+import type { CellFormat } from './description.ts';
+import { toIsoTime } from './time-format.ts';
+
+/** No plus sign and no leading zero: those mark codes and telephone numbers. */
+const PLAIN_INTEGER = /^-?(0|[1-9]\d*)$/;
+const PLAIN_NUMBER = /^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+const NOT_FINITE = /^-?(inf|infinity|nan)$/i;
+const PLAIN_BOOLEAN = /^(true|false|t|f|yes|no)$/i;
+const ISO_DAY = String.raw`\d{4}[-/]\d\d?[-/]\d\d?`;
+const PLAIN_DATE = new RegExp(`^${ISO_DAY}$`);
+const PLAIN_TIMESTAMP = new RegExp(String.raw`^${ISO_DAY}([ T]\d\d?:[\d:.]+)?$`);
+const ZONED_TIMESTAMP = new RegExp(String.raw`^${ISO_DAY}([ T]\d\d?:[\d:.]+(Z| UTC| ?[+-][\d:]+)?)?$`);
+
+/** Undefined if the cell does not fit the format. */
+export function readCell(cell: string, format: CellFormat): Datum | undefined {
+  const { type, nullWords } = format;
+  if (type.kind === 'varchar') return nullWords.includes(cell) ? null : cell;
+  const trimmed = cell.trim();
+  if (trimmed === '' || nullWords.includes(trimmed)) return null;
+  const text = respell(trimmed, format);
+  if (text === undefined || (format.inferred && !losesNothing(text, format))) return undefined;
+  if (type.kind === 'integer' && !PLAIN_INTEGER.test(text) && Number(text.replaceAll('_', '')) % 1 !== 0) return undefined;
+  try {
+    return parseDatum(text, type);
+  } catch (error) {
+    // An infinite date is one more value that does not fit, and should be reported with its line.
+    if (error instanceof SqlError) return undefined;
+    throw error;
+  }
+}
+
+/** Into the spelling that CAST reads. */
+function respell(text: string, { type, decimalComma, thousands, timeFormat }: CellFormat): string | undefined {
+  if (timeFormat !== undefined) return toIsoTime(text, timeFormat);
+  if (!isNumeric(type)) return text;
+  const ungrouped = thousands === undefined ? text : ungroup(text, thousands);
+  if (!decimalComma) return ungrouped;
+  return ungrouped.includes('.') ? undefined : ungrouped.replace(',', '.');
+}
+
+const GROUPED = /^-?[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*(?!\d)/;
+
+function ungroup(text: string, marks: string): string {
+  return text.replace(GROUPED, (whole, mark: string) => (marks.includes(mark) ? whole.replaceAll(mark, '') : whole));
+}
+
+function losesNothing(text: string, { type }: CellFormat): boolean {
+  switch (type.kind) {
+    case 'boolean':
+      return PLAIN_BOOLEAN.test(text);
+    case 'integer':
+      return PLAIN_INTEGER.test(text);
+    case 'float':
+      return PLAIN_NUMBER.test(text) ? fitsDouble(text) : NOT_FINITE.test(text);
+    case 'date':
+      return PLAIN_DATE.test(text);
+    case 'timestamp':
+      return (type.zoned ? ZONED_TIMESTAMP : PLAIN_TIMESTAMP).test(text);
+    default:
+      return true;
+  }
+}
+
+/** A number with an exponent was a float all along. A large one without is an id or money, and must come back whole. */
+function fitsDouble(text: string): boolean {
+  const number = Math.abs(Number(text));
+  if (/e/i.test(text)) return Number.isFinite(number) && (number > 0 || !/^[^e]*[1-9]/i.test(text));
+  if (number < LARGE_DOUBLE) return true;
+  const digits = text.replace(/^-/, '').replace(/(\.\d*?)0*$/, '$1').replace(/\.$/, '');
+  return number <= Number.MAX_SAFE_INTEGER && String(number) === digits;
+}

@@ -1,0 +1,222 @@
+/**
+ * Finds rows and fields in two passes. `mark` follows the quotes, and leaves two bitmaps for every 64 bytes:
+ * the separators outside quotes, and those of them that end a line. `split` turns bits into addresses.
+ *
+ * A quote opens only at the start of a field, spaces aside; elsewhere it is text, as in `5" disk`.
+ * CR and LF each end a line, so CRLF holds an empty one, which is never a row.
+ */
+import { code, repeated } from '../../functions/casts/index.ts';
+import { kernels } from '../../memory/index.ts';
+import { type FunctionBuilder, I32, type I64, i32, i64, type Local, routine, select, V128 } from '../../wasm/index.ts';
+import { CR, LF } from './file.ts';
+
+export const BLOCK_BYTES = 64;
+/** The bitmaps of one block. */
+export const MARK_BYTES = 16;
+export const LINE_ENDS = 8;
+/** `split` stops once it has found more separators than this. */
+export const MAX_BOUNDS = 32768;
+export const BOUNDS_BYTES = 4 * (MAX_BOUNDS + 2 * BLOCK_BYTES);
+/** The address of the bound before a row's first field, and the number of its fields. */
+export const ROW_BYTES = 8;
+/** Stands for a mark that the dialect lacks. */
+export const NO_MARK = -1;
+/** For `split`: keep rows of any width. */
+export const ANY_WIDTH = 0;
+/** From `split`, in place of the number of fields in a row that it refused. */
+export const LINE_TOO_LONG = -1;
+
+const SPACE = code(' ');
+const UNROLLED = 4;
+
+function bitmap(vectors: readonly V128[]): I64 {
+  const [a, b, c, d] = vectors.map((vector) => vector.bitmask(1));
+  return a.or(b.shl(16)).toI64U().or(c.or(d.shl(16)).toI64U().shl(32));
+}
+
+/** The bits of a block's first `count` bytes. */
+function lowBits(count: I32): I64 {
+  return select(count.geU(BLOCK_BYTES), i64(-1), i64(1).shl(count.toI64U()).sub(1));
+}
+
+/** Follows quotes from one block to the next. */
+class Quoting {
+  readonly isOpen: Local<I32>;
+  readonly openedAt: Local<I32>;
+  readonly strays: Local<I32>;
+  private readonly escapedAt: Local<I32>;
+  private readonly blank: I32;
+
+  constructor(
+    private readonly f: FunctionBuilder,
+    private readonly text: I32,
+    /** Cut short at a closing quote that more text follows. */
+    private readonly length: Local<I32>,
+    private readonly marks: { readonly delimiter: I32; readonly quote: I32; readonly escape: I32 },
+  ) {
+    [this.isOpen, this.openedAt, this.strays] = [f.local(I32), f.local(I32), f.local(I32)];
+    this.escapedAt = f.let(i32(-1));
+    this.blank = f.let(select(marks.delimiter.eq(SPACE), i32(NO_MARK), i32(SPACE)));
+  }
+
+  /** Visits the quotes and escapes of a block, and flips the bits of `inside` from each that counts. */
+  follow(block: I32, found: Local<I64>, inside: Local<I64>): void {
+    const { f } = this;
+    f.while(found.ne(0), () => {
+      const bit = f.let(found.ctz());
+      const at = f.let(block.add(bit.toI32()));
+      found.set(found.and(found.sub(1)));
+      const flip = (): void => {
+        inside.set(inside.xor(i64(-1).shl(bit)));
+        this.isOpen.set(this.isOpen.isZero());
+      };
+      f.if(at.ne(this.escapedAt).and(at.ltU(this.length)), () =>
+        f.if(this.isOpen, () => this.within(at, flip), () => this.without(at, flip)),
+      );
+    });
+  }
+
+  private within(at: I32, close: () => void): void {
+    const { f, marks } = this;
+    const byte = f.let(this.byteAt(at));
+    const after = f.let(at.add(1));
+    const next = f.let(this.byteAt(after));
+    f.if(
+      byte.eq(marks.escape).and(next.eq(marks.quote).or(next.eq(marks.escape))),
+      () => this.escapedAt.set(after),
+      () =>
+        f.if(byte.eq(marks.quote), () => {
+          f.while(this.byteAt(after).eq(this.blank), () => after.set(after.add(1)));
+          f.if(this.isSeparator(after), close, () => this.length.set(at));
+        }),
+    );
+  }
+
+  private without(at: I32, open: () => void): void {
+    const { f } = this;
+    f.if(this.byteAt(at).eq(this.marks.quote), () => {
+      const before = f.let(at.sub(1));
+      f.while(this.byteAt(before).eq(this.blank).and(before.ge(0)), () => before.set(before.sub(1)));
+      this.openedAt.set(at);
+      f.if(this.isSeparator(before).or(before.lt(0)), open, () => this.strays.set(this.strays.add(1)));
+    });
+  }
+
+  private byteAt(at: I32): I32 {
+    return this.text.add(at).loadU8();
+  }
+
+  private isSeparator(at: I32): I32 {
+    const byte = this.f.let(this.byteAt(at));
+    return byte.eq(this.marks.delimiter).or(byte.eq(LF)).or(byte.eq(CR));
+  }
+}
+
+/**
+ * `text` starts a row, and a line end lies at or past `length`. Gives how many bytes it marked, where the
+ * quote that is still open there began (or -1), and how many quotes were mere text.
+ */
+const mark = routine('markCsv', [I32, I32, I32, I32, I32, I32], [I32, I32, I32], (f, text, length, marks, delimiter, quote, escape) => {
+  const quoting = new Quoting(f, text, length, { delimiter, quote, escape });
+  // Searching for line ends in place of a missing mark finds nothing new.
+  const [delimiters, quotes, escapes] = [delimiter, quote, escape].map((byte) =>
+    f.let(V128.splat(1, select(byte.eq(NO_MARK), i32(LF), byte))),
+  );
+  const [feeds, returns] = [LF, CR].map((byte) => f.let(repeated(byte)));
+  const markBlock = (block: I32): void => {
+    const bytes = [0, 16, 32, 48].map((offset) => f.let(text.add(block).loadV128(offset)));
+    const ends = f.let(bitmap(bytes.map((part) => part.eq(1, feeds).or(part.eq(1, returns)))));
+    const separators = f.let(bitmap(bytes.map((part) => part.eq(1, delimiters))).or(ends));
+    const quoteLike = bytes.map((part) => f.let(part.eq(1, quotes).or(part.eq(1, escapes))));
+    const inside = f.let(i64(0).sub(quoting.isOpen.toI64U()));
+    f.if(quoteLike.reduce<V128>((a, b) => a.or(b), quoteLike[0]).anyTrue(), () => quoting.follow(block, f.let(bitmap(quoteLike)), inside));
+    const outside = f.let(inside.xor(-1).and(lowBits(length.sub(block))));
+    f.store64(marks, separators.and(outside));
+    f.store64(marks, ends.and(outside), LINE_ENDS);
+    marks.set(marks.add(MARK_BYTES));
+  };
+  f.for(0, length, markBlock, BLOCK_BYTES);
+  return [length, select(quoting.isOpen, quoting.openedAt, i32(-1)), quoting.strays];
+});
+
+/** Writes a few addresses too many, which is cheaper than a branch for each. */
+function writeAddresses(f: FunctionBuilder, target: I32, base: I32, given: I64): void {
+  const bits = f.let(given);
+  const cursor = f.let(target);
+  f.while(bits.ne(0), () => {
+    for (let index = 0; index < UNROLLED; index++) {
+      f.store32(cursor, base.add(bits.ctz().toI32()), 4 * index);
+      bits.set(bits.and(bits.sub(1)));
+    }
+    cursor.set(cursor.add(4 * UNROLLED));
+  });
+}
+
+interface Line {
+  /** The address of the bound before its first field. */
+  readonly first: I32;
+  readonly start: I32;
+  readonly end: I32;
+  readonly fields: I32;
+}
+
+/** With one column a blank line is a NULL, and only the gap within CRLF is nothing. */
+function isNoRow(f: FunctionBuilder, { start, end, fields }: Line, width: I32): I32 {
+  const at = f.let(start);
+  f.while(at.ltU(end).and(at.loadU8().leU(SPACE)), () => at.set(at.add(1)));
+  const isWithinCrlf = start.sub(1).loadU16().eq(CR | (LF << 8));
+  return select(width.eq(1), isWithinCrlf, at.eq(end).and(fields.eq(1)));
+}
+
+function hasWidth({ first, end, fields }: Line, width: I32, trailingDelimiter: I32): I32 {
+  const endsEmpty = first.at(fields.sub(1), 4).loadI32().add(1).eq(end);
+  return fields.eq(width).or(width.eq(ANY_WIDTH)).or(trailingDelimiter.and(fields.eq(width.add(1))).and(endsEmpty));
+}
+
+/**
+ * Splits marked text, from the start of a row, into at most `maxRows` rows that end before `to`. Gives
+ * their number, the offset of what is left, and if it stopped at a bad row, that row's number of fields.
+ */
+const split = routine(
+  'splitCsv',
+  [I32, I32, I32, I32, I32, I32, I32, I32, I32, I32],
+  [I32, I32, I32],
+  (f, text, marks, from, to, width, trailingDelimiter, maxLineBytes, maxRows, bounds, rows) => {
+    const [first, free, count] = [f.let(bounds), f.let(bounds.add(4)), f.let(i32(0))];
+    const stop = (refusedFields: I32 | number): void => f.return(count, first.loadI32().add(1).sub(text), i32(refusedFields));
+    const endLine = (last: I32): void => {
+      const fields = f.let(last.sub(first).shrU(2));
+      const line = { first, fields, start: f.let(first.loadI32().add(1)), end: f.let(last.loadI32()) };
+      f.if(line.end.sub(line.start).gtU(maxLineBytes), () => stop(LINE_TOO_LONG));
+      f.block((skip) => {
+        f.if(fields.ne(width).or(width.eq(1)), () => {
+          skip.jumpIf(isNoRow(f, line, width));
+          f.if(hasWidth(line, width, trailingDelimiter).isZero(), () => stop(fields));
+        });
+        f.store64(rows.at(count, ROW_BYTES), first.toI64U().or(fields.toI64U().shl(32)));
+        count.set(count.add(1));
+      });
+      first.set(last);
+      f.if(count.eq(maxRows), () => stop(0));
+    };
+    const unread = f.let(i64(-1).shl(from.toI64U()));
+    const splitBlock = (block: I32): void => {
+      const bitmaps = f.let(marks.add(block.shrU(Math.log2(BLOCK_BYTES / MARK_BYTES))));
+      const separators = f.let(bitmaps.loadI64().and(unread).and(lowBits(to.sub(block))));
+      const ends = f.let(bitmaps.loadI64(LINE_ENDS).and(separators));
+      unread.set(i64(-1));
+      writeAddresses(f, free, f.let(text.add(block)), separators);
+      f.while(ends.ne(0), () => {
+        endLine(f.let(free.at(separators.and(ends.xor(ends.sub(1)).shrU(1)).popcnt().toI32(), 4)));
+        ends.set(ends.and(ends.sub(1)));
+      });
+      free.set(free.at(separators.popcnt().toI32(), 4));
+      f.if(free.sub(bounds).gtU(4 * MAX_BOUNDS), () => stop(select(first.eq(bounds), i32(MAX_BOUNDS), i32(0))));
+    };
+    f.store32(bounds, text.add(from).sub(1));
+    f.for(from.and(-BLOCK_BYTES), to, splitBlock, BLOCK_BYTES);
+    stop(0);
+  },
+);
+
+export const tokenizer = kernels(() => ({ mark, split }));

@@ -1,0 +1,226 @@
+/** Operators, by Pratt's method: each takes as its right operand whatever binds tighter than itself. */
+import type { Comparison } from '../plan/index.ts';
+import type { Cursor } from './cursor.ts';
+import { errorAt, notSupported } from './errors.ts';
+import { parseOperand } from './operands.ts';
+import { parseParenthesizedQuery } from './query.ts';
+import type { Expression, Position } from './syntax.ts';
+import { parseTypeName } from './type-names.ts';
+
+const POWER = {
+  or: 1,
+  and: 2,
+  not: 3,
+  is: 4,
+  comparison: 5,
+  membership: 6,
+  other: 7,
+  sum: 8,
+  product: 9,
+  exponent: 10,
+  sign: 11,
+  postfix: 12,
+};
+
+const COMPARISONS = new Map<string, Comparison>([
+  ['=', '='],
+  ['==', '='],
+  ['<>', '<>'],
+  ['!=', '<>'],
+  ['<', '<'],
+  ['<=', '<='],
+  ['>', '>'],
+  ['>=', '>='],
+]);
+
+const OPPOSITES: Record<Comparison, Comparison> = {
+  '=': '<>',
+  '<>': '=',
+  '<': '>=',
+  '<=': '>',
+  '>': '<=',
+  '>=': '<',
+  is: 'is not',
+  'is not': 'is',
+};
+
+interface Infix {
+  readonly power: number;
+  /** Starts at the operator. */
+  readonly parse: (cursor: Cursor, left: Expression, power: number) => Expression;
+}
+
+function infixes(keys: string, power: number, parse: Infix['parse']): [string, Infix][] {
+  return keys.split(' ').map((key) => [key, { power, parse }]);
+}
+
+function refused(key: string, construct: string): [string, Infix][] {
+  return infixes(key, POWER.postfix, (cursor) => {
+    throw notSupported(construct, cursor.peek());
+  });
+}
+
+const INFIXES = new Map<string, Infix>([
+  ...infixes('or', POWER.or, parseConnective),
+  ...infixes('and', POWER.and, parseConnective),
+  ...infixes('is isnull notnull', POWER.is, parseIs),
+  ...infixes([...COMPARISONS.keys()].join(' '), POWER.comparison, parseComparison),
+  ...infixes('not', POWER.membership, parseNegated),
+  ...infixes('between', POWER.membership, parseBetween),
+  ...infixes('in', POWER.membership, parseIn),
+  ...infixes('like ilike', POWER.membership, parseLike),
+  ...infixes('|| & | << >> ~ !~ ~~ !~~ ~~* !~~* -> ->> ^@ && @> <@ <-> <=>', POWER.other, parseBinary),
+  ...infixes('+ -', POWER.sum, parseBinary),
+  ...infixes('* / // %', POWER.product, parseBinary),
+  ...infixes('^ **', POWER.exponent, parseBinary),
+  ...infixes('::', POWER.postfix, parseCastSuffix),
+  ...refused('[', 'A subscript'),
+  ...refused('.', 'Field access or a chained call'),
+  ...refused('!', 'The factorial operator'),
+  ...refused('at', 'AT TIME ZONE'),
+  ...refused('collate', 'COLLATE'),
+  ...refused('glob', 'GLOB'),
+  ...refused('similar', 'SIMILAR TO'),
+  ...refused('overlaps', 'OVERLAPS'),
+]);
+
+const NEGATABLE = new Set(['between', 'in', 'like', 'ilike', 'similar', 'glob']);
+
+/** Takes operators that bind tighter than `floor`. */
+export function parseExpression(cursor: Cursor, floor = 0): Expression {
+  return cursor.nested(1, () => {
+    let left = parsePrefixed(cursor);
+    for (;;) {
+      const infix = INFIXES.get(cursor.peek().key);
+      if (infix === undefined || infix.power <= floor) return left;
+      left = infix.parse(cursor, left, infix.power);
+    }
+  });
+}
+
+/** Stops before `IN`, `AND` and the like. */
+export function parseArithmetic(cursor: Cursor): Expression {
+  return parseExpression(cursor, POWER.membership);
+}
+
+function parsePrefixed(cursor: Cursor): Expression {
+  const at = cursor.peek();
+  switch (at.key) {
+    case 'not':
+      cursor.next();
+      return negate(parseExpression(cursor, POWER.not), at);
+    case '-':
+    case '+':
+    case '~':
+    case '@': {
+      cursor.next();
+      const operand = parseExpression(cursor, at.key === '-' || at.key === '+' ? POWER.sign : POWER.other);
+      if (at.key !== '-' || operand.kind !== 'number') {
+        return { kind: 'operator', at, symbol: at.key, args: [operand] };
+      }
+      // The sign belongs to the literal, or -2147483648 would not be an INTEGER.
+      const { text } = operand;
+      return { kind: 'number', at, text: text.startsWith('-') ? text.slice(1) : `-${text}` };
+    }
+    default:
+      return parseOperand(cursor);
+  }
+}
+
+function negate(operand: Expression, at: Position): Expression {
+  return { kind: 'not', at, operand };
+}
+
+function parseBinary(cursor: Cursor, left: Expression, power: number): Expression {
+  const at = cursor.next();
+  return { kind: 'operator', at, symbol: at.key, args: [left, parseExpression(cursor, power)] };
+}
+
+function parseConnective(cursor: Cursor, left: Expression, power: number): Expression {
+  const kind = cursor.sees('and') ? 'and' : 'or';
+  const args = [left];
+  while (cursor.accept(kind)) args.push(parseExpression(cursor, power));
+  return { kind, at: left.at, args };
+}
+
+function parseCastSuffix(cursor: Cursor, operand: Expression): Expression {
+  const at = cursor.next();
+  return { kind: 'cast', at, operand, type: parseTypeName(cursor), orNull: false };
+}
+
+function parseIs(cursor: Cursor, operand: Expression, power: number): Expression {
+  const at = cursor.next();
+  if (at.key !== 'is') return { kind: 'isNull', at, operand, negated: at.key === 'notnull' };
+  const negated = cursor.accept('not');
+  if (cursor.acceptOneOf('null', 'unknown')) return { kind: 'isNull', at, operand, negated };
+  if (cursor.accept('distinct', 'from')) {
+    const right = parseExpression(cursor, power);
+    return { kind: 'compare', at, op: negated ? 'is' : 'is not', left: operand, right };
+  }
+  const truth = cursor.acceptOneOf('true', 'false');
+  if (truth === undefined) throw cursor.unexpected('NULL, TRUE, FALSE or DISTINCT FROM');
+  const type = { text: 'BOOLEAN', at, modifiers: [] };
+  return {
+    kind: 'compare',
+    at,
+    op: negated ? 'is not' : 'is',
+    left: { kind: 'cast', at, operand, type, orNull: false },
+    right: { kind: 'boolean', at, value: truth === 'true' },
+  };
+}
+
+function parseComparison(cursor: Cursor, left: Expression, power: number): Expression {
+  const at = cursor.next();
+  const op = COMPARISONS.get(at.key) ?? '=';
+  if (cursor.acceptOneOf('any', 'some')) return parseAny(cursor, left, op, at);
+  if (cursor.accept('all')) return negate(parseAny(cursor, left, OPPOSITES[op], at), at);
+  const right = parseExpression(cursor, power);
+  if (COMPARISONS.has(cursor.peek().key)) {
+    throw errorAt('SQL_SYNTAX', 'Comparisons cannot be chained', cursor.peek(), 'Join them with AND.');
+  }
+  return { kind: 'compare', at, op, left, right };
+}
+
+function parseAny(cursor: Cursor, operand: Expression, op: Comparison, at: Position): Expression {
+  if (cursor.seesParenthesizedQuery()) {
+    return { kind: 'anyRow', at, op, operand, query: parseParenthesizedQuery(cursor) };
+  }
+  return { kind: 'anyItem', at, op, operand, items: cursor.parenthesized(() => parseExpression(cursor)) };
+}
+
+function parseIn(cursor: Cursor, operand: Expression): Expression {
+  const at = cursor.next();
+  if (cursor.sees('(')) return parseAny(cursor, operand, '=', at);
+  const list = parseOperand(cursor);
+  if (list.kind !== 'list' && list.kind !== 'parameter') {
+    throw notSupported('IN over a value that is not a list', list.at, 'Put the values in parentheses.');
+  }
+  return { kind: 'anyItem', at, op: '=', operand, items: [list] };
+}
+
+function parseNegated(cursor: Cursor, operand: Expression, power: number): Expression {
+  const at = cursor.next();
+  if (cursor.accept('null')) return { kind: 'isNull', at, operand, negated: true };
+  const { key } = cursor.peek();
+  const infix = NEGATABLE.has(key) ? INFIXES.get(key) : undefined;
+  if (infix === undefined) throw cursor.unexpected('BETWEEN, IN, LIKE or ILIKE');
+  const test = infix.parse(cursor, operand, power);
+  return test.kind === 'operator' ? { ...test, symbol: `!${test.symbol}` } : negate(test, at);
+}
+
+function parseBetween(cursor: Cursor, operand: Expression): Expression {
+  const at = cursor.next();
+  cursor.refuse('symmetric', 'BETWEEN SYMMETRIC');
+  const low = parseArithmetic(cursor);
+  cursor.expect('and');
+  return { kind: 'between', at, operand, low, high: parseArithmetic(cursor) };
+}
+
+function parseLike(cursor: Cursor, text: Expression): Expression {
+  const at = cursor.next();
+  cursor.refuse('any', 'LIKE ANY');
+  cursor.refuse('all', 'LIKE ALL');
+  const args = [text, parseArithmetic(cursor)];
+  if (cursor.accept('escape')) args.push(parseArithmetic(cursor));
+  return { kind: 'operator', at, symbol: at.key === 'like' ? '~~' : '~~*', args };
+}

@@ -1,0 +1,3 @@
+/** Reads SQL text into a syntax tree. It knows the grammar, and nothing of tables, functions or types. */
+export { parse } from './statements.ts';
+export type { Statement } from './syntax.ts';

@@ -1,0 +1,148 @@
+import { errorAt } from './errors.ts';
+import type { Position } from './syntax.ts';
+
+export type TokenKind = 'word' | 'quoted' | 'string' | 'number' | 'parameter' | 'symbol' | 'end';
+
+export interface Token extends Position {
+  readonly kind: TokenKind;
+  /** As written, less any quotes and escapes. */
+  readonly text: string;
+  /** What the grammar matches on: a symbol, or a word in lower case. Empty for other tokens. */
+  readonly key: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+const BLANK = /\s+|--[^\n\r]*/y;
+const WORD = /[A-Za-z_\P{ASCII}](?:[\w$]|[^\s\p{ASCII}])*/uy;
+const NUMBER = /(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*)(?:e[+-]?\d+)?/iy;
+const PARAMETER = /\$\w+|\?\d*/y;
+const DOLLAR_QUOTE = /\$(?:[A-Za-z_]\w*)?\$/y;
+const SYMBOL = /!?~~\*?|->>?|<->|<=>|::|:=|=>|==|<>|!=|<=|>=|<<|>>|\|\||\/\/|\*\*|!~|\^@|&&|@>|<@|[-+*/%^<>=~!@#&|()[\]{},.;:]/y;
+const COMMENT_EDGE = /\/\*|\*\//g;
+const RADIX_PREFIX = /0(?:x[\da-f]|b[01])/iy;
+const ESCAPE = /''|\\(?:x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|[0-7]{1,3}|[^])/g;
+const CONTROLS: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
+/** The last token is always `end`. */
+export function tokenize(source: string): Token[] {
+  return new Lexer(source).run();
+}
+
+class Lexer {
+  private offset = 0;
+  private line = 1;
+  private lineStart = 0;
+  private nextBreak: number;
+
+  constructor(private readonly source: string) {
+    this.nextBreak = source.indexOf('\n');
+  }
+
+  run(): Token[] {
+    const tokens: Token[] = [];
+    for (;;) {
+      this.skipBlanks();
+      const start = this.offset;
+      const at = this.position();
+      const [kind, text] = this.read(at);
+      const key = kind === 'word' || kind === 'symbol' ? text.toLowerCase() : '';
+      tokens.push({ kind, text, key, start, end: this.offset, line: at.line, column: at.column });
+      if (kind === 'end') return tokens;
+    }
+  }
+
+  private position(): Position {
+    while (this.nextBreak !== -1 && this.nextBreak < this.offset) {
+      this.line++;
+      this.lineStart = this.nextBreak + 1;
+      this.nextBreak = this.source.indexOf('\n', this.lineStart);
+    }
+    return { line: this.line, column: this.offset - this.lineStart + 1 };
+  }
+
+  private read(at: Position): [TokenKind, string] {
+    const first = this.source.charAt(this.offset);
+    if (first === '') return ['end', ''];
+    if (first === "'") return ['string', this.quoted(at, "'").replaceAll("''", "'")];
+    if (first === '"') return ['quoted', this.quotedName(at)];
+    if ((first === 'e' || first === 'E') && this.source[this.offset + 1] === "'") {
+      this.offset++;
+      return ['string', this.quoted(at, "'", '\\').replace(ESCAPE, unescaped)];
+    }
+    if (first === '0' && this.match(RADIX_PREFIX)) {
+      throw errorAt('NOT_SUPPORTED', 'Hexadecimal and binary literals are not supported yet', at);
+    }
+    if (this.match(WORD)) return ['word', this.matched];
+    if (this.match(NUMBER)) return ['number', this.matched];
+    if (this.match(SYMBOL)) return ['symbol', this.matched];
+    if (this.match(DOLLAR_QUOTE)) return ['string', this.dollarQuoted(at, this.matched)];
+    if (this.match(PARAMETER)) return ['parameter', this.matched];
+    const hint = first === '`' ? 'Quote names with double quotes.' : undefined;
+    throw errorAt('SQL_SYNTAX', `Unexpected character ${JSON.stringify(first)}`, at, hint);
+  }
+
+  private matched = '';
+
+  private match(pattern: RegExp): boolean {
+    pattern.lastIndex = this.offset;
+    if (!pattern.test(this.source)) return false;
+    this.matched = this.source.slice(this.offset, pattern.lastIndex);
+    this.offset = pattern.lastIndex;
+    return true;
+  }
+
+  private skipBlanks(): void {
+    for (;;) {
+      if (this.source.startsWith('/*', this.offset)) this.skipComment();
+      else if (!this.match(BLANK)) return;
+    }
+  }
+
+  /** Block comments nest. */
+  private skipComment(): void {
+    COMMENT_EDGE.lastIndex = this.offset;
+    let open = 0;
+    do {
+      const edge = COMMENT_EDGE.exec(this.source);
+      if (edge === null) throw errorAt('SQL_SYNTAX', 'Unterminated comment', this.position());
+      open += edge[0] === '/*' ? 1 : -1;
+    } while (open > 0);
+    this.offset = COMMENT_EDGE.lastIndex;
+  }
+
+  /** The text between two quotes, with its escapes still in it. */
+  private quoted(at: Position, quote: string, escapeMark?: string): string {
+    const { source } = this;
+    const start = this.offset + 1;
+    for (let index = start; index < source.length; index++) {
+      if (source[index] === escapeMark) index++;
+      else if (source[index] === quote && source[++index] !== quote) {
+        this.offset = index;
+        return source.slice(start, index - 1);
+      }
+    }
+    throw errorAt('SQL_SYNTAX', `Unterminated ${quote === '"' ? 'quoted name' : 'string'}`, at);
+  }
+
+  private quotedName(at: Position): string {
+    const name = this.quoted(at, '"').replaceAll('""', '"');
+    if (name === '') throw errorAt('SQL_SYNTAX', 'A quoted name cannot be empty', at);
+    return name;
+  }
+
+  private dollarQuoted(at: Position, tag: string): string {
+    const start = this.offset;
+    const end = this.source.indexOf(tag, start);
+    if (end === -1) throw errorAt('SQL_SYNTAX', 'Unterminated string', at);
+    this.offset = end + tag.length;
+    return this.source.slice(start, end);
+  }
+}
+
+function unescaped(sequence: string): string {
+  const body = sequence.slice(1);
+  if (/^[0-7]/.test(body)) return String.fromCharCode(Number.parseInt(body, 8));
+  if (body.length > 1) return String.fromCharCode(Number.parseInt(body.slice(1), 16));
+  return CONTROLS[body] ?? body;
+}

@@ -1,0 +1,189 @@
+/** What operators apply to: literals, names, calls and the forms that open with a keyword. */
+import { parseCall } from './calls.ts';
+import type { Cursor } from './cursor.ts';
+import { errorAt, notSupported } from './errors.ts';
+import { parseExpression } from './expressions.ts';
+import { parseParenthesizedQuery } from './query.ts';
+import type { Case, Expression, Position } from './syntax.ts';
+import { parseTypeName } from './type-names.ts';
+
+const INTERVAL_UNITS = new Map(
+  [
+    ...'year quarter month week day hour minute second millisecond microsecond decade'
+      .split(' ')
+      .map((unit) => [unit, `${unit}s`]),
+    ['century', 'centuries'],
+    ['millennium', 'millennia'],
+  ].flatMap(([one, many]): [string, string][] => [
+    [one, many],
+    [many, many],
+  ]),
+);
+
+export function parseOperand(cursor: Cursor): Expression {
+  const at = cursor.peek();
+  switch (at.kind) {
+    case 'number':
+      return { kind: 'number', at, text: cursor.next().text };
+    case 'string':
+      return parseString(cursor);
+    case 'parameter':
+      return parseParameter(cursor);
+    default:
+      return parseKeywordForm(cursor, at) ?? parseNamed(cursor, at);
+  }
+}
+
+/** Strings that a line break separates are one string. */
+function parseString(cursor: Cursor): Expression {
+  const at = cursor.next();
+  let value = at.text;
+  while (cursor.peek().kind === 'string' && cursor.peek().line > cursor.peek(-1).line) {
+    value += cursor.next().text;
+  }
+  return { kind: 'string', at, value };
+}
+
+function parseParameter(cursor: Cursor): Expression {
+  const at = cursor.next();
+  const { parameters } = cursor;
+  if (/^\$\d*[^\d]/.test(at.text)) throw notSupported('A named parameter', at, 'Use $1, $2, … or ?.');
+  const style = at.text === '?' ? 'anonymous' : 'numbered';
+  if (parameters.count > 0 && parameters.style !== style) {
+    throw errorAt('SQL_SYNTAX', 'A statement cannot mix ? with numbered parameters', at);
+  }
+  const number = style === 'anonymous' ? parameters.count + 1 : Number(at.text.slice(1));
+  if (number === 0) throw errorAt('SQL_SYNTAX', 'Parameters are numbered from $1', at);
+  cursor.parameters = { style, count: Math.max(parameters.count, number) };
+  return { kind: 'parameter', at, number };
+}
+
+function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined {
+  switch (cursor.peek().key) {
+    case '(':
+      return parseParenthesized(cursor, at);
+    case '[':
+    case 'array':
+      return parseList(cursor, at);
+    case '*':
+      return parseStar(cursor, at);
+    case 'null':
+      cursor.next();
+      return { kind: 'null', at };
+    case 'true':
+    case 'false':
+      return { kind: 'boolean', at, value: cursor.next().key === 'true' };
+    case 'case':
+      return parseCase(cursor, at);
+    case 'cast':
+    case 'try_cast':
+      return parseCast(cursor, at);
+    case 'interval':
+      return parseInterval(cursor, at);
+    case 'exists':
+      cursor.next();
+      return { kind: 'exists', at, query: parseParenthesizedQuery(cursor) };
+    case '{':
+      throw notSupported('A struct', at);
+    case '#':
+      throw notSupported('A positional column reference', at);
+    case 'default':
+      throw notSupported('DEFAULT', at);
+    default:
+      return undefined;
+  }
+}
+
+function parseNamed(cursor: Cursor, at: Position): Expression {
+  if (seesTypedLiteral(cursor)) {
+    const type = parseTypeName(cursor);
+    if (cursor.peek().kind !== 'string') throw cursor.unexpected('a string');
+    return { kind: 'cast', at, operand: parseString(cursor), type, orNull: false };
+  }
+  cursor.refuse('map {', 'A map');
+  const name = cursor.name('an expression');
+  if (cursor.sees('(')) return parseCall(cursor, name);
+  return cursor.accept('.') ? parseStar(cursor, at, name.parts.at(-1)) : name;
+}
+
+function seesTypedLiteral(cursor: Cursor): boolean {
+  if (cursor.peek().kind !== 'word' || !cursor.seesIdentifier()) return false;
+  const { kind, key } = cursor.peek(1);
+  if (kind === 'string' || cursor.sees('double', 'precision')) return true;
+  return (key === 'with' || key === 'without') && cursor.peek(2).key === 'time';
+}
+
+function parseStar(cursor: Cursor, at: Position, table?: string): Expression {
+  cursor.expect('*');
+  for (const modifier of ['exclude', 'replace', 'rename', 'like', 'ilike', 'except (']) {
+    if (modifier === 'except (' && cursor.peek(2).key === 'select') continue;
+    cursor.refuse(modifier, `* ${cursor.peek().text.toUpperCase()}`);
+  }
+  return { kind: 'star', at, table };
+}
+
+function parseParenthesized(cursor: Cursor, at: Position): Expression {
+  if (cursor.seesParenthesizedQuery()) return { kind: 'subquery', at, query: parseParenthesizedQuery(cursor) };
+  cursor.next();
+  const inner = parseExpression(cursor);
+  if (cursor.sees(',')) throw notSupported('A row value', at);
+  cursor.expect(')');
+  return inner;
+}
+
+function parseList(cursor: Cursor, at: Position): Expression {
+  cursor.refuse('array (', 'ARRAY over a subquery');
+  cursor.accept('array');
+  cursor.expect('[');
+  const ends = (): boolean => cursor.sees(']');
+  const items = ends() ? [] : cursor.list(() => parseExpression(cursor), ends);
+  cursor.refuse('for', 'A list comprehension');
+  cursor.expect(']');
+  return { kind: 'list', at, items };
+}
+
+function parseCase(cursor: Cursor, at: Position): Case {
+  cursor.next();
+  const operand = cursor.sees('when') ? undefined : parseExpression(cursor);
+  const branches = [];
+  do {
+    cursor.expect('when');
+    const when = parseExpression(cursor);
+    cursor.expect('then');
+    branches.push({ when, result: parseExpression(cursor) });
+  } while (cursor.sees('when'));
+  const otherwise = cursor.accept('else') ? parseExpression(cursor) : undefined;
+  cursor.expect('end');
+  return { kind: 'case', at, operand, branches, otherwise };
+}
+
+function parseCast(cursor: Cursor, at: Position): Expression {
+  const orNull = cursor.next().key === 'try_cast';
+  cursor.expect('(');
+  const operand = parseExpression(cursor);
+  cursor.expect('as');
+  const type = parseTypeName(cursor);
+  cursor.expect(')');
+  return { kind: 'cast', at, operand, type, orNull };
+}
+
+/** Undefined when `interval` is a column's name. */
+function parseInterval(cursor: Cursor, at: Position): Expression | undefined {
+  const { kind, key } = cursor.peek(1);
+  const isNegative = key === '-' && cursor.peek(2).kind === 'number' && INTERVAL_UNITS.has(cursor.peek(3).key);
+  if (kind !== 'string' && kind !== 'number' && kind !== 'parameter' && key !== '(' && !isNegative) {
+    return undefined;
+  }
+  cursor.next();
+  const amount: Expression = cursor.accept('-')
+    ? { kind: 'number', at, text: `-${cursor.next().text}` }
+    : parseOperand(cursor);
+  const unit = INTERVAL_UNITS.get(cursor.peek().key);
+  if (unit === undefined) {
+    if (amount.kind === 'number') throw cursor.unexpected('a unit, such as DAY');
+    return { kind: 'cast', at, operand: amount, type: { text: 'INTERVAL', at, modifiers: [] }, orNull: false };
+  }
+  cursor.next();
+  cursor.refuse('to', 'An interval with a range of units');
+  return { kind: 'interval', at, amount, unit };
+}

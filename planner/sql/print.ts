@@ -1,0 +1,202 @@
+/** Writes syntax back as text the way DuckDB does, because that text names a column with no alias. */
+import type { Comparison } from '../plan/index.ts';
+import { CONTINUATIONS, RESERVED, words } from './keywords.ts';
+import type {
+  Alias,
+  Case,
+  Expression,
+  FunctionCall,
+  IntervalOf,
+  JoinedTables,
+  Operator,
+  OrderItem,
+  Query,
+  QueryBody,
+  Select,
+  TableReference,
+  TypeName,
+} from './syntax.ts';
+
+/** Ordinary names to our grammar, which DuckDB's quotes as keywords. */
+const QUOTED = words(`
+  action comment data day days filter first group hour hours if index key label language last level location
+  minute minutes mode month months name names nullif number owner position quarter range repeat replace role
+  row rows second seconds sequence source substring target text time timestamp trim type user value values
+  version week weeks year years zone
+`);
+
+const COMPARISONS: Partial<Record<Comparison, string>> = {
+  '<>': '!=',
+  is: 'IS NOT DISTINCT FROM',
+  'is not': 'IS DISTINCT FROM',
+};
+
+/** The spellings that DuckDB's grammar knows. It prints the others as they were written. */
+const TYPE_KEYWORDS = new Map([
+  ...[...words('integer smallint bigint boolean decimal float double varchar timestamp interval')].map(
+    (name): [string, string] => [name, name.toUpperCase()],
+  ),
+  ['int', 'INTEGER'],
+  ['numeric', 'DECIMAL'],
+  ['dec', 'DECIMAL'],
+  ['real', 'FLOAT'],
+  ['char', 'VARCHAR'],
+  ['character', 'VARCHAR'],
+]);
+
+function identifier(name: string): string {
+  const key = name.toLowerCase();
+  const isPlain = /^[a-z_]\w*$/.test(key) && !RESERVED.has(key) && !CONTINUATIONS.has(key) && !QUOTED.has(key);
+  return isPlain ? name : `"${name.replaceAll('"', '""')}"`;
+}
+
+function list(exprs: readonly Expression[], separator = ', '): string {
+  return exprs.map(printExpression).join(separator);
+}
+
+export function printExpression(expr: Expression): string {
+  const print = printExpression;
+  switch (expr.kind) {
+    case 'null':
+      return 'NULL';
+    case 'boolean':
+      return String(expr.value);
+    case 'number':
+      return expr.text;
+    case 'string':
+      return `'${expr.value.replaceAll("'", "''")}'`;
+    case 'parameter':
+      return `$${expr.number}`;
+    case 'name':
+      return expr.parts.map(identifier).join('.');
+    case 'star':
+      return expr.table === undefined ? '*' : `${identifier(expr.table)}.*`;
+    case 'list':
+      return `list_value(${list(expr.items)})`;
+    case 'call':
+      return printCall(expr);
+    case 'operator':
+      return printOperator(expr);
+    case 'and':
+    case 'or':
+      return `(${list(expr.args, ` ${expr.kind.toUpperCase()} `)})`;
+    case 'not':
+      return `(NOT ${print(expr.operand)})`;
+    case 'isNull':
+      return `(${print(expr.operand)} IS ${expr.negated ? 'NOT ' : ''}NULL)`;
+    case 'compare':
+      return `(${print(expr.left)} ${COMPARISONS[expr.op] ?? expr.op} ${print(expr.right)})`;
+    case 'between':
+      return `(${print(expr.operand)} BETWEEN ${print(expr.low)} AND ${print(expr.high)})`;
+    case 'case':
+      return printCase(expr);
+    case 'cast':
+      return `${expr.orNull ? 'TRY_' : ''}CAST(${print(expr.operand)} AS ${printType(expr.type)})`;
+    case 'interval':
+      return printInterval(expr);
+    case 'anyItem':
+      return `(${print(expr.operand)} ${expr.op === '=' ? 'IN ' : `${expr.op} ANY`}(${list(expr.items)}))`;
+    case 'anyRow':
+      return `(${print(expr.operand)} ${COMPARISONS[expr.op] ?? expr.op} ANY(${printQuery(expr.query)}))`;
+    case 'subquery':
+      return `(${printQuery(expr.query)})`;
+    case 'exists':
+      return `EXISTS(${printQuery(expr.query)})`;
+  }
+}
+
+function printCall({ name, args, distinct, filter }: FunctionCall): string {
+  let head = identifier(name);
+  if (name === 'count' && args.length === 0) head = 'count_star';
+  if (name === 'coalesce' || name === 'ifnull') head = 'COALESCE';
+  const tail = filter ? ` FILTER (WHERE ${printExpression(filter)})` : '';
+  return `${head}(${distinct ? 'DISTINCT ' : ''}${list(args)})${tail}`;
+}
+
+function printOperator({ symbol, args }: Operator): string {
+  if (args.length === 1) return `(${symbol}(${list(args)}))`;
+  if (args.length === 2) return `(${list(args, ` ${symbol} `)})`;
+  return `${symbol.startsWith('!') ? 'not_' : ''}${symbol.endsWith('*') ? 'i' : ''}like_escape(${list(args)})`;
+}
+
+function printCase({ operand, branches, otherwise }: Case): string {
+  const tested = operand && printExpression(operand);
+  const arms = branches.map(({ when, result }) => {
+    const condition = tested ? `(${tested} = ${printExpression(when)})` : printExpression(when);
+    return ` WHEN (${condition}) THEN (${printExpression(result)})`;
+  });
+  return `CASE ${arms.join('')} ELSE ${otherwise ? printExpression(otherwise) : 'NULL'} END`;
+}
+
+function printType({ text, modifiers }: TypeName): string {
+  const name = TYPE_KEYWORDS.get(text.toLowerCase()) ?? text;
+  return modifiers.length === 0 ? name : `${name}(${modifiers.join(', ')})`;
+}
+
+function printInterval({ amount, unit }: IntervalOf): string {
+  const fraction = `CAST(${printExpression(amount)} AS DOUBLE)`;
+  if (unit === 'seconds' || unit === 'milliseconds') return `to_${unit}(${fraction})`;
+  const type = ['hours', 'minutes', 'microseconds'].includes(unit) ? 'BIGINT' : 'INTEGER';
+  return `to_${unit}(CAST(trunc(${fraction}) AS ${type}))`;
+}
+
+function clause(keyword: string, expr: Expression | undefined): string {
+  return expr === undefined ? '' : ` ${keyword} ${printExpression(expr)}`;
+}
+
+function printQuery({ commonTables, body, orderBy, limit, offset }: Query): string {
+  const tables = commonTables.map(({ name, query }) => `${printAlias(name)} AS (${printQuery(query)})`);
+  const head = tables.length === 0 ? '' : `WITH ${tables.join(', ')}`;
+  const order = orderBy.length === 0 ? '' : ` ORDER BY ${orderBy.map(printOrderItem).join(', ')}`;
+  return head + printBody(body) + order + clause('LIMIT', limit) + clause('OFFSET', offset);
+}
+
+function printOrderItem({ expr, direction, nulls }: OrderItem): string {
+  const suffix = (direction ? ` ${direction}` : '') + (nulls ? ` nulls ${nulls}` : '');
+  return printExpression(expr) + suffix.toUpperCase();
+}
+
+function printBody(body: QueryBody): string {
+  switch (body.kind) {
+    case 'query':
+      return printQuery(body);
+    case 'select':
+      return printSelect(body);
+    case 'values':
+      return `VALUES ${body.rows.map((row) => `(${list(row)})`).join(', ')}`;
+    case 'setOperation':
+      return body.operands.map((operand) => `(${printBody(operand)})`).join(` ${body.op.toUpperCase()} `);
+  }
+}
+
+function printSelect({ distinct, items, from, where, groupBy, having }: Select): string {
+  const columns = items.map(({ expr, alias }) => printExpression(expr) + (alias ? ` AS ${identifier(alias)}` : ''));
+  return [
+    `SELECT ${distinct ? 'DISTINCT ' : ''}${columns.join(', ')}`,
+    from ? ` FROM ${printTable(from)}` : '',
+    clause('WHERE', where),
+    groupBy ? ` GROUP BY ${groupBy === 'all' ? 'ALL' : list(groupBy)}` : '',
+    clause('HAVING', having),
+  ].join('');
+}
+
+function printAlias({ text, columns }: Alias): string {
+  const names = columns.map((column) => identifier(column.text)).join(', ');
+  return identifier(text) + (names && `(${names})`);
+}
+
+function printTable(table: TableReference): string {
+  if (table.kind === 'join') return printJoin(table);
+  const alias = table.alias ? ` AS ${printAlias(table.alias)}` : '';
+  if (table.kind === 'table') return printExpression(table.name) + alias;
+  if (table.kind === 'derived') return `(${printQuery(table.query)})${alias}`;
+  const args = table.args.map(({ name, value }) => (name ? `${name.text} := ` : '') + printExpression(value));
+  return `${identifier(table.name)}(${args.join(', ')})${alias}`;
+}
+
+function printJoin({ type, left, right, on, using }: JoinedTables): string {
+  if (on === undefined && using === undefined) return `${printTable(left)} , ${printTable(right)}`;
+  const operator = `${using === 'natural' ? 'NATURAL ' : ''}${type.toUpperCase()} JOIN`;
+  const columns = typeof using === 'object' ? ` USING (${using.map(({ text }) => text).join(', ')})` : '';
+  return `(${printTable(left)} ${operator} ${printTable(right)}${on ? ` ON (${printExpression(on)})` : columns})`;
+}

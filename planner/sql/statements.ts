@@ -1,0 +1,166 @@
+import { Cursor } from './cursor.ts';
+import { errorAt, notSupported } from './errors.ts';
+import { parseExpression } from './expressions.ts';
+import { words } from './keywords.ts';
+import { parseQuery, parseWith } from './query.ts';
+import type { ColumnDeclaration, Command, CommonTable, CreateTable, Insert, Statement } from './syntax.ts';
+import { parseTypeName } from './type-names.ts';
+
+const QUERY_STARTS = words('select from values table with (');
+
+const OTHER_STATEMENTS = words(`
+  abort alter analyze attach begin call cancel checkpoint comment commit copy deallocate delete desc describe
+  detach end execute export force grant import install load merge pivot pragma prepare refresh revoke rollback
+  show start summarize truncate unpivot update use vacuum
+`);
+
+const OTHER_OBJECTS = words(`
+  database function index macro materialized persistent recursive schema secret sequence trigger type unique
+`);
+
+const CONSTRAINTS = ['primary key', 'foreign key', 'unique', 'check', 'constraint'];
+const COLUMN_OPTIONS = [...CONSTRAINTS, 'default', 'references', 'collate', 'generated', 'using compression'];
+
+/** Parses a script. Empty statements are left out. */
+export function parse(text: string): Statement[] {
+  const cursor = new Cursor(text);
+  const statements: Statement[] = [];
+  while (cursor.peek().kind !== 'end') {
+    if (cursor.accept(';')) continue;
+    cursor.parameters = { count: 0, style: '' };
+    const command = parseCommand(cursor);
+    if (cursor.peek().kind !== 'end' && !cursor.sees(';')) throw cursor.unexpected('the end of the statement');
+    statements.push({ ...command, parameterCount: cursor.parameters.count });
+  }
+  return statements;
+}
+
+function parseCommand(cursor: Cursor): Command {
+  const at = cursor.peek();
+  switch (at.key) {
+    case 'create':
+      return parseCreate(cursor);
+    case 'drop':
+      return parseDrop(cursor);
+    case 'set':
+    case 'reset':
+      return parseSet(cursor);
+    case 'explain':
+      return parseExplain(cursor);
+    case 'insert':
+    case 'with': {
+      const commonTables = parseWith(cursor);
+      return cursor.sees('insert') ? parseInsert(cursor, commonTables) : parseQuery(cursor, commonTables);
+    }
+    default:
+      if (QUERY_STARTS.has(at.key)) return parseQuery(cursor);
+      if (OTHER_STATEMENTS.has(at.key)) throw notSupported(at.key.toUpperCase(), at);
+      throw cursor.unexpected('a statement');
+  }
+}
+
+function parseExplain(cursor: Cursor): Command {
+  const at = cursor.next();
+  const analyze = cursor.acceptOneOf('analyze', 'analyse') !== undefined || cursor.accept('(', 'analyze', ')');
+  if (cursor.sees('(') && !cursor.seesParenthesizedQuery()) throw notSupported('An EXPLAIN option', at);
+  const query = cursor.nested(1, () => parseCommand(cursor));
+  if (query.kind !== 'query') throw notSupported('EXPLAIN of anything but a query', query.at);
+  return { kind: 'explain', at, analyze, query };
+}
+
+function parseObjectKind(cursor: Cursor, verb: string): 'table' | 'view' {
+  const what = cursor.acceptOneOf('table', 'view');
+  if (what !== undefined) return what;
+  const at = cursor.peek();
+  if (!OTHER_OBJECTS.has(at.key)) throw cursor.unexpected('TABLE or VIEW');
+  const suffix = ['view', 'index'].includes(cursor.peek(1).key) ? ` ${cursor.peek(1).key}` : '';
+  throw notSupported(`${verb} ${at.key}${suffix}`.toUpperCase(), at);
+}
+
+function parseCreate(cursor: Cursor): Command {
+  const at = cursor.next();
+  const replaces = cursor.accept('or', 'replace');
+  cursor.refuse('temp', 'TEMPORARY');
+  cursor.refuse('temporary');
+  const what = parseObjectKind(cursor, 'create');
+  const skips = cursor.accept('if', 'not', 'exists');
+  if (replaces && skips) throw errorAt('SQL_SYNTAX', 'OR REPLACE and IF NOT EXISTS exclude each other', at);
+  let onExisting: CreateTable['onExisting'] = replaces ? 'replace' : 'fail';
+  if (skips) onExisting = 'skip';
+  const head = { at, onExisting, name: cursor.name(`a name for the ${what}`) };
+
+  if (what === 'table' && cursor.sees('(') && ![',', ')'].includes(cursor.peek(2).key)) {
+    const columns = cursor.parenthesized(() => parseColumn(cursor));
+    refuseLayout(cursor);
+    return { kind: 'createTable', ...head, columns };
+  }
+  const columnNames = cursor.columnNames();
+  refuseLayout(cursor);
+  cursor.expect('as');
+  const first = cursor.peek();
+  const query = parseQuery(cursor);
+  if (what === 'view') return { kind: 'createView', ...head, columnNames, query, sql: cursor.textFrom(first) };
+  cursor.refuse('with no data');
+  cursor.accept('with', 'data');
+  return { kind: 'createTableAs', ...head, columnNames, query };
+}
+
+function refuseLayout(cursor: Cursor): void {
+  for (const clause of ['partition by', 'partitioned by', 'distributed by']) cursor.refuse(clause);
+  cursor.refuse('with (', 'A table option');
+}
+
+function parseColumn(cursor: Cursor): ColumnDeclaration {
+  for (const constraint of CONSTRAINTS) cursor.refuse(constraint);
+  const name = cursor.identifier('a column name');
+  cursor.refuse('as', 'A generated column');
+  cursor.refuse('generated');
+  const type = parseTypeName(cursor);
+  const notNull = cursor.accept('not', 'null');
+  if (!notNull) cursor.accept('null');
+  for (const option of COLUMN_OPTIONS) cursor.refuse(option);
+  cursor.refuse('as', 'A generated column');
+  return { name, type, notNull };
+}
+
+function parseInsert(cursor: Cursor, commonTables: readonly CommonTable[]): Insert {
+  const at = cursor.next();
+  cursor.refuse('or', 'INSERT OR REPLACE or IGNORE');
+  cursor.expect('into');
+  const table = cursor.name('a table name');
+  cursor.refuse('by name', 'INSERT BY NAME');
+  cursor.accept('by', 'position');
+  const columnNames = cursor.seesParenthesizedQuery() ? [] : cursor.columnNames();
+  cursor.refuse('default values');
+  const body = parseQuery(cursor);
+  cursor.refuse('on conflict');
+  cursor.refuse('returning');
+  if (commonTables.length === 0) return { kind: 'insert', at, table, columnNames, query: body };
+  return { kind: 'insert', at, table, columnNames, query: { kind: 'query', at, commonTables, body, orderBy: [] } };
+}
+
+function parseDrop(cursor: Cursor): Command {
+  const at = cursor.next();
+  const what = parseObjectKind(cursor, 'drop');
+  const ifExists = cursor.accept('if', 'exists');
+  const name = cursor.name(`the name of a ${what}`);
+  cursor.refuse(',', 'Dropping several objects at once');
+  cursor.refuse('cascade', 'DROP … CASCADE');
+  cursor.accept('restrict');
+  return { kind: 'drop', at, what, name, ifExists };
+}
+
+function parseSet(cursor: Cursor): Command {
+  const at = cursor.next();
+  if (cursor.seesIdentifier(1)) {
+    for (const scope of ['global', 'local', 'variable']) cursor.refuse(scope, `SET ${scope.toUpperCase()}`);
+    cursor.accept('session');
+  }
+  const isTimeZone = cursor.accept('time', 'zone');
+  const name = isTimeZone ? 'timeZone' : cursor.name('the name of a setting').parts.join('.');
+  if (at.key === 'reset') return { kind: 'set', at, name };
+  if (!cursor.acceptOneOf('=', 'to') && !isTimeZone) throw cursor.unexpected('"=" or TO');
+  if (cursor.accept('default')) return { kind: 'set', at, name };
+  if (cursor.accept('on')) return { kind: 'set', at, name, value: { kind: 'string', at, value: 'on' } };
+  return { kind: 'set', at, name, value: parseExpression(cursor) };
+}

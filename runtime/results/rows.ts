@@ -1,0 +1,106 @@
+/** Copies chunks out of the arena as JavaScript rows: a column at a time, then one pass to make the rows. */
+import { type Chunk, formatDatum, readDatum, type Vector } from '../../operators/index.ts';
+import { INTERVAL } from '../../planner/index.ts';
+import { assembler } from './assemble.ts';
+import { type ResultColumn, uniqueNames } from './columns.ts';
+import {
+  DATE_CONVERSION,
+  decimalConversion,
+  type ExactConversion,
+  integerConversion,
+  timestampDateConversion,
+  timestampTextConversion,
+} from './exact.ts';
+import { readStrings } from './strings.ts';
+import { nullsOf, numbersOf, valuesOf, wideAt } from './vectors.ts';
+
+/** The JavaScript form of types that have more than one. The first of each is the default. */
+export interface TypeOptions {
+  /** For integers of 64 bits and more, such as `count(*)`. As a number, one past 2^53 is an error. */
+  readonly bigint?: 'number' | 'bigint' | 'string';
+  readonly decimal?: 'string' | 'number';
+  readonly timestamp?: 'string' | 'date';
+}
+
+export interface RowOptions {
+  readonly rowMode: 'object' | 'array';
+  readonly types: TypeOptions;
+}
+
+type ColumnReader = (vector: Vector, rows: number, into: unknown[]) => void;
+
+/** The function appends a chunk's rows. They share nothing with the arena. */
+export function rowReader(
+  columns: readonly ResultColumn[],
+  options: RowOptions,
+): (chunk: Chunk, into: unknown[]) => void {
+  const readers = columns.map((column) => columnReader(column, options.types));
+  const keys = options.rowMode === 'object' ? uniqueNames(columns.map(({ name }) => name)) : undefined;
+  const assemble = assembler(keys);
+  // Starting from null keeps V8 from storing a column as raw doubles, which would box each on the way out.
+  const decoded = columns.map((): unknown[] => [null]);
+  return ({ rows, vectors }, into) => {
+    readers.forEach((read, index) => read(vectors[index], rows, decoded[index]));
+    assemble(decoded, rows, into);
+  };
+}
+
+function columnReader({ name, type }: ResultColumn, types: TypeOptions): ColumnReader {
+  switch (type.kind) {
+    case 'null':
+      return readNulls;
+    case 'boolean':
+      return readBooleans;
+    case 'float':
+      return readFloats;
+    case 'varchar':
+      return readStrings;
+    case 'interval':
+      return readIntervals;
+    case 'integer':
+      return exactReader(integerConversion(name, type.bits < 64 ? 'number' : (types.bigint ?? 'number')));
+    case 'decimal':
+      return exactReader(decimalConversion(type.scale, types.decimal ?? 'string'));
+    case 'date':
+      return exactReader(DATE_CONVERSION);
+    case 'timestamp':
+      return exactReader(
+        types.timestamp === 'date' ? timestampDateConversion(name) : timestampTextConversion(type.zoned),
+      );
+  }
+}
+
+function exactReader({ small, wide }: ExactConversion): ColumnReader {
+  return (vector, rows, into) => {
+    const numbers = numbersOf(vector, rows);
+    const nulls = nullsOf(vector, rows);
+    for (let row = 0; row < rows; row++) {
+      const value = numbers[row];
+      if (nulls[row] !== 0) into[row] = null;
+      else into[row] = Number.isNaN(value) ? wide(wideAt(vector, row)) : small(value);
+    }
+  };
+}
+
+function readNulls(_vector: Vector, rows: number, into: unknown[]): void {
+  for (let row = 0; row < rows; row++) into[row] = null;
+}
+
+function readBooleans(vector: Vector, rows: number, into: unknown[]): void {
+  const values = valuesOf(vector, rows);
+  const nulls = nullsOf(vector, rows);
+  for (let row = 0; row < rows; row++) into[row] = nulls[row] === 0 ? values.getUint8(row) !== 0 : null;
+}
+
+function readFloats(vector: Vector, rows: number, into: unknown[]): void {
+  const values = valuesOf(vector, rows);
+  const nulls = nullsOf(vector, rows);
+  for (let row = 0; row < rows; row++) into[row] = nulls[row] === 0 ? values.getFloat64(row * 8, true) : null;
+}
+
+function readIntervals(vector: Vector, rows: number, into: unknown[]): void {
+  for (let row = 0; row < rows; row++) {
+    const interval = readDatum('interval', vector, row);
+    into[row] = interval === null ? null : formatDatum(interval, INTERVAL);
+  }
+}
