@@ -1,0 +1,24 @@
+/** Every built-in function, by name. Each family lists its own in its file. */
+import type { AggregateFunction, ScalarFunction } from './definition.ts';
+import { LIKE_FUNCTIONS } from './like.ts';
+import { TEXT_FUNCTIONS } from './text.ts';
+
+function byName<T extends ScalarFunction | AggregateFunction>(functions: readonly T[]): Map<string, T> {
+  return new Map(functions.flatMap((fn) => [fn.name, ...(fn.aliases ?? [])].map((name) => [name, fn])));
+}
+
+const SCALARS = byName([...LIKE_FUNCTIONS, ...TEXT_FUNCTIONS]);
+const AGGREGATES = byName<AggregateFunction>([]);
+
+export function scalarFunction(name: string): ScalarFunction | undefined {
+  return SCALARS.get(name.toLowerCase());
+}
+
+export function aggregateFunction(name: string): AggregateFunction | undefined {
+  return AGGREGATES.get(name.toLowerCase());
+}
+
+/** The names that a query can call, so without the operators' symbols. */
+export function functionNames(): string[] {
+  return [...SCALARS.keys(), ...AGGREGATES.keys()].filter((name) => /^\w+$/.test(name));
+}
