@@ -4,13 +4,27 @@ import { cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { addSetting } from '../runtime/cli/settings.ts';
-import { Report } from './report.ts';
-import type { Measurement, Options, Suite } from './suite.ts';
+import { Report, type Summary } from './report.ts';
+import { describe, type Measurement, type Options, type Suite } from './suite.ts';
 
 const SUITES = new URL('./suites/', import.meta.url);
 
+interface SavedRun {
+  readonly suite: string;
+  readonly options: Options;
+  readonly machine: string;
+  readonly summaries: Summary[];
+  readonly measurements: Measurement[];
+}
+
 function positive(text: string): number {
-  if (!(Number(text) > 0)) throw new InvalidArgumentError('Expected a positive number.');
+  if (!(Number(text) > 0 && Number(text) < Infinity))
+    throw new InvalidArgumentError('Expected a positive number.');
+  return Number(text);
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number, 1 or more.');
   return Number(text);
 }
 
@@ -24,12 +38,12 @@ function commandLine(): Command {
   return new Command('npm run bench --')
     .addArgument(new Argument('<suite>').choices(suites))
     .option('--scale <factor>', 'size of the data', positive, 1)
-    .option('--threads <count>', 'threads for each engine', positive, 2)
+    .option('--threads <count>', 'threads for each engine', count, 2)
     .addOption(
       new Option('--source <source>', 'what queries read').choices(['tables', 'parquet']).default('tables'),
     )
     .option('--query <names>', 'only these queries, such as 9 or 1,6', (names) => names.split(','))
-    .option('--runs <count>', 'timed runs of each query, after the first', positive, 5)
+    .option('--runs <count>', 'timed runs of each query, after the first', count, 5)
     .option('--set <name=value>', 'a setting for Bobbin; may be repeated', addSetting, {})
     .option('--check', 'check the answers, and time nothing')
     .option('--scaling', 'compare with Bobbin on one thread, instead of with DuckDB')
@@ -39,23 +53,38 @@ function commandLine(): Command {
     .option('--against <file>', 'show what changed since figures saved with --json', userPath);
 }
 
-function readMeasurements(file: string): Measurement[] {
-  return (JSON.parse(readFileSync(file, 'utf8')) as { measurements: Measurement[] }).measurements;
+/** Figures taken on other data or threads show a change that is not the engine's, so those get a note. */
+function readEarlier(file: string, suite: string, options: Options): Measurement[] {
+  const saved = JSON.parse(readFileSync(file, 'utf8')) as SavedRun;
+  if (saved.suite !== suite) throw new Error(`${file} holds no figures of the ${suite} suite`);
+  for (const name of ['scale', 'threads', 'source'] as const) {
+    if (saved.options[name] !== options[name])
+      console.log(`Note: ${file} was taken with --${name} ${saved.options[name]}`);
+  }
+  return saved.measurements;
 }
 
-const command = commandLine().parse();
-const [suite] = command.args;
-const { json, against, ...options } = command.opts<Options & { json?: string; against?: string }>();
-const { run } = (await import(new URL(`${suite}.js`, SUITES).href)) as { run: Suite };
-const machine = `${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`;
-const report = new Report(against === undefined ? [] : readMeasurements(against));
+async function main(): Promise<number> {
+  const command = commandLine().parse();
+  const [suite] = command.args;
+  const { json, against, ...options } = command.opts<Options & { json?: string; against?: string }>();
+  const { run } = (await import(new URL(`${suite}.js`, SUITES).href)) as { run: Suite };
+  const machine = `${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`;
+  const report = new Report(against === undefined ? [] : readEarlier(against, suite, options));
 
-console.log(`${suite} on ${options.threads} threads (${machine})`);
-for await (const measurement of run(options)) report.add(measurement);
-report.printSummary();
+  console.log(`${suite} with --threads ${options.threads} (${machine})`);
+  for await (const measurement of run(options)) report.add(measurement);
+  report.printSummary();
 
-if (json !== undefined) {
-  const saved = { suite, options, machine, summaries: report.summaries(), measurements: report.measurements };
-  writeFileSync(json, `${JSON.stringify(saved, null, 2)}\n`);
+  if (json !== undefined) {
+    const { measurements } = report;
+    const saved: SavedRun = { suite, options, machine, summaries: report.summaries(), measurements };
+    writeFileSync(json, `${JSON.stringify(saved, null, 2)}\n`);
+  }
+  return report.failures().length === 0 ? 0 : 1;
 }
-process.exitCode = report.failures().length === 0 ? 0 : 1;
+
+process.exitCode = await main().catch((error: unknown) => {
+  console.error(describe(error));
+  return 1;
+});

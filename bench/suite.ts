@@ -38,8 +38,14 @@ export function selected<T extends { readonly name: string }>(
 }
 
 export function failure(name: string, error: unknown): Measurement {
-  const code = error instanceof Error && 'code' in error ? `${String(error.code)}: ` : '';
-  return { name, figures: {}, error: code + (error instanceof Error ? error.message : String(error)) };
+  return { name, figures: {}, error: describe(error) };
+}
+
+export function describe(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return error.name === 'SqlError' && 'code' in error
+    ? `${String(error.code)}: ${error.message}`
+    : error.message;
 }
 
 export function median(values: readonly number[]): number {

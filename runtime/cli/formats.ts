@@ -1,0 +1,118 @@
+/** The ways to print a result. Each takes a row at a time, so none holds a large result in memory. */
+import Table from 'cli-table3';
+import { uniqueNames } from '../results/columns.ts';
+import { type CellWriter, displayText, isNumericType, jsonText, sqlText, visible } from './cells.ts';
+
+type Columns = readonly { readonly name: string; readonly type: string }[];
+type Row = readonly unknown[];
+
+export interface Printer {
+  /** What sets this result apart from the one before it. */
+  readonly separator: string;
+  readonly heading: string;
+  row(values: Row): string;
+  end(): string;
+}
+
+export type Format = (columns: Columns) => Printer;
+
+export const FORMATS = { table, csv, json, ndjson, markdown } satisfies Record<string, Format>;
+export type FormatName = keyof typeof FORMATS;
+
+/** A table's widths depend on all its rows, so a long result is a run of tables. */
+const ROWS_A_TABLE = 500;
+
+/** The lines of an EXPLAIN, as they are. */
+export function planFormat(): Printer {
+  return { separator: '\n', heading: '', row: ([line]) => `${String(line)}\n`, end: () => '' };
+}
+
+function table(columns: Columns): Printer {
+  const cells = columns.map(({ type }) => displayText(type));
+  let page: string[][] = [];
+  let count = 0;
+  const turnPage = (): string => {
+    const drawn = new Table({
+      head: columns.map(({ name }) => visible(name)),
+      colAligns: columns.map(({ type }) => (isNumericType(type) ? 'right' : 'left')),
+      style: { head: [], border: [], compact: true },
+    });
+    drawn.push(...page);
+    page = [];
+    return `${drawn.toString()}\n`;
+  };
+  return {
+    separator: '\n',
+    heading: '',
+    row: (values) => {
+      const full = page.length === ROWS_A_TABLE ? turnPage() : '';
+      page.push(values.map((value, index) => cells[index](value)));
+      count++;
+      return full;
+    },
+    end: () => `${turnPage()}${count} ${count === 1 ? 'row' : 'rows'}\n`,
+  };
+}
+
+/** NULL is an empty field, and the empty string is `""`. */
+function csv(columns: Columns): Printer {
+  const cells = columns.map(({ type }): CellWriter => {
+    const text = sqlText(type);
+    if (isNumericType(type)) return (value) => (value === null ? '' : text(value));
+    return (value) => (value === null ? '' : csvField(text(value)));
+  });
+  const heading = `${columns.map(({ name }) => csvField(name)).join(',')}\n`;
+  const between = columns.map((_, index) => (index === 0 ? '' : ','));
+  return { separator: '\n', heading, row: (values) => `${joined(values, cells, between)}\n`, end: () => '' };
+}
+
+function csvField(text: string): string {
+  return /^$|[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function json(columns: Columns): Printer {
+  const object = jsonObject(columns);
+  let count = 0;
+  return {
+    separator: '',
+    heading: '[',
+    row: (values) => `${count++ === 0 ? '' : ','}\n  ${object(values)}`,
+    end: () => (count === 0 ? ']\n' : '\n]\n'),
+  };
+}
+
+function ndjson(columns: Columns): Printer {
+  const object = jsonObject(columns);
+  return { separator: '', heading: '', row: (values) => `${object(values)}\n`, end: () => '' };
+}
+
+function jsonObject(columns: Columns): (values: Row) => string {
+  const cells = columns.map(({ type }) => jsonText(type));
+  const names = uniqueNames(columns.map(({ name }) => name));
+  const keys = names.map((name, index) => `${index === 0 ? '' : ','}${JSON.stringify(name)}:`);
+  return (values) => `{${joined(values, cells, keys)}}`;
+}
+
+function markdown(columns: Columns): Printer {
+  const cells = columns.map(({ type }) => displayText(type));
+  const line = (texts: readonly string[]): string => `| ${texts.join(' | ')} |\n`;
+  const names = columns.map(({ name }) => markdownCell(visible(name)));
+  const rule = columns.map(({ type }) => (isNumericType(type) ? '---:' : '---'));
+  return {
+    separator: '\n',
+    heading: line(names) + line(rule),
+    row: (values) => line(values.map((value, index) => markdownCell(cells[index](value)))),
+    end: () => '',
+  };
+}
+
+/** An underscore between letters or digits starts no emphasis, so names such as `l_tax` stay plain. */
+function markdownCell(text: string): string {
+  return text.replace(/[\\|*`<[~&]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&');
+}
+
+function joined(values: Row, cells: readonly CellWriter[], prefixes: readonly string[]): string {
+  let text = '';
+  for (let index = 0; index < cells.length; index++) text += prefixes[index] + cells[index](values[index]);
+  return text;
+}

@@ -1,0 +1,73 @@
+/** Reads the command line. */
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { buffer } from 'node:stream/consumers';
+import { Command, Option } from 'commander';
+import { FORMATS, type FormatName } from './formats.ts';
+import { addParameter, type NamedValues } from './named-parameters.ts';
+import { addSetting, type SettingValues } from './settings.ts';
+
+export class UsageError extends Error {}
+
+export interface Script {
+  readonly text: string;
+  /** The file that it came from, if any. */
+  readonly file?: string;
+}
+
+export interface Invocation {
+  readonly script: Script;
+  readonly settings: SettingValues;
+  readonly parameters: NamedValues;
+  readonly format?: FormatName;
+}
+
+interface Flags {
+  readonly file?: string;
+  readonly set?: SettingValues;
+  readonly param?: NamedValues;
+  readonly format?: FormatName;
+}
+
+const EXAMPLES = `
+Examples:
+  bobbin "SELECT state, count(*) FROM 'airports.csv' GROUP BY 1"
+  bobbin -f report.sql --param since=2024-01-01 --set threads=2 --format json`;
+
+export async function readInvocation(argv: readonly string[]): Promise<Invocation> {
+  const command = commandLine().parse(argv);
+  const { file, set = {}, param = new Map(), format } = command.opts<Flags>();
+  const text = command.args.at(0);
+  if (text !== undefined && file !== undefined) throw new UsageError('give SQL or --file, not both');
+  const options = { settings: set, parameters: param, format };
+  if (file !== undefined) return { script: await readScript(file), ...options };
+  if (text !== undefined) return { script: { text }, ...options };
+  return command.help({ error: true });
+}
+
+function commandLine(): Command {
+  const { version } = createRequire(import.meta.url)('bobbin-sql/package.json') as { version: string };
+  const format = new Option('--format <format>', 'default: table on a terminal, csv in a pipe');
+  return new Command('bobbin')
+    .description('Run SQL over Parquet and CSV files.')
+    .argument('[sql]', 'one or more statements, in quotes')
+    .option('-f, --file <file>', 'read the statements from a file, or with - from standard input')
+    .option('--param <name=value>', 'a value for $name or $1; may be repeated', addParameter)
+    .option('--set <name=value>', 'a setting, such as threads=2; may be repeated', addSetting)
+    .addOption(format.choices(Object.keys(FORMATS)))
+    .version(version)
+    .addHelpText('after', EXAMPLES)
+    .showHelpAfterError('Try bobbin --help.')
+    .exitOverride();
+}
+
+async function readScript(file: string): Promise<Script> {
+  try {
+    const bytes = await (file === '-' ? buffer(process.stdin) : readFile(file));
+    // A lenient decoder would quietly change the text of string literals.
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return file === '-' ? { text } : { text, file };
+  } catch (error) {
+    throw new UsageError(`cannot read ${file}: ${error instanceof Error ? error.message : String(error)}`);
+  }
+}

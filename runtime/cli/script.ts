@@ -1,0 +1,57 @@
+/** Runs a script's statements in order, and stops at the first that fails. */
+import { tokenize } from '../../planner/index.ts';
+import { type Database, SqlError, splitStatements } from '../index.ts';
+import { FORMATS, type Format, planFormat } from './formats.ts';
+import type { Invocation } from './invocation.ts';
+import { type NumberedStatement, numberParameters } from './named-parameters.ts';
+import type { Output } from './output.ts';
+
+export async function runScript(
+  db: Database,
+  { script, parameters, format }: Invocation,
+  output: Output,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const { text, offset } of splitStatements(script.text)) {
+    try {
+      const tokens = tokenize(text);
+      const usual = tokens[0].key === 'explain' ? planFormat : FORMATS[output.isTerminal ? 'table' : 'csv'];
+      const statement = numberParameters(text, tokens, parameters);
+      await printResult(db, statement, format === undefined ? usual : FORMATS[format], output, signal);
+    } catch (error) {
+      throw error instanceof SqlError ? placedAfter(script.text.slice(0, offset), error) : error;
+    }
+  }
+}
+
+async function printResult(
+  db: Database,
+  { text, params }: NumberedStatement,
+  format: Format,
+  output: Output,
+  signal: AbortSignal,
+): Promise<void> {
+  const rows = db.stream<unknown[]>(text, { params, signal, rowMode: 'array', types: { bigint: 'string' } });
+  const columns = await rows.columns();
+  const printer = format(columns);
+  // Nothing is printed before the first row, so a query that fails early leaves no heading behind.
+  let heading = (output.isEmpty ? '' : printer.separator) + printer.heading;
+  try {
+    for await (const row of rows) {
+      if (!output.write(heading + printer.row(row))) await output.flush();
+      heading = '';
+    }
+    if (columns.length > 0) output.write(heading + printer.end());
+  } finally {
+    await output.flush();
+  }
+}
+
+/** An error's position counts from its statement, but the user looks at the whole script. */
+function placedAfter(before: string, error: SqlError): SqlError {
+  const { code, message, line, column, hint, cause } = error;
+  if (line === undefined || column === undefined) return error;
+  const lines = before.split('\n');
+  const indent = line === 1 ? lines[lines.length - 1].length : 0;
+  return new SqlError(code, message, { line: lines.length - 1 + line, column: indent + column, hint, cause });
+}

@@ -1,0 +1,196 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { afterAll, describe, expect, test } from 'vitest';
+import { describeError } from '../runtime/cli/describe-error.ts';
+import { FORMATS } from '../runtime/cli/formats.ts';
+import { addParameter } from '../runtime/cli/named-parameters.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'bobbin-cli-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const lines = (...texts) => `${texts.join('\n')}\n`;
+
+function start(args) {
+  const child = spawn(process.execPath, [resolve('dist/cli.js'), ...args], { cwd: folder });
+  const ended = Promise.all([once(child, 'exit'), text(child.stderr)]);
+  return { child, ended: ended.then(([[code], stderr]) => ({ code, stderr })) };
+}
+
+async function bobbin(args, input = '') {
+  const { child, ended } = start(args);
+  child.stdin.end(input);
+  return { stdout: await text(child.stdout), ...(await ended) };
+}
+
+describe('a format', () => {
+  const columns = [
+    { name: 'n', type: 'DECIMAL(20,2)' },
+    { name: 'x', type: 'FLOAT' },
+    { name: 'n', type: 'VARCHAR' },
+  ];
+  const rows = [
+    ['123456789012345678.90', Math.fround(0.1), 'a,"b"|\n'],
+    [null, Number.NaN, ''],
+    ['-0.50', 1, null],
+  ];
+  const print = (format, printed = rows) => {
+    const printer = FORMATS[format](columns);
+    return printer.heading + printed.map((row) => printer.row(row)).join('') + printer.end();
+  };
+  const objects = [
+    '{"n":123456789012345678.90,"x":0.1,"n_1":"a,\\"b\\"|\\n"}',
+    '{"n":null,"x":"NaN","n_1":""}',
+    '{"n":-0.50,"x":1.0,"n_1":null}',
+  ];
+
+  test('csv tells NULL from the empty string', () => {
+    expect(print('csv')).toBe(
+      lines('n,x,n', '123456789012345678.90,0.1,"a,""b""|\n"', ',nan,""', '-0.50,1.0,'),
+    );
+    expect(print('csv', [])).toBe('n,x,n\n');
+  });
+
+  test('json and ndjson keep every digit', () => {
+    expect(print('ndjson')).toBe(lines(...objects));
+    expect(print('json')).toBe(lines('[', `  ${objects.join(',\n  ')}`, ']'));
+    expect(print('json', [])).toBe('[]\n');
+  });
+
+  test('markdown escapes what would break its table', () => {
+    expect(print('markdown', [rows[0]])).toBe(
+      lines('| n | x | n |', '| ---: | ---: | --- |', '| 123456789012345678.90 | 0.1 | a,"b"\\|\\\\n |'),
+    );
+  });
+
+  test('a table aligns wide characters, and shows control characters', () => {
+    expect(
+      print('table', [
+        ['1.50', null, '日本'],
+        ['10.00', 1, '\x1b'],
+      ]),
+    ).toBe(
+      lines(
+        '┌───────┬──────┬──────┐',
+        '│     n │    x │ n    │',
+        '├───────┼──────┼──────┤',
+        '│  1.50 │ NULL │ 日本 │',
+        '│ 10.00 │  1.0 │ \\x1b │',
+        '└───────┴──────┴──────┘',
+        '2 rows',
+      ),
+    );
+  });
+
+  test('a long table loses no row', () => {
+    const numbers = Array.from({ length: 501 }, (_, row) => `${row}.00`);
+    const printed = print(
+      'table',
+      numbers.map((number) => [number, null, null]),
+    );
+    expect(printed.match(/\d+\.00/g)).toEqual(numbers);
+  });
+});
+
+test.each([
+  ['42', 42],
+  ['-2.5', -2.5],
+  ['9007199254740993', 9007199254740993n],
+  ['00501', '00501'],
+  ['0.12345678901234567890', '0.12345678901234567890'],
+  ["'42'", '42'],
+  ['a=b', 'a=b'],
+  ['', ''],
+])('--param x=%s loses nothing', (written, value) => {
+  expect(addParameter(`x=${written}`).get('x')).toBe(value);
+});
+
+test('the caret stays under its place after tabs, wide characters and a long line', () => {
+  const excerpt = (source) => {
+    const error = { code: 'SQL_SYNTAX', message: 'Bad', line: 1, column: source.indexOf('!') + 1 };
+    return describeError(error, { text: source }).split('\n').slice(1);
+  };
+  expect(excerpt("\t'日本' !")).toEqual(["  1 |  '日本' !", '    |         ^']);
+  const [source, caret] = excerpt(`${'a'.repeat(999)}!${'b'.repeat(999)}`);
+  expect(caret.indexOf('^')).toBe(source.indexOf('!'));
+  expect(source.length).toBeLessThan(130);
+});
+
+describe.concurrent('the command', () => {
+  test('prints exact CSV in a pipe', async () => {
+    writeFileSync(join(folder, 'towns.csv'), 'state,town\nVT,Stowe\nNH,Keene\nVT,Barre\n');
+    const query = `SELECT state, count(*) AS n, 9007199254740993 AS big, TIMESTAMP '2024-02-29 08:30:00' AS t
+      FROM 'towns.csv' GROUP BY 1 ORDER BY 1`;
+    const rest = '9007199254740993,2024-02-29 08:30:00';
+    expect(await bobbin([query])).toEqual({
+      code: 0,
+      stdout: lines('state,n,big,t', `NH,1,${rest}`, `VT,2,${rest}`),
+      stderr: '',
+    });
+  });
+
+  test('runs a script from standard input, with parameters and settings', async () => {
+    const script = `CREATE TABLE t (i BIGINT); INSERT INTO t FROM range($count);
+      SELECT $Zip AS zip, '$zip;' AS s, i / 2 AS half FROM t WHERE i = $count - 1; SELECT ? AS first;`;
+    const flags = '-f - --param count=4 --param zip=00501 --param 1=a --set threads=1 --format ndjson';
+    expect(await bobbin(flags.split(' '), script)).toEqual({
+      code: 0,
+      stdout: lines('{"zip":"00501","s":"$zip;","half":1.5}', '{"first":"a"}'),
+      stderr: '',
+    });
+  });
+
+  test('stops at the first error, and points at it in the file', async () => {
+    const script = lines(
+      'SELECT 1 AS a;',
+      '',
+      'SELECT 2 AS b; SELECT $long, rnage FROM range(3);',
+      'SELECT 3;',
+    );
+    writeFileSync(join(folder, 'report.sql'), script);
+    const { code, stdout, stderr } = await bobbin(['-f', 'report.sql', '--param', 'long=1']);
+    expect([code, stdout]).toEqual([1, 'a\n1\n\nb\n2\n']);
+    expect(stderr).toMatch(/^QUERY_VALIDATION: .*rnage/);
+    expect(stderr).toContain(
+      lines('at report.sql:3:30', `  3 | ${script.split('\n')[2]}`, `    | ${' '.repeat(29)}^`),
+    );
+  });
+
+  test.each([
+    [1, 'Pass --param since=VALUE', ['SELECT $since']],
+    [1, 'SQL_SYNTAX', ["SELECT 'open"]],
+    [1, 'TIMEOUT', ['SELECT max(i % 7) FROM range(1000000000000) t(i)', '--set', 'timeoutMs=20']],
+    [2, 'Usage: bobbin', []],
+    [2, 'not both', ['SELECT 1', '-f', 'a.sql']],
+    [2, 'cannot read missing.sql', ['-f', 'missing.sql']],
+    [2, 'xml', ['SELECT 1', '--format', 'xml']],
+    [2, 'thread', ['SELECT 1', '--set', 'thread=1']],
+  ])('exits with %i, saying %s', async (code, message, args) => {
+    expect(await bobbin(args)).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
+  });
+
+  test('knows its version', async () => {
+    const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+    expect(await bobbin(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
+  });
+
+  test('ends quietly when its reader has had enough', async () => {
+    const { child, ended } = start(['FROM range(1000000000000)']);
+    await once(child.stdout, 'data');
+    child.stdout.destroy();
+    expect(await ended).toEqual({ code: 0, stderr: '' });
+  });
+
+  test.each([
+    ['a query', 'SELECT 1; SELECT max(i % 7) FROM range(1000000000000) t(i)'],
+    ['output that nobody reads', 'FROM range(1000000000000)'],
+  ])('Ctrl-C cancels %s', async (_, script) => {
+    const { child, ended } = start([script]);
+    await once(child.stdout, 'readable');
+    child.kill('SIGINT');
+    expect(await ended).toEqual({ code: 130, stderr: 'Cancelled\n' });
+  });
+});
