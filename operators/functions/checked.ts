@@ -1,15 +1,75 @@
-/** Arithmetic that fails the query when it goes wrong, and says on which values. */
-import { type Call, type Range, required, SqlError, typeName } from '../../planner/index.ts';
-import { rangeOfType } from '../../planner/index.ts';
-import { arena, INT128_RANGE } from '../memory/index.ts';
-import { type Emitter, type ExactValue, expect, type TextValue, type Value } from '../values/index.ts';
-import { hostRoutine, I32 } from '../wasm/index.ts';
-import { DATE_RANGE, TIMESTAMP_RANGE } from './calendar.ts';
-import { emitCast } from './casts/index.ts';
-import { join } from './strings.ts';
-import { type Checked, checkedAdd, checkedMultiply, checkedNegate, checkedSubtract, checkRange } from './wide.ts';
-import { VARCHAR } from '../../planner/index.ts';
+/** Fails the query from generated code, and says on which values. */
+import { type Call, type Range, SqlError, type SqlType, typeName } from '../../planner/index.ts';
+import { arena } from '../memory/index.ts';
+import type { Emitter, ExactValue, Value } from '../values/index.ts';
+import { hostRoutine, I32, I64 } from '../wasm/index.ts';
+import { datumOfWords, wordsOfValue } from './casts/host.ts';
+import { formatDatum, quoteValue } from './casts/index.ts';
+import { typeCode, typeOfCode } from './casts/type-code.ts';
+import { type Checked, checkRange } from './wide.ts';
 
-const raiseForCall = hostRoutine('raiseForCall', [I32, I32], [], (message, length) => {
-  throw new SqlError('DATA_ERROR', arena().text(message, length));
+const PLACEHOLDER = '{}';
+
+/** The values for the message that is about to be raised. */
+const shown: string[] = [];
+
+const showValue = hostRoutine('showValue', [I32, I64, I64], [], (code, ...words) => {
+  const type = typeOfCode(code);
+  const text = formatDatum(datumOfWords(type, ...words), type);
+  shown.push(isQuoted(type) ? quoteValue(text) : text);
 });
+
+const raiseWithValues = hostRoutine('raiseWithValues', [I32, I32], [], (pointer, length) => {
+  const values = shown.splice(0);
+  const template = arena().text(pointer, length);
+  throw new SqlError(
+    'DATA_ERROR',
+    template.replaceAll(PLACEHOLDER, () => values.shift() ?? ''),
+  );
+});
+
+function isQuoted({ kind }: SqlType): boolean {
+  return kind === 'varchar' || kind === 'date' || kind === 'timestamp' || kind === 'interval';
+}
+
+function callTemplate({ fn: { name }, args }: Call): string {
+  const blanks = args.map(() => PLACEHOLDER);
+  if (args.length === 2 && !/^\w/.test(name)) return blanks.join(` ${name} `);
+  return `${name}(${blanks.join(', ')})`;
+}
+
+/** The checks of one call. A message ends with the call as it was made: `Division by zero in 7 % 0`. */
+export class Checks {
+  constructor(
+    private readonly e: Emitter,
+    private readonly args: readonly Value[],
+    private readonly call: Call,
+  ) {}
+
+  /** An absent condition is one that the ranges rule out. */
+  refuse(condition: I32 | undefined, problem: string): void {
+    if (condition === undefined) return;
+    const { e, args, call } = this;
+    e.f.if(condition, () => {
+      for (const [index, arg] of args.entries()) {
+        e.f.call(showValue, typeCode(call.args[index].type), ...wordsOfValue(arg));
+      }
+      const { pointer, length } = e.text(`${problem} in ${callTemplate(call)}`);
+      e.f.call(raiseWithValues, pointer, length);
+      e.f.unreachable();
+    });
+  }
+
+  refuseOverflow(condition: I32 | undefined): void {
+    this.refuse(condition, `${typeName(this.call.type)} overflow`);
+  }
+
+  passed({ value, overflow }: Checked): ExactValue {
+    this.refuseOverflow(overflow);
+    return value;
+  }
+
+  within(value: ExactValue, limit: Range): ExactValue {
+    return this.passed(checkRange(value, limit));
+  }
+}

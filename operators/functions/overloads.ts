@@ -9,25 +9,39 @@ import {
   FLOAT,
   INTEGER,
   INTERVAL,
+  isNumeric,
+  isUntypedString,
+  type Range,
   type Resolution,
+  rangeOfType,
   required,
+  SqlError,
   type SqlType,
+  sameType,
   TIMESTAMP,
   TIMESTAMPTZ,
   VARCHAR,
 } from '../../planner/index.ts';
-import type { Emitter, Value, ValueOf } from '../values/index.ts';
+import { type Emitter, type ExactValue, expect, type Value, type ValueOf } from '../values/index.ts';
 import type { F64, I32 } from '../wasm/index.ts';
+import { Checks } from './checked.ts';
 import type { ScalarFunction } from './definition.ts';
+
+/** A call, with the means to make it fail. */
+export interface CallSite extends Call {
+  readonly checks: Checks;
+}
+
+export type Emit<Args> = (e: Emitter, args: Args, call: CallSite) => Value;
 
 export interface Overload {
   /** For error messages. */
   readonly parameters: readonly string[];
   readonly resolve: (args: readonly Expr[]) => Resolution | undefined;
-  readonly emit: ScalarFunction['emit'];
+  readonly emit: Emit<readonly Value[]>;
 }
 
-const TYPES = { INTEGER, BIGINT, FLOAT, DOUBLE, VARCHAR, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL };
+export const TYPES = { INTEGER, BIGINT, FLOAT, DOUBLE, VARCHAR, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL };
 
 export type TypeName = keyof typeof TYPES;
 
@@ -47,7 +61,7 @@ export type Arguments<Names extends readonly TypeName[]> = {
 export function takes<const Names extends readonly TypeName[]>(
   names: Names,
   returns: SqlType,
-  emit: (e: Emitter, args: Arguments<Names>, call: Call) => Value,
+  emit: Emit<Arguments<Names>>,
 ): Overload {
   const parameters = names.map((name): SqlType => TYPES[name]);
   const accepts = (args: readonly Expr[]): boolean =>
@@ -57,6 +71,50 @@ export function takes<const Names extends readonly TypeName[]>(
     resolve: (args) => (accepts(args) ? { parameters, returns } : undefined),
     emit: (e, args, call) => emit(e, args as Arguments<Names>, call),
   };
+}
+
+/** An overload for exact numbers, whose types `resolve` works out from the arguments'. */
+export function takesExact(
+  parameters: readonly string[],
+  resolve: Overload['resolve'],
+  emit: Emit<readonly ExactValue[]>,
+): Overload {
+  const isExact = ({ type }: Expr): boolean => ['integer', 'decimal', 'null'].includes(type.kind);
+  return {
+    parameters,
+    resolve: (args) => (args.length === parameters.length && args.every(isExact) ? resolve(args) : undefined),
+    emit: (e, args, call) =>
+      emit(
+        e,
+        args.map((arg) => expect('exact', arg)),
+        call,
+      ),
+  };
+}
+
+/** An overload for any numbers. It works in FLOAT if it is given one and no DOUBLE, and else in DOUBLE. */
+export function takesFloats(
+  count: number,
+  compute: (e: Emitter, args: readonly F64[], call: CallSite) => F64,
+): Overload {
+  return {
+    parameters: Array.from({ length: count }, () => 'DOUBLE'),
+    resolve(args) {
+      const has = (type: SqlType): boolean => args.some((arg) => sameType(arg.type, type));
+      const accepts = (arg: Expr): boolean =>
+        isNumeric(arg.type) || arg.type.kind === 'null' || (isUntypedString(arg) && has(DOUBLE));
+      if (args.length !== count || !args.every(accepts)) return undefined;
+      return allOfType(args, has(FLOAT) && !has(DOUBLE) ? FLOAT : DOUBLE);
+    },
+    emit(e, args, call) {
+      const numbers = args.map((arg) => expect('float', arg).number);
+      return floatValue(e, compute(e, numbers, call), call.type);
+    },
+  };
+}
+
+export function allOfType(args: readonly Expr[], type: SqlType, returns = type): Resolution {
+  return { parameters: args.map(() => type), returns };
 }
 
 /** The same overload, for two arguments in the other order. */
@@ -89,9 +147,32 @@ export function scalar(name: string, overloads: readonly Overload[], traits: Tra
     canFail: false,
     ...traits,
     forms: overloads.map(({ parameters }) => `${name}(${parameters.join(', ')})`),
-    resolve: (args) => choose(args)?.resolve(args),
-    emit: (e, args, call) => required(choose(call.args), `overload of ${name}`).emit(e, args, call),
+    resolve(args) {
+      if (args.some(isUntypedString)) refuseAmbiguousStrings(name, overloads, args);
+      return choose(args)?.resolve(args);
+    },
+    emit(e, args, call) {
+      const overload = required(choose(call.args), `overload of ${name}`);
+      return overload.emit(e, args, { ...call, checks: new Checks(e, args, call) });
+    },
   };
+}
+
+/** A string literal can be read as any type, so the order of the overloads must not be what picks one. */
+function refuseAmbiguousStrings(name: string, overloads: readonly Overload[], args: readonly Expr[]): void {
+  const candidates = overloads.flatMap((overload) => overload.resolve(args) ?? []);
+  for (const [index, arg] of args.entries()) {
+    const types = candidates.map(({ parameters }) => parameters[index]);
+    if (!isUntypedString(arg) || types.every((type) => sameType(type, types[0]))) continue;
+    throw new SqlError('QUERY_VALIDATION', `Cannot tell the type of the string given to ${name}`, {
+      hint: "Give it one, as in DATE '2024-02-29' or INTERVAL '1 day'.",
+    });
+  }
+}
+
+/** Every value of the call's result type, which is exact. */
+export function resultLimit(call: Call): Range {
+  return required(rangeOfType(call.type), 'range');
 }
 
 export function booleanValue(e: Emitter, bit: I32): Value {

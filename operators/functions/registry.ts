@@ -1,5 +1,11 @@
 /** Every built-in function, by name. Each family lists its own in its file. */
+import { EXTREME_AGGREGATES } from './aggregates/extremes.ts';
+import { STATISTIC_AGGREGATES } from './aggregates/statistics.ts';
+import { SUM_AGGREGATES } from './aggregates/sums.ts';
+import { ARITHMETIC_FUNCTIONS } from './arithmetic.ts';
+import { DATE_PART_FUNCTIONS } from './date-parts.ts';
 import type { AggregateFunction, ScalarFunction } from './definition.ts';
+import { INTERVAL_FUNCTIONS } from './intervals.ts';
 import { LIKE_FUNCTIONS } from './like.ts';
 import { TEXT_FUNCTIONS } from './text.ts';
 
@@ -7,8 +13,14 @@ function byName<T extends ScalarFunction | AggregateFunction>(functions: readonl
   return new Map(functions.flatMap((fn) => [fn.name, ...(fn.aliases ?? [])].map((name) => [name, fn])));
 }
 
-const SCALARS = byName([...LIKE_FUNCTIONS, ...TEXT_FUNCTIONS]);
-const AGGREGATES = byName<AggregateFunction>([]);
+const SCALARS = byName([
+  ...ARITHMETIC_FUNCTIONS,
+  ...DATE_PART_FUNCTIONS,
+  ...INTERVAL_FUNCTIONS,
+  ...LIKE_FUNCTIONS,
+  ...TEXT_FUNCTIONS,
+]);
+const AGGREGATES = byName([...SUM_AGGREGATES, ...EXTREME_AGGREGATES, ...STATISTIC_AGGREGATES]);
 
 export function scalarFunction(name: string): ScalarFunction | undefined {
   return SCALARS.get(name.toLowerCase());

@@ -81,7 +81,19 @@ export function characterBytes(pointer: I32): I32 {
 
 export function countCharacters(f: FunctionBuilder, start: I32, end: I32): I32 {
   const count = f.let(i32(0));
-  f.for(start, end, (at) => count.set(count.add(leadingBytes(at).and(firstLanes(end.sub(at))).popcnt())), 16);
+  f.for(
+    start,
+    end,
+    (at) =>
+      count.set(
+        count.add(
+          leadingBytes(at)
+            .and(firstLanes(end.sub(at)))
+            .popcnt(),
+        ),
+      ),
+    16,
+  );
   return count;
 }
 

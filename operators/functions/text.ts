@@ -69,7 +69,8 @@ function strpos({ f }: Emitter, [text, part]: readonly TextValue[]): ExactValue 
 }
 
 /** Unicode's space separators. */
-const SPACES = ' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000';
+const SPACES =
+  ' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000';
 
 type Side = 'start' | 'end';
 
@@ -149,7 +150,11 @@ const TWO_TEXTS = ['VARCHAR', 'VARCHAR'] as const;
 export const TEXT_FUNCTIONS = [
   scalar(
     'length',
-    [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, countCharacters(f, text.pointer, endOf(text))))],
+    [
+      takes(['VARCHAR'], BIGINT, ({ f }, [text]) =>
+        lengthValue(f, countCharacters(f, text.pointer, endOf(text))),
+      ),
+    ],
     { aliases: ['len', 'char_length', 'character_length'] },
   ),
   scalar('strlen', [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, text.length))]),
@@ -194,5 +199,7 @@ export const TEXT_FUNCTIONS = [
   trimmer('trim', ['start', 'end']),
   trimmer('ltrim', ['start']),
   trimmer('rtrim', ['end']),
-  scalar('split_part', [takes(['VARCHAR', 'VARCHAR', 'BIGINT'], VARCHAR, (e, args) => splitPart(e, ...args))]),
+  scalar('split_part', [
+    takes(['VARCHAR', 'VARCHAR', 'BIGINT'], VARCHAR, (e, args) => splitPart(e, ...args)),
+  ]),
 ];

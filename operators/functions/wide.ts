@@ -4,7 +4,15 @@
  */
 import { type Range, rangeContains, rangeIntersection } from '../../planner/index.ts';
 import { INT64_RANGE, INT128_RANGE } from '../memory/index.ts';
-import { addWithin, type ExactValue, exact, exactLess, highOf, isWide } from '../values/index.ts';
+import {
+  addWithin,
+  type ExactValue,
+  exact,
+  exactEquals,
+  exactLess,
+  highOf,
+  isWide,
+} from '../values/index.ts';
 import { type FunctionBuilder, I32, I64, i32, i64, routine, select } from '../wasm/index.ts';
 
 export interface Checked {
@@ -66,6 +74,16 @@ export function isOutside(value: ExactValue, limit: Range): I32 | undefined {
 export function checkRange(value: ExactValue, limit: Range): Checked {
   const narrowed = exact(clampRange(value.range, limit), value.low, value.high);
   return { value: narrowed, overflow: isOutside(value, limit) };
+}
+
+/** Narrows the range of a value that is known to lie in `range`. */
+export function knownWithin(value: ExactValue, range: Range): ExactValue {
+  return checkRange(value, range).value;
+}
+
+/** Undefined when it cannot be. */
+export function isEqualTo(value: ExactValue, constant: bigint): I32 | undefined {
+  return holds(value.range, constant) ? exactEquals(value, exactConstant(constant)) : undefined;
 }
 
 export function isNegative(value: ExactValue): I32 {

@@ -48,7 +48,7 @@ export function valueOfWords(type: SqlType, first: I64, second: I64): Value {
   }
 }
 
-function datumOfWords(type: SqlType, first: bigint, second: bigint): Datum {
+export function datumOfWords(type: SqlType, first: bigint, second: bigint): Datum {
   switch (type.kind) {
     case 'boolean':
       return first !== 0n;

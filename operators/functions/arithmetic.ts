@@ -1,0 +1,180 @@
+/** The arithmetic operators. What they do to dates and intervals is in `time-arithmetic.ts`. */
+import {
+  asDecimal,
+  BIGINT,
+  commonTypeOf,
+  type DecimalType,
+  decimal,
+  type Expr,
+  MAX_PRECISION,
+  type Resolution,
+  SqlError,
+  type SqlType,
+  sameType,
+} from '../../planner/index.ts';
+import type { Emitter, ExactValue } from '../values/index.ts';
+import { F64, hostRoutine } from '../wasm/index.ts';
+import {
+  allOfType,
+  CAN_FAIL,
+  type CallSite,
+  type Emit,
+  type Overload,
+  resultLimit,
+  scalar,
+  takesExact,
+  takesFloats,
+} from './overloads.ts';
+import { TIME_DIFFERENCES, TIME_PRODUCTS, TIME_QUOTIENTS, TIME_SUMS } from './time-arithmetic.ts';
+import {
+  checkedAdd,
+  checkedMultiply,
+  checkedNegate,
+  checkedSubtract,
+  type Division,
+  divideExact,
+  isEqualTo,
+  knownWithin,
+} from './wide.ts';
+
+type ExactEmit = Emit<readonly ExactValue[]>;
+
+/** The digits of a decimal that 64 bits hold. */
+const NARROW_PRECISION = 18;
+
+function integerType(args: readonly Expr[]): SqlType | undefined {
+  const type = commonTypeOf(args);
+  if (type?.kind === 'null') return BIGINT;
+  if (type?.kind !== 'integer') return undefined;
+  // Signed and unsigned, where neither holds the other, meet in BIGINT at least.
+  return type.bits < 64 && !args.some((arg) => sameType(arg.type, type)) ? BIGINT : type;
+}
+
+export function takesIntegers(count: number, emit: ExactEmit): Overload {
+  const resolve = (args: readonly Expr[]): Resolution | undefined => {
+    const type = integerType(args);
+    return type && allOfType(args, type);
+  };
+  return takesExact(new Array<string>(count).fill('INTEGER'), resolve, emit);
+}
+
+/** For one exact number, whose type the result keeps. */
+export function keepsExactType(emit: ExactEmit): Overload {
+  const resolve = (args: readonly Expr[]): Resolution => allOfType(args, integerType(args) ?? args[0].type);
+  return takesExact(['INTEGER or DECIMAL'], resolve, emit);
+}
+
+function takesDecimals(
+  resolve: (a: DecimalType, b: DecimalType) => Resolution | undefined,
+  emit: ExactEmit,
+): Overload {
+  const resolveArgs = (args: readonly Expr[]): Resolution | undefined => {
+    const known = args.find(({ type }) => type.kind === 'decimal')?.type;
+    if (known?.kind !== 'decimal') return undefined;
+    const [a, b] = args.map(({ type }) =>
+      type.kind === 'integer' || type.kind === 'decimal' ? asDecimal(type) : known,
+    );
+    return resolve(a, b);
+  };
+  return takesExact(['DECIMAL', 'DECIMAL'], resolveArgs, emit);
+}
+
+/** The precision that holds both at the finer scale. It may be more than any decimal has. */
+function aligned(a: DecimalType, b: DecimalType): DecimalType {
+  const scale = Math.max(a.scale, b.scale);
+  return decimal(Math.max(a.precision - a.scale, b.precision - b.scale) + scale, scale);
+}
+
+function resolveSum(a: DecimalType, b: DecimalType): Resolution {
+  const { precision, scale } = aligned(a, b);
+  const type = decimal(Math.min(precision + 1, MAX_PRECISION), scale);
+  return { parameters: [type, type], returns: type };
+}
+
+/** A product of narrow decimals stays narrow, and so may overflow. */
+function resolveProduct(a: DecimalType, b: DecimalType): Resolution {
+  const scale = a.scale + b.scale;
+  if (scale > MAX_PRECISION) {
+    throw new SqlError(
+      'DATA_ERROR',
+      `A product needs ${scale} decimal places; the most is ${MAX_PRECISION}`,
+      {
+        hint: 'Cast an operand to DOUBLE, or to a DECIMAL with fewer places.',
+      },
+    );
+  }
+  const isNarrow = Math.max(a.precision, b.precision) <= NARROW_PRECISION && scale < NARROW_PRECISION;
+  const precision = Math.min(a.precision + b.precision, isNarrow ? NARROW_PRECISION : MAX_PRECISION);
+  return { parameters: [a, b], returns: decimal(precision, scale) };
+}
+
+/** Decimals too far apart to align are left to DOUBLE. */
+function resolveRemainder(a: DecimalType, b: DecimalType): Resolution | undefined {
+  const type = aligned(a, b);
+  return type.precision <= MAX_PRECISION ? { parameters: [type, type], returns: type } : undefined;
+}
+
+function checked(operation: typeof checkedAdd): ExactEmit {
+  return ({ f }, [a, b], call) => call.checks.passed(operation(f, a, b, resultLimit(call)));
+}
+
+function divide({ f }: Emitter, [a, b]: readonly ExactValue[], call: CallSite): Division {
+  const limit = resultLimit(call);
+  call.checks.refuse(isEqualTo(b, 0n), 'Division by zero');
+  const [isLeast, isMinusOne] = [isEqualTo(a, limit.min), isEqualTo(b, -1n)];
+  if (-limit.min > limit.max) call.checks.refuseOverflow(isLeast && isMinusOne?.and(isLeast));
+  const { quotient, remainder } = divideExact(f, a, b);
+  return { quotient: knownWithin(quotient, limit), remainder };
+}
+
+const remainder: ExactEmit = (e, args, call) => divide(e, args, call).remainder;
+
+const floatRemainder = hostRoutine('floatRemainder', [F64, F64], [F64], (a, b) => a % b);
+
+const PLUS = [
+  takesIntegers(2, checked(checkedAdd)),
+  takesDecimals(resolveSum, checked(checkedAdd)),
+  takesFloats(2, (_, [a, b]) => a.add(b)),
+  keepsExactType((_, [a]) => a),
+  takesFloats(1, (_, [a]) => a),
+  ...TIME_SUMS,
+];
+
+const MINUS = [
+  takesIntegers(2, checked(checkedSubtract)),
+  takesDecimals(resolveSum, checked(checkedSubtract)),
+  takesFloats(2, (_, [a, b]) => a.sub(b)),
+  keepsExactType(({ f }, [a], call) => call.checks.passed(checkedNegate(f, a, resultLimit(call)))),
+  takesFloats(1, (_, [a]) => a.neg()),
+  ...TIME_DIFFERENCES,
+];
+
+const TIMES = [
+  takesIntegers(2, checked(checkedMultiply)),
+  takesDecimals(resolveProduct, checked(checkedMultiply)),
+  takesFloats(2, (_, [a, b]) => a.mul(b)),
+  ...TIME_PRODUCTS,
+];
+
+const INTEGER_DIVIDE = [
+  takesIntegers(2, (e, args, call) => divide(e, args, call).quotient),
+  takesFloats(2, (_, [a, b], { checks }) => {
+    checks.refuse(b.eq(0), 'Division by zero');
+    return a.div(b);
+  }),
+];
+
+const REMAINDER = [
+  takesIntegers(2, remainder),
+  takesDecimals(resolveRemainder, remainder),
+  takesFloats(2, ({ f }, [a, b]) => f.call(floatRemainder, a, b)[0]),
+];
+
+export const ARITHMETIC_FUNCTIONS = [
+  scalar('+', PLUS, { ...CAN_FAIL, aliases: ['add'] }),
+  scalar('-', MINUS, { ...CAN_FAIL, aliases: ['subtract'] }),
+  scalar('*', TIMES, { ...CAN_FAIL, aliases: ['multiply'] }),
+  scalar('/', [takesFloats(2, (_, [a, b]) => a.div(b)), ...TIME_QUOTIENTS], CAN_FAIL),
+  scalar('//', INTEGER_DIVIDE, { ...CAN_FAIL, aliases: ['divide'] }),
+  scalar('%', REMAINDER, { ...CAN_FAIL, aliases: ['mod'] }),
+];
