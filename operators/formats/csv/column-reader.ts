@@ -1,4 +1,12 @@
-import { arena, shapeOfType, type Vector, VIEW_BYTES, widthOf, type Workspace, writeDatum } from '../../memory/index.ts';
+import {
+  arena,
+  shapeOfType,
+  type Vector,
+  VIEW_BYTES,
+  widthOf,
+  type Workspace,
+  writeDatum,
+} from '../../memory/index.ts';
 import { type Converter, cellKernels, converterFor, JOB } from './convert.ts';
 import type { CellFormat, Dialect } from './description.ts';
 import { decode } from './encoding.ts';
@@ -35,7 +43,6 @@ export class ColumnReader {
   /** `data` may be shared by readers whose vectors are never needed together. */
   constructor(
     private readonly bench: Bench,
-    readonly field: number,
     readonly format: CellFormat,
     data = bench.workspace.reserve(ColumnReader.vectorBytes(bench)),
   ) {
@@ -44,7 +51,6 @@ export class ColumnReader {
     this.vector = { data, width, nulls: data + bench.batchRows * width };
     this.located = bench.workspace.reserve(8);
     this.job = bench.workspace.reserve(JOB.nullWords + words.reduce((sum, word) => sum + 4 + word.length, 4));
-    this.set(JOB.field, field);
     this.set(JOB.data, data);
     this.set(JOB.nulls, this.vector.nulls);
     this.set(JOB.heap, bench.heap);
@@ -65,16 +71,17 @@ export class ColumnReader {
   }
 
   /** Stops at the first cell that does not fit the format. */
-  convert(dialect: Dialect, rows: number): Misfit | undefined {
+  convert(dialect: Dialect, rows: number, field: number): Misfit | undefined {
     const { window, heap } = this.bench;
     this.converter ??= converterFor(this.format);
     this.use(dialect);
+    this.set(JOB.field, field);
     this.set(JOB.nullCount, 0);
     arena().slice(this.vector.nulls, rows).fill(0);
     for (let row = 0; ; row++) {
       row = this.converter(this.job, window.rows, row, rows);
       if (row === rows) return undefined;
-      const text = this.text(dialect, row, this.field);
+      const text = this.text(dialect, row, field);
       const datum = readCell(text, this.format);
       if (datum === undefined) return { row, text };
       if (datum === null) this.set(JOB.nullCount, this.nullCount + 1);
@@ -87,7 +94,10 @@ export class ColumnReader {
     const memory = arena();
     this.use(dialect);
     cellKernels().locate(this.job, this.bench.window.boundOf(row, field), this.located);
-    return decode(memory.slice(memory.pointerAt(this.located), memory.pointerAt(this.located + 4)), dialect.encoding);
+    return decode(
+      memory.slice(memory.pointerAt(this.located), memory.pointerAt(this.located + 4)),
+      dialect.encoding,
+    );
   }
 
   private use(dialect: Dialect): void {
@@ -96,18 +106,24 @@ export class ColumnReader {
     this.set(JOB.quote, byteOf(dialect.quote));
     this.set(JOB.escape, byteOf(dialect.escape));
     this.set(JOB.padded, Number(dialect.padded));
-    this.set(JOB.transcodes, Number(dialect.encoding !== 'utf-8'));
+    this.set(JOB.transcodes, Number(dialect.encoding === 'windows-1252'));
+    this.set(JOB.quotedNulls, Number(dialect.quotedNulls));
   }
 
   private setNullWords(words: readonly Buffer[]): void {
     let offset: number = JOB.nullWords;
     for (const word of words) {
       this.set(offset, word.length);
-      arena().slice(this.job + offset + 4, word.length).set(word);
+      arena()
+        .slice(this.job + offset + 4, word.length)
+        .set(word);
       offset += 4 + word.length;
     }
     this.set(offset, -1);
-    this.set(JOB.nullLengths, words.reduce((bits, word) => (word.length === 0 ? bits : bits | (1 << word.length)), 0));
+    this.set(
+      JOB.nullLengths,
+      words.reduce((bits, word) => (word.length === 0 ? bits : bits | (1 << word.length)), 0),
+    );
   }
 
   private set(offset: number, value: number): void {

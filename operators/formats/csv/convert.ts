@@ -1,5 +1,5 @@
 /** Kernels that turn one field of each row into a vector. A cell that they cannot read is left to `spelling.ts`. */
-import { type SqlType, typeName } from '../../../planner/index.ts';
+import { isNumeric, type SqlType, typeName } from '../../../planner/index.ts';
 import { code, repeated, type Span, scanDouble, scanText } from '../../functions/casts/index.ts';
 import { emitAllocate, INLINE_BYTES, kernels, shapeOfType, widthOf } from '../../memory/index.ts';
 import { bytesEqual, viewWords } from '../../values/index.ts';
@@ -32,15 +32,17 @@ export const JOB = {
   padded: 28,
   /** Text beyond ASCII must be transcoded. */
   transcodes: 32,
+  quotedNulls: 36,
   /** A bit for each length, modulo 32, that a word for NULL has. */
-  nullLengths: 36,
+  nullLengths: 40,
   /** Each word is a length and its bytes. A negative length ends the list. */
-  nullWords: 40,
+  nullWords: 44,
 } as const;
 
 /** From here on a double cannot tell hundredths apart for long, so an inferred one is looked at closely. */
 export const LARGE_DOUBLE = 1e13;
 
+const THROUGH_MICROS = '2000-01-01 00:00:00.000000'.length;
 const SPACE = code(' ');
 
 interface Cell extends Span {
@@ -65,7 +67,15 @@ const unescape = routine('unescapeCsv', [I32, I32, I32], [I32, I32], (f, job, po
   const [at, written] = [f.let(i32(0)), f.let(i32(0))];
   f.while(at.ltU(length), () => {
     const next = f.let(pointer.add(at).loadU8(1));
-    at.set(at.add(pointer.add(at).loadU8().eq(escape).and(next.eq(quote).or(next.eq(escape)))));
+    at.set(
+      at.add(
+        pointer
+          .add(at)
+          .loadU8()
+          .eq(escape)
+          .and(next.eq(quote).or(next.eq(escape))),
+      ),
+    );
     f.store8(copy.add(written), pointer.add(at).loadU8());
     at.set(at.add(1));
     written.set(written.add(1));
@@ -98,11 +108,14 @@ function textAt(f: FunctionBuilder, job: I32, bound: I32): Cell {
   const cell = cellAt(f, job, bound, f.onEntry(job.loadI32(JOB.padded)));
   f.if(cell.isQuoted, () => {
     const escapes = f.onEntry(V128.splat(1, job.loadI32(JOB.escape)));
-    f.if(contains(f, cell, (bytes) => bytes.eq(1, escapes)), () => {
-      const [pointer, length] = f.call(unescape, job, cell.pointer, cell.length);
-      cell.pointer.set(pointer);
-      cell.length.set(length);
-    });
+    f.if(
+      contains(f, cell, (bytes) => bytes.eq(1, escapes)),
+      () => {
+        const [pointer, length] = f.call(unescape, job, cell.pointer, cell.length);
+        cell.pointer.set(pointer);
+        cell.length.set(length);
+      },
+    );
   });
   return cell;
 }
@@ -112,19 +125,28 @@ function onNullWord(f: FunctionBuilder, job: I32, { pointer, length }: Span, isN
   f.if(f.onEntry(job.loadI32(JOB.nullLengths)).shrU(length).and(1), () => {
     const word = f.let(job.add(JOB.nullWords));
     f.while(word.loadI32().ge(0), () => {
-      f.if(word.loadI32().eq(length).and(length.ne(0)), () => isNull.jumpIf(bytesEqual(f, word.add(4), pointer, length)));
+      f.if(word.loadI32().eq(length).and(length.ne(0)), () =>
+        isNull.jumpIf(bytesEqual(f, word.add(4), pointer, length)),
+      );
       word.set(word.add(word.loadI32()).add(4));
     });
   });
 }
 
 /** Stores one cell at `target`, or jumps. */
-type CellWriter = (f: FunctionBuilder, job: I32, bound: I32, target: I32, exits: { miss: Label; isNull: Label }) => void;
+type CellWriter = (
+  f: FunctionBuilder,
+  job: I32,
+  bound: I32,
+  target: I32,
+  exits: { miss: Label; isNull: Label },
+) => void;
 
 function textWriter(emptyIsNull: boolean): CellWriter {
   return (f, job, bound, target, { miss, isNull }) => {
     const cell = textAt(f, job, bound);
-    if (emptyIsNull) isNull.jumpIf(cell.length.or(cell.isQuoted).isZero());
+    const quotesProtect = f.onEntry(job.loadI32(JOB.quotedNulls).isZero());
+    if (emptyIsNull) isNull.jumpIf(cell.length.or(cell.isQuoted.and(quotesProtect)).isZero());
     onNullWord(f, job, cell, isNull);
     f.if(f.onEntry(job.loadI32(JOB.transcodes)), () => miss.jumpIf(contains(f, cell, (bytes) => bytes)));
     const { head, tail } = viewWords(f, { kind: 'text', pinned: false, ...cell });
@@ -133,13 +155,26 @@ function textWriter(emptyIsNull: boolean): CellWriter {
   };
 }
 
+/** Such as `-999`. Other words for NULL need only be looked for in a cell that is no value. */
+function hasValueAsNull({ type, nullWords }: CellFormat): boolean {
+  return nullWords.some((word) => (type.kind === 'boolean' ? /^(t|f|true|false|yes|no)$/i : /\d/).test(word));
+}
+
 function valueWriter(format: CellFormat, width: number): CellWriter {
   return (f, job, bound, target, { miss, isNull }) => {
     const cell = cellAt(f, job, bound, i32(1));
     isNull.jumpIf(cell.length.isZero());
-    onNullWord(f, job, cell, isNull);
-    const word = f.let(scanCell(f, cell, format, miss));
-    if (format.inferred) miss.jumpIf(mayLoseData(f, cell, format.type, word));
+    if (hasValueAsNull(format)) onNullWord(f, job, cell, isNull);
+    const word = f.let(i64(0));
+    f.block((scanned) => {
+      f.block((notValue) => {
+        word.set(scanCell(f, cell, format, notValue));
+        if (format.inferred) notValue.jumpIf(mayLoseData(f, cell, format.type, word));
+        scanned.jump();
+      });
+      onNullWord(f, job, cell, isNull);
+      miss.jump();
+    });
     f.storeLow(Math.min(width, 8) as Width, target, word);
     if (width === 16) f.store64(target, word.shr(63), 8);
   };
@@ -148,21 +183,38 @@ function valueWriter(format: CellFormat, width: number): CellWriter {
 function scanCell(f: FunctionBuilder, cell: Span, format: CellFormat, miss: Label): I64 {
   const { type, decimalComma, timeFormat } = format;
   if (decimalComma && type.kind === 'float' && type.bits === 64) return scanDouble(f, cell, miss, ',').bits();
-  if (timeFormat === undefined && !(decimalComma && type.kind !== 'integer')) return scanText(f, cell, type, miss);
+  if (timeFormat === undefined && !(decimalComma && type.kind !== 'integer'))
+    return scanText(f, cell, type, miss);
   miss.jump();
   return i64(0);
 }
 
-/** Leading zeros, digits beyond a double's, or a zone. */
+/** Leading zeros, digits beyond a double's or a microsecond, or a zone. */
 function mayLoseData(f: FunctionBuilder, { pointer, length }: Span, type: SqlType, word: I64): I32 {
-  if (type.kind === 'timestamp' && !type.zoned) {
-    const isSign = (back: number): I32 => pointer.add(length).sub(back).loadU8().sub(code('+')).leU(code('-') - code('+'));
+  if (type.kind === 'timestamp') {
+    const isDigit = (at: number): I32 => pointer.loadU8(at).sub(code('0')).leU(9);
+    const isTooFine = length
+      .gtU(THROUGH_MICROS)
+      .and(isDigit(THROUGH_MICROS - 1))
+      .and(isDigit(THROUGH_MICROS));
+    if (type.zoned) return isTooFine;
+    const isSign = (back: number): I32 =>
+      pointer
+        .add(length)
+        .sub(back)
+        .loadU8()
+        .sub(code('+'))
+        .leU(code('-') - code('+'));
     const endsInZ = pointer.add(length).sub(1).loadU8().eq(code('Z'));
-    return length.gtU('2000-01-01'.length).and(endsInZ.or(isSign('+01'.length)).or(isSign('+01:00'.length)));
+    const hasZone = endsInZ.or(isSign('+01'.length)).or(isSign('+01:00'.length));
+    return isTooFine.or(length.gtU('2000-01-01'.length).and(hasZone));
   }
-  if (type.kind !== 'integer' && type.kind !== 'float') return i32(0);
+  if (!isNumeric(type)) return i32(0);
   const digits = f.let(pointer.add(pointer.loadU8().eq(code('-'))));
-  const leadingZero = digits.loadU8().eq(code('0')).and(digits.loadU8(1).sub(code('0')).leU(9));
+  const leadingZero = digits
+    .loadU8()
+    .eq(code('0'))
+    .and(digits.loadU8(1).sub(code('0')).leU(9));
   return type.kind === 'float' ? leadingZero.or(word.bitsAsF64().abs().ge(LARGE_DOUBLE)) : leadingZero;
 }
 
@@ -198,11 +250,15 @@ const converters = new Map<string, Converter>();
 export function converterFor(format: CellFormat): Converter {
   const { type, inferred, decimalComma, timeFormat, nullWords } = format;
   const emptyIsNull = nullWords.includes('');
-  const traits = type.kind === 'varchar' ? [emptyIsNull] : [inferred, decimalComma, timeFormat !== undefined];
+  const traits =
+    type.kind === 'varchar'
+      ? [emptyIsNull]
+      : [inferred, decimalComma, timeFormat !== undefined, hasValueAsNull(format)];
   const name = `convertCsv ${typeName(type)} ${traits.map((trait) => (trait ? 1 : 0)).join('')}`;
   const width = widthOf(shapeOfType(type, true));
   const converter =
-    converters.get(name) ?? compile(name, width, type.kind === 'varchar' ? textWriter(emptyIsNull) : valueWriter(format, width));
+    converters.get(name) ??
+    compile(name, width, type.kind === 'varchar' ? textWriter(emptyIsNull) : valueWriter(format, width));
   converters.set(name, converter);
   return converter;
 }

@@ -1,7 +1,7 @@
 /** What was learnt about the files before reading them. It is plain data, which every thread gets. */
 import type { SqlType } from '../../../planner/index.ts';
 
-export type Encoding = 'utf-8' | 'windows-1252';
+export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'windows-1252';
 
 /** Each mark is one ASCII character, or empty if there is none. */
 export interface Dialect {
@@ -13,8 +13,17 @@ export interface Dialect {
   readonly padded: boolean;
   /** Rows may end with a delimiter that the header lacks. */
   readonly trailingDelimiter: boolean;
+  /** In a column of text, `""` is NULL and not the empty string. */
+  readonly quotedNulls: boolean;
   readonly encoding: Encoding;
   readonly maxLineBytes: number;
+}
+
+/** Where each block starts, and the last one ends, in the file and in the text that it becomes. */
+export interface Transcoding {
+  readonly bigEndian: boolean;
+  readonly stored: readonly number[];
+  readonly decoded: readonly number[];
 }
 
 /** Enough to notice that a file has changed. */
@@ -23,12 +32,16 @@ export interface FileVersion {
   readonly size: number;
   readonly modifiedMs: number;
   readonly inode: number;
+  /** Set for UTF-16, which is read as UTF-8. All other positions count the bytes of that. */
+  readonly transcoding?: Transcoding;
 }
 
 export interface CsvFile extends FileVersion {
   readonly dialect: Dialect;
   /** Where the first row starts, past any titles and header. */
   readonly dataStart: number;
+  /** For each column, the field that holds it. */
+  readonly fields: readonly number[];
 }
 
 /** How a column's cells become values. */
@@ -48,6 +61,8 @@ export interface CellFormat {
 export interface CsvColumn {
   readonly name: string;
   readonly format: CellFormat;
+  /** Its cells can be read in two ways, so a query that needs it fails with this message. */
+  readonly ambiguity?: string;
 }
 
 export interface CsvDetails {
@@ -58,6 +73,10 @@ export interface CsvDetails {
   readonly morselBytes: number;
 }
 
+export function lengthOf({ size, transcoding }: FileVersion): number {
+  return transcoding?.decoded.at(-1) ?? size;
+}
+
 export function morselsIn(file: CsvFile, morselBytes: number): number {
-  return Math.ceil((file.size - file.dataStart) / morselBytes);
+  return Math.ceil((lengthOf(file) - file.dataStart) / morselBytes);
 }

@@ -13,23 +13,29 @@ const OTHER_CONTENTS: readonly (readonly [RegExp, string, string])[] = [
   [/^425a683.314159/, 'compressed with bzip2', UNPACK],
   [/^fd377a585a00/, 'compressed with xz', UNPACK],
   [/^(fffe0000|0000feff)/, 'UTF-32 text', RESAVE],
-  [/^(fffe|feff|(..00){3}|(00..){3})/, 'UTF-16 text', RESAVE],
 ];
 const NOT_TEXT: readonly (readonly [RegExp, string, string])[] = [
   [/^5041523115/, 'a Parquet file', 'Use read_parquet.'],
   [/^(504b0304|d0cf11e0)/, 'a workbook or an archive', 'Export or extract the CSV first.'],
-  [/^(..)*0000/, 'a binary file', 'Check the path.'],
+  [/^(....)*0000/, 'a binary file', 'Check the path.'],
 ];
 
-/** Refuses what is not text that we decode, and gives the length of any byte order mark. */
-export function textStart(path: string, head: Buffer): number {
+/** Refuses what is not text that we decode. Gives the encoding, if the first bytes settle it. */
+export function evidentEncoding(path: string, head: Buffer): Encoding | undefined {
   const hex = head.toString('hex', 0, 256);
   for (const [start, what, hint] of OTHER_CONTENTS) {
-    if (start.test(hex)) throw new SqlError('NOT_SUPPORTED', `${path} is ${what}, which is not supported`, { hint });
+    if (start.test(hex))
+      throw new SqlError('NOT_SUPPORTED', `${path} is ${what}, which is not supported`, { hint });
   }
   for (const [start, what, hint] of NOT_TEXT) {
     if (start.test(hex)) throw new SqlError('FILE_ERROR', `${path} is ${what}, not CSV`, { hint });
   }
+  if (/^(fffe|(..00){3})/.test(hex)) return 'utf-16le';
+  if (/^(feff|(00..){3})/.test(hex)) return 'utf-16be';
+  return bomLength(head) > 0 ? 'utf-8' : undefined;
+}
+
+export function bomLength(head: Buffer): number {
   return head.subarray(0, UTF8_BOM.length).equals(UTF8_BOM) ? UTF8_BOM.length : 0;
 }
 
@@ -48,8 +54,10 @@ export function guessEncoding(sample: Buffer): Encoding {
 const WINDOWS_EXTRAS = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
 
 export function decode(bytes: Buffer, encoding: Encoding): string {
-  if (encoding === 'utf-8') return bytes.toString();
-  return bytes.toString('latin1').replace(/[\x80-\x9f]/g, (extra) => WINDOWS_EXTRAS[extra.charCodeAt(0) - 0x80]);
+  if (encoding !== 'windows-1252') return bytes.toString();
+  return bytes
+    .toString('latin1')
+    .replace(/[\x80-\x9f]/g, (extra) => WINDOWS_EXTRAS[extra.charCodeAt(0) - 0x80]);
 }
 
 /** The offset of the first bytes that are not UTF-8, or just after them on their line. */

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { type ErrorCode, SqlError } from '../../../planner/index.ts';
-import type { FileVersion } from './description.ts';
+import { type FileVersion, lengthOf } from './description.ts';
+import { readUtf16 } from './utf16.ts';
 
 export const LF = 0x0a;
 export const CR = 0x0d;
@@ -24,9 +25,12 @@ export function versionOf(path: string): FileVersion {
 
 /** One version of a file. A read fails rather than give the bytes of another. */
 export class OpenFile {
+  /** Of its text. */
+  readonly length: number;
   private readonly descriptor: number;
 
   constructor(readonly version: FileVersion) {
+    this.length = lengthOf(version);
     // Should a pipe have taken the file's place, opening it must not hang.
     const flags = fs.constants.O_RDONLY | (fs.constants.O_NONBLOCK ?? 0);
     this.descriptor = accessing(version.path, () => fs.openSync(version.path, flags));
@@ -43,6 +47,12 @@ export class OpenFile {
 
   /** Fills all of `target`. */
   read(target: Uint8Array, position: number): void {
+    const { transcoding } = this.version;
+    if (transcoding === undefined) this.readStored(target, position);
+    else readUtf16(transcoding, (stored, from) => this.readStored(stored, from), target, position);
+  }
+
+  private readStored(target: Uint8Array, position: number): void {
     const { path, size, modifiedMs, inode } = this.version;
     let filled = 0;
     const stats = accessing(path, () => {
@@ -51,7 +61,12 @@ export class OpenFile {
       }
       return fs.fstatSync(this.descriptor);
     });
-    if (filled < target.length || stats.size !== size || stats.mtimeMs !== modifiedMs || stats.ino !== inode) {
+    if (
+      filled < target.length ||
+      stats.size !== size ||
+      stats.mtimeMs !== modifiedMs ||
+      stats.ino !== inode
+    ) {
       throw new SqlError('FILE_ERROR', `${path} changed while it was being read, near byte ${position}`, {
         hint: 'Run the query again once the file is complete.',
       });
@@ -60,7 +75,7 @@ export class OpenFile {
 
   /** Up to `length` bytes. */
   bytes(position: number, length: number): Buffer {
-    const bytes = Buffer.allocUnsafe(Math.min(length, this.version.size - position));
+    const bytes = Buffer.allocUnsafe(Math.min(length, this.length - position));
     this.read(bytes, position);
     return bytes;
   }

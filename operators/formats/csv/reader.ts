@@ -50,7 +50,9 @@ export class CsvReader implements Reader {
     const { workspace } = context;
     const batchRows = batchRowsFor(details.columns.length);
     this.bench = { workspace, window: new Window(workspace), heap: workspace.heap(), batchRows };
-    this.columns = details.planned.map((field) => new ColumnReader(this.bench, field, details.columns[field].format));
+    this.columns = details.planned.map(
+      (column) => new ColumnReader(this.bench, details.columns[column].format),
+    );
   }
 
   open(index: number): void {
@@ -62,7 +64,13 @@ export class CsvReader implements Reader {
     const source = files[this.fileIndex];
     const from = source.dataStart + (index - this.morselsBefore) * morselBytes;
     this.file ??= new OpenFile(source);
-    this.morsel = { index, source, file: this.file, from, to: Math.min(from + morselBytes, source.size) };
+    this.morsel = {
+      index,
+      source,
+      file: this.file,
+      from,
+      to: Math.min(from + morselBytes, this.file.length),
+    };
     this.guess = 'untried';
     this.unread = undefined;
   }
@@ -70,10 +78,14 @@ export class CsvReader implements Reader {
   next(): Chunk | Wait | undefined {
     const morsel = required(this.morsel, 'open morsel');
     if (this.unread === undefined) {
-      if (this.guess === 'untried' && this.trueStart(morsel) === undefined) this.guess = this.speculate(morsel);
+      if (this.guess === 'untried' && this.trueStart(morsel) === undefined)
+        this.guess = this.speculate(morsel);
       const start = this.trueStart(morsel);
       if (start === undefined) {
-        return { on: `the other readers of ${morsel.source.path}`, isOver: () => this.trueStart(morsel) !== undefined };
+        return {
+          on: `the other readers of ${morsel.source.path}`,
+          isOver: () => this.trueStart(morsel) !== undefined,
+        };
       }
       this.unread = this.settle(morsel, start);
     }
@@ -120,26 +132,32 @@ export class CsvReader implements Reader {
 
   private readBatch(morsel: Morsel, unread: Rows): Chunk {
     const { window, heap, batchRows } = this.bench;
-    const { dialect } = morsel.source;
+    const { dialect, fields } = morsel.source;
     const width = this.details.columns.length;
     const batch = window.split(dialect, width, unread.start, unread.end, batchRows);
     if (batch.refusedFields !== 0 && batch.rows === 0) throw badRowError(morsel.file, dialect, width, batch);
     unread.start = batch.next;
     rewindHeap(heap);
-    const vectors = this.columns.map((column) => {
-      const misfit = column.convert(dialect, batch.rows);
-      if (misfit !== undefined) throw this.misfitError(morsel.file, column.field, misfit);
-      return column.result;
+    const vectors = this.columns.map((reader, index) => {
+      const column = this.details.planned[index];
+      const misfit = reader.convert(dialect, batch.rows, fields[column]);
+      if (misfit !== undefined) throw this.misfitError(morsel, column, misfit);
+      return reader.result;
     });
     return { rows: batch.rows, vectors };
   }
 
-  private misfitError(file: OpenFile, field: number, { row, text }: Misfit): SqlError {
-    const { name, format } = this.details.columns[field];
+  private misfitError({ file, source }: Morsel, column: number, { row, text }: Misfit): SqlError {
+    const { name, format } = this.details.columns[column];
     const problem = `column "${name}" is ${typeName(format.type)}, but holds ${quoteValue(text)}`;
     const remedy = format.inferred
       ? 'Pass sample_size=-1 to infer its type from every row, or set types.'
       : 'Give it another type in types, or set nullstr.';
-    return file.errorAt(this.bench.window.positionOf(row, field), `${problem}. ${remedy}`, undefined, 'DATA_ERROR');
+    return file.errorAt(
+      this.bench.window.positionOf(row, source.fields[column]),
+      `${problem}. ${remedy}`,
+      undefined,
+      'DATA_ERROR',
+    );
   }
 }

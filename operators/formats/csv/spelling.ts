@@ -5,6 +5,9 @@ import { LARGE_DOUBLE } from './convert.ts';
 import type { CellFormat } from './description.ts';
 import { toIsoTime } from './time-format.ts';
 
+/** Unless told otherwise, these are NULL among numbers, dates and booleans. Among text only the first is. */
+export const NULL_WORDS: readonly string[] = ['', 'NA', 'N/A', 'n/a', '#N/A', 'NULL', 'null', 'None', '\\N'];
+
 /** No plus sign and no leading zero: those mark codes and telephone numbers. */
 const PLAIN_INTEGER = /^-?(0|[1-9]\d*)$/;
 const PLAIN_NUMBER = /^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -23,7 +26,8 @@ export function readCell(cell: string, format: CellFormat): Datum | undefined {
   if (trimmed === '' || nullWords.includes(trimmed)) return null;
   const text = respell(trimmed, format);
   if (text === undefined || (format.inferred && !losesNothing(text, format))) return undefined;
-  if (type.kind === 'integer' && !PLAIN_INTEGER.test(text) && Number(text.replaceAll('_', '')) % 1 !== 0) return undefined;
+  if (type.kind === 'integer' && !PLAIN_INTEGER.test(text) && Number(text.replaceAll('_', '')) % 1 !== 0)
+    return undefined;
   try {
     return parseDatum(text, type);
   } catch (error) {
@@ -34,7 +38,10 @@ export function readCell(cell: string, format: CellFormat): Datum | undefined {
 }
 
 /** Into the spelling that CAST reads. */
-function respell(text: string, { type, decimalComma, thousands, timeFormat }: CellFormat): string | undefined {
+function respell(
+  text: string,
+  { type, decimalComma, thousands, timeFormat }: CellFormat,
+): string | undefined {
   if (timeFormat !== undefined) return toIsoTime(text, timeFormat);
   if (!isNumeric(type)) return text;
   const ungrouped = thousands === undefined ? text : ungroup(text, thousands);
@@ -45,7 +52,9 @@ function respell(text: string, { type, decimalComma, thousands, timeFormat }: Ce
 const GROUPED = /^-?[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*(?!\d)/;
 
 function ungroup(text: string, marks: string): string {
-  return text.replace(GROUPED, (whole, mark: string) => (marks.includes(mark) ? whole.replaceAll(mark, '') : whole));
+  return text.replace(GROUPED, (whole, mark: string) =>
+    marks.includes(mark) ? whole.replaceAll(mark, '') : whole,
+  );
 }
 
 function losesNothing(text: string, { type }: CellFormat): boolean {
@@ -56,10 +65,12 @@ function losesNothing(text: string, { type }: CellFormat): boolean {
       return PLAIN_INTEGER.test(text);
     case 'float':
       return PLAIN_NUMBER.test(text) ? fitsDouble(text) : NOT_FINITE.test(text);
+    case 'decimal':
+      return PLAIN_NUMBER.test(text) && !/e/i.test(text) && (text.split('.')[1] ?? '').length <= type.scale;
     case 'date':
       return PLAIN_DATE.test(text);
     case 'timestamp':
-      return (type.zoned ? ZONED_TIMESTAMP : PLAIN_TIMESTAMP).test(text);
+      return (type.zoned ? ZONED_TIMESTAMP : PLAIN_TIMESTAMP).test(text) && !/\.\d{6}0*[1-9]/.test(text);
     default:
       return true;
   }
@@ -70,6 +81,9 @@ function fitsDouble(text: string): boolean {
   const number = Math.abs(Number(text));
   if (/e/i.test(text)) return Number.isFinite(number) && (number > 0 || !/^[^e]*[1-9]/i.test(text));
   if (number < LARGE_DOUBLE) return true;
-  const digits = text.replace(/^-/, '').replace(/(\.\d*?)0*$/, '$1').replace(/\.$/, '');
+  const digits = text
+    .replace(/^-/, '')
+    .replace(/(\.\d*?)0*$/, '$1')
+    .replace(/\.$/, '');
   return number <= Number.MAX_SAFE_INTEGER && String(number) === digits;
 }

@@ -1,7 +1,9 @@
 /** Dates and timestamps that are not written the ISO way. */
 import { SqlError } from '../../../planner/index.ts';
 
-const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const MONTHS = 'january february march april may june july august september october november december'.split(
+  ' ',
+);
 const MONTH_NAME = '(?<monthName>[a-z]{3,9})';
 const SPECIFIERS: Partial<Record<string, string>> = {
   Y: String.raw`(?<year>\d{4})`,
@@ -33,7 +35,8 @@ export function patternOf(format: string): RegExp {
   if (known !== undefined) return known;
   const source = format.replace(/%-?(.?)|[^\w\s]/g, (text, letter?: string) => {
     const part = letter === undefined ? `\\${text}` : SPECIFIERS[letter];
-    if (part === undefined) throw new SqlError('NOT_SUPPORTED', `${text} in a CSV date format is not supported`);
+    if (part === undefined)
+      throw new SqlError('NOT_SUPPORTED', `${text} in a CSV date format is not supported`);
     return part;
   });
   try {
@@ -49,9 +52,24 @@ export function patternOf(format: string): RegExp {
 export function toIsoTime(text: string, format: string): string | undefined {
   const parts: Partial<Record<string, string>> | undefined = patternOf(format).exec(text)?.groups;
   if (parts === undefined) return undefined;
-  const { shortYear, monthName, half, day = '1', minute = '00', second = '00', fraction = '0', zone = '' } = parts;
-  const year = shortYear === undefined ? (parts.year ?? '1900') : (Number(shortYear) < CENTURY_PIVOT ? '20' : '19') + shortYear;
-  const month = monthName === undefined ? (parts.month ?? 1) : MONTHS.findIndex((name) => name.startsWith(monthName.toLowerCase())) + 1;
+  const {
+    shortYear,
+    monthName,
+    half,
+    day = '1',
+    minute = '00',
+    second = '00',
+    fraction = '0',
+    zone = '',
+  } = parts;
+  const year =
+    shortYear === undefined
+      ? (parts.year ?? '1900')
+      : (Number(shortYear) < CENTURY_PIVOT ? '20' : '19') + shortYear;
+  const month =
+    monthName === undefined
+      ? (parts.month ?? 1)
+      : MONTHS.findIndex((name) => name.startsWith(monthName.toLowerCase())) + 1;
   const date = `${year}-${month}-${day}`;
   if (parts.hour === undefined) return date;
   const written = Number(parts.hour);

@@ -7,7 +7,17 @@
  */
 import { code, repeated } from '../../functions/casts/index.ts';
 import { kernels } from '../../memory/index.ts';
-import { type FunctionBuilder, I32, type I64, i32, i64, type Local, routine, select, V128 } from '../../wasm/index.ts';
+import {
+  type FunctionBuilder,
+  I32,
+  type I64,
+  i32,
+  i64,
+  type Local,
+  routine,
+  select,
+  V128,
+} from '../../wasm/index.ts';
 import { CR, LF } from './file.ts';
 
 export const BLOCK_BYTES = 64;
@@ -31,7 +41,10 @@ const UNROLLED = 4;
 
 function bitmap(vectors: readonly V128[]): I64 {
   const [a, b, c, d] = vectors.map((vector) => vector.bitmask(1));
-  return a.or(b.shl(16)).toI64U().or(c.or(d.shl(16)).toI64U().shl(32));
+  return a
+    .or(b.shl(16))
+    .toI64U()
+    .or(c.or(d.shl(16)).toI64U().shl(32));
 }
 
 /** The bits of a block's first `count` bytes. */
@@ -71,7 +84,11 @@ class Quoting {
         this.isOpen.set(this.isOpen.isZero());
       };
       f.if(at.ne(this.escapedAt).and(at.ltU(this.length)), () =>
-        f.if(this.isOpen, () => this.within(at, flip), () => this.without(at, flip)),
+        f.if(
+          this.isOpen,
+          () => this.within(at, flip),
+          () => this.without(at, flip),
+        ),
       );
     });
   }
@@ -116,28 +133,35 @@ class Quoting {
  * `text` starts a row, and a line end lies at or past `length`. Gives how many bytes it marked, where the
  * quote that is still open there began (or -1), and how many quotes were mere text.
  */
-const mark = routine('markCsv', [I32, I32, I32, I32, I32, I32], [I32, I32, I32], (f, text, length, marks, delimiter, quote, escape) => {
-  const quoting = new Quoting(f, text, length, { delimiter, quote, escape });
-  // Searching for line ends in place of a missing mark finds nothing new.
-  const [delimiters, quotes, escapes] = [delimiter, quote, escape].map((byte) =>
-    f.let(V128.splat(1, select(byte.eq(NO_MARK), i32(LF), byte))),
-  );
-  const [feeds, returns] = [LF, CR].map((byte) => f.let(repeated(byte)));
-  const markBlock = (block: I32): void => {
-    const bytes = [0, 16, 32, 48].map((offset) => f.let(text.add(block).loadV128(offset)));
-    const ends = f.let(bitmap(bytes.map((part) => part.eq(1, feeds).or(part.eq(1, returns)))));
-    const separators = f.let(bitmap(bytes.map((part) => part.eq(1, delimiters))).or(ends));
-    const quoteLike = bytes.map((part) => f.let(part.eq(1, quotes).or(part.eq(1, escapes))));
-    const inside = f.let(i64(0).sub(quoting.isOpen.toI64U()));
-    f.if(quoteLike.reduce<V128>((a, b) => a.or(b), quoteLike[0]).anyTrue(), () => quoting.follow(block, f.let(bitmap(quoteLike)), inside));
-    const outside = f.let(inside.xor(-1).and(lowBits(length.sub(block))));
-    f.store64(marks, separators.and(outside));
-    f.store64(marks, ends.and(outside), LINE_ENDS);
-    marks.set(marks.add(MARK_BYTES));
-  };
-  f.for(0, length, markBlock, BLOCK_BYTES);
-  return [length, select(quoting.isOpen, quoting.openedAt, i32(-1)), quoting.strays];
-});
+const mark = routine(
+  'markCsv',
+  [I32, I32, I32, I32, I32, I32],
+  [I32, I32, I32],
+  (f, text, length, marks, delimiter, quote, escape) => {
+    const quoting = new Quoting(f, text, length, { delimiter, quote, escape });
+    // Searching for line ends in place of a missing mark finds nothing new.
+    const [delimiters, quotes, escapes] = [delimiter, quote, escape].map((byte) =>
+      f.let(V128.splat(1, select(byte.eq(NO_MARK), i32(LF), byte))),
+    );
+    const [feeds, returns] = [LF, CR].map((byte) => f.let(repeated(byte)));
+    const markBlock = (block: I32): void => {
+      const bytes = [0, 16, 32, 48].map((offset) => f.let(text.add(block).loadV128(offset)));
+      const ends = f.let(bitmap(bytes.map((part) => part.eq(1, feeds).or(part.eq(1, returns)))));
+      const separators = f.let(bitmap(bytes.map((part) => part.eq(1, delimiters))).or(ends));
+      const quoteLike = bytes.map((part) => f.let(part.eq(1, quotes).or(part.eq(1, escapes))));
+      const inside = f.let(i64(0).sub(quoting.isOpen.toI64U()));
+      f.if(quoteLike.reduce<V128>((a, b) => a.or(b), quoteLike[0]).anyTrue(), () =>
+        quoting.follow(block, f.let(bitmap(quoteLike)), inside),
+      );
+      const outside = f.let(inside.xor(-1).and(lowBits(length.sub(block))));
+      f.store64(marks, separators.and(outside));
+      f.store64(marks, ends.and(outside), LINE_ENDS);
+      marks.set(marks.add(MARK_BYTES));
+    };
+    f.for(0, length, markBlock, BLOCK_BYTES);
+    return [length, select(quoting.isOpen, quoting.openedAt, i32(-1)), quoting.strays];
+  },
+);
 
 /** Writes a few addresses too many, which is cheaper than a branch for each. */
 function writeAddresses(f: FunctionBuilder, target: I32, base: I32, given: I64): void {
@@ -164,13 +188,19 @@ interface Line {
 function isNoRow(f: FunctionBuilder, { start, end, fields }: Line, width: I32): I32 {
   const at = f.let(start);
   f.while(at.ltU(end).and(at.loadU8().leU(SPACE)), () => at.set(at.add(1)));
-  const isWithinCrlf = start.sub(1).loadU16().eq(CR | (LF << 8));
+  const isWithinCrlf = start
+    .sub(1)
+    .loadU16()
+    .eq(CR | (LF << 8));
   return select(width.eq(1), isWithinCrlf, at.eq(end).and(fields.eq(1)));
 }
 
 function hasWidth({ first, end, fields }: Line, width: I32, trailingDelimiter: I32): I32 {
   const endsEmpty = first.at(fields.sub(1), 4).loadI32().add(1).eq(end);
-  return fields.eq(width).or(width.eq(ANY_WIDTH)).or(trailingDelimiter.and(fields.eq(width.add(1))).and(endsEmpty));
+  return fields
+    .eq(width)
+    .or(width.eq(ANY_WIDTH))
+    .or(trailingDelimiter.and(fields.eq(width.add(1))).and(endsEmpty));
 }
 
 /**
@@ -183,7 +213,8 @@ const split = routine(
   [I32, I32, I32],
   (f, text, marks, from, to, width, trailingDelimiter, maxLineBytes, maxRows, bounds, rows) => {
     const [first, free, count] = [f.let(bounds), f.let(bounds.add(4)), f.let(i32(0))];
-    const stop = (refusedFields: I32 | number): void => f.return(count, first.loadI32().add(1).sub(text), i32(refusedFields));
+    const stop = (refusedFields: I32 | number): void =>
+      f.return(count, first.loadI32().add(1).sub(text), i32(refusedFields));
     const endLine = (last: I32): void => {
       const fields = f.let(last.sub(first).shrU(2));
       const line = { first, fields, start: f.let(first.loadI32().add(1)), end: f.let(last.loadI32()) };
@@ -202,16 +233,33 @@ const split = routine(
     const unread = f.let(i64(-1).shl(from.toI64U()));
     const splitBlock = (block: I32): void => {
       const bitmaps = f.let(marks.add(block.shrU(Math.log2(BLOCK_BYTES / MARK_BYTES))));
-      const separators = f.let(bitmaps.loadI64().and(unread).and(lowBits(to.sub(block))));
+      const separators = f.let(
+        bitmaps
+          .loadI64()
+          .and(unread)
+          .and(lowBits(to.sub(block))),
+      );
       const ends = f.let(bitmaps.loadI64(LINE_ENDS).and(separators));
       unread.set(i64(-1));
       writeAddresses(f, free, f.let(text.add(block)), separators);
       f.while(ends.ne(0), () => {
-        endLine(f.let(free.at(separators.and(ends.xor(ends.sub(1)).shrU(1)).popcnt().toI32(), 4)));
+        endLine(
+          f.let(
+            free.at(
+              separators
+                .and(ends.xor(ends.sub(1)).shrU(1))
+                .popcnt()
+                .toI32(),
+              4,
+            ),
+          ),
+        );
         ends.set(ends.and(ends.sub(1)));
       });
       free.set(free.at(separators.popcnt().toI32(), 4));
-      f.if(free.sub(bounds).gtU(4 * MAX_BOUNDS), () => stop(select(first.eq(bounds), i32(MAX_BOUNDS), i32(0))));
+      f.if(free.sub(bounds).gtU(4 * MAX_BOUNDS), () =>
+        stop(select(first.eq(bounds), i32(MAX_BOUNDS), i32(0))),
+      );
     };
     f.store32(bounds, text.add(from).sub(1));
     f.for(from.and(-BLOCK_BYTES), to, splitBlock, BLOCK_BYTES);

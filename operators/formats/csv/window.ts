@@ -4,7 +4,17 @@ import { alignUp, arena, PAGE_BYTES, type Workspace } from '../../memory/index.t
 import type { Dialect } from './description.ts';
 import { firstInvalid } from './encoding.ts';
 import { CR, LF, type OpenFile } from './file.ts';
-import { BLOCK_BYTES, BOUNDS_BYTES, LINE_ENDS, LINE_TOO_LONG, MARK_BYTES, MAX_BOUNDS, NO_MARK, ROW_BYTES, tokenizer } from './tokenize.ts';
+import {
+  BLOCK_BYTES,
+  BOUNDS_BYTES,
+  LINE_ENDS,
+  LINE_TOO_LONG,
+  MARK_BYTES,
+  MAX_BOUNDS,
+  NO_MARK,
+  ROW_BYTES,
+  tokenizer,
+} from './tokenize.ts';
 
 export const MAX_BATCH_ROWS = 2048;
 /** Room before the text for the byte that precedes it, and after it for a line end and a block's overrun. */
@@ -51,7 +61,7 @@ export class Window {
   }
 
   load(file: OpenFile, from: number, to: number): void {
-    const { size } = file.version;
+    const size = file.length;
     const end = Math.min(to, size);
     this.makeRoom(end - from);
     this.from = from;
@@ -102,7 +112,7 @@ export class Window {
       const marking = this.mark(dialect, start);
       const end = this.rowStartFrom(to);
       if (end !== undefined) return end;
-      if (marking.isCutShort || this.to > file.version.size || overhang > dialect.maxLineBytes) {
+      if (marking.isCutShort || this.to > file.length || overhang > dialect.maxLineBytes) {
         throw unendedRowError(file, dialect, marking, to);
       }
     }
@@ -160,7 +170,7 @@ export class Window {
   }
 
   checkEncoding(file: OpenFile, dialect: Dialect, from: number, to: number): void {
-    const invalid = dialect.encoding === 'utf-8' ? firstInvalid(this.slice(from, to)) : undefined;
+    const invalid = dialect.encoding === 'windows-1252' ? undefined : firstInvalid(this.slice(from, to));
     if (invalid === undefined) return;
     const hint = "Save the file as UTF-8, or pass encoding='windows-1252' if it is that.";
     throw file.errorAt(from + invalid, 'the text is not valid UTF-8', hint);
@@ -187,8 +197,13 @@ const QUOTE_HINT = `Write a quote inside quotes as two, or set escape. If quotes
 function unendedRowError(file: OpenFile, dialect: Dialect, marking: Marking, to: number): SqlError {
   const { openQuote, isCutShort, end } = marking;
   if (openQuote === undefined) return longLineError(file, dialect, to);
-  if (isCutShort) return file.errorAt(openQuote, 'a quoted field is not closed, or goes on after its closing quote', QUOTE_HINT);
-  if (end > file.version.size) return file.errorAt(openQuote, 'a quote is never closed', QUOTE_HINT);
+  if (isCutShort)
+    return file.errorAt(
+      openQuote,
+      'a quoted field is not closed, or goes on after its closing quote',
+      QUOTE_HINT,
+    );
+  if (end > file.length) return file.errorAt(openQuote, 'a quote is never closed', QUOTE_HINT);
   const problem = `a quote is not closed within ${dialect.maxLineBytes} bytes`;
   return file.errorAt(openQuote, problem, 'If the field is really so long, raise max_line_size.');
 }

@@ -1,0 +1,77 @@
+/** The first lines of a file, as one dialect splits them, and what their cells look like. */
+import type { Dialect } from './description.ts';
+import { decode } from './encoding.ts';
+import type { OpenFile } from './file.ts';
+import { NULL_WORDS } from './spelling.ts';
+import { ANY_WIDTH } from './tokenize.ts';
+import type { Window } from './window.ts';
+
+const FIRST_BYTES = 65536;
+const MAX_LINES = 128;
+const ENOUGH_LINES = 4;
+
+/** A row, or a title. Blank lines are left out. */
+export interface Line {
+  readonly start: number;
+  /** Past its line end. */
+  readonly end: number;
+  /** As written, with quotes and spaces, a character for each byte. */
+  readonly fields: readonly string[];
+}
+
+export interface Head {
+  readonly lines: readonly Line[];
+  /** A quoted field was malformed, in these lines or after them. */
+  readonly isDamaged: boolean;
+  readonly strayQuotes: number;
+}
+
+export function readHead(window: Window, file: OpenFile, dialect: Dialect, start: number): Head {
+  const size = file.length;
+  for (let bytes = FIRST_BYTES; ; bytes *= 4) {
+    window.load(file, start, start + bytes);
+    const { end, isCutShort, openQuote, strayQuotes } = window.mark(dialect, start);
+    const { rows } = window.split(dialect, ANY_WIDTH, start, end, MAX_LINES);
+    const isAll = start + bytes >= size;
+    if (rows < ENOUGH_LINES && !isAll && !isCutShort && bytes <= dialect.maxLineBytes) continue;
+    const lines = Array.from({ length: rows }, (_, row) => lineOf(window, row));
+    return { lines, isDamaged: isCutShort || (isAll && openQuote !== undefined), strayQuotes };
+  }
+}
+
+function lineOf(window: Window, row: number): Line {
+  const count = window.fieldsIn(row);
+  const [start, end] = [window.positionOf(row, 0), window.positionOf(row, count)];
+  const text = window.slice(start, end).toString('latin1');
+  const offsetOf = (field: number): number => window.positionOf(row, field) - start;
+  const fields = Array.from({ length: count }, (_, field) =>
+    text.slice(offsetOf(field), offsetOf(field + 1) - 1),
+  );
+  return { start, end, fields };
+}
+
+/** A field's text, without its quotes and the spaces around it. */
+export function nameIn(field: string, { quote, escape, encoding }: Dialect): string {
+  const text = decode(Buffer.from(field, 'latin1'), encoding).trim();
+  if (quote === '' || !text.startsWith(quote)) return text;
+  return text
+    .slice(1, -1)
+    .replaceAll(escape + quote, quote)
+    .trim();
+}
+
+export function bare(field: string): string {
+  return field
+    .trim()
+    .replace(/^(["'])(.*)\1$/s, '$2')
+    .trim();
+}
+
+const VALUE = /^([-+$(]?\.?\d[\d\s.,:/'+\-TZe]*( ?[%)]| ?[AP]M| UTC)?|true|false)$/i;
+
+/** Rougher than a type: a code such as `00501` and a time of day are values too. */
+export function lookOf(field: string | undefined): 'missing' | 'value' | 'word' {
+  const text = bare(field ?? '');
+  if (NULL_WORDS.includes(text) || /^-?(nan|inf)$/i.test(text)) return 'missing';
+  return VALUE.test(text) ? 'value' : 'word';
+}

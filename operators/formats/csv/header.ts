@@ -1,0 +1,123 @@
+/** Finds where the table starts among a file's first lines, and whether with a header. */
+import { bare, type Line, lookOf } from './head.ts';
+
+const MAX_TITLES = 64;
+const COMPARED_LINES = 20;
+
+/** With nothing but words there is no telling. */
+export type Verdict = 'header' | 'data' | 'unclear';
+
+/** A header has words above columns of values. */
+export function judgeFirst([first, ...rest]: readonly Line[]): Verdict {
+  const below = rest.slice(0, COMPARED_LINES);
+  let verdict: Verdict = 'unclear';
+  for (const [index, field] of first.fields.entries()) {
+    const looks = below.map(({ fields }) => lookOf(fields[index]));
+    const values = looks.filter((look) => look === 'value').length;
+    const words = looks.filter((look) => look === 'word').length;
+    const look = lookOf(field);
+    if (look === 'word' && values > words) return 'header';
+    if (look === 'value' && values >= words) verdict = 'data';
+  }
+  return verdict === 'data' && isNumberedHeader(first, below) ? 'header' : verdict;
+}
+
+/** `country,2019,2020`, or the `,0,1` of a data frame. */
+function isNumberedHeader(first: Line, below: readonly Line[]): boolean {
+  const numbered = ({ fields }: Line): boolean => {
+    const numbers = fields.map(bare).filter((text) => lookOf(text) === 'value');
+    const areYears = numbers.every(
+      (text, at) => /^(19|20)\d\d$/.test(text) && (at === 0 || text > numbers[at - 1]),
+    );
+    const areIndices = fields[0] === '' && numbers.every((text, at) => text === String(at));
+    return numbers.length > 1 && (areYears || areIndices);
+  };
+  return below.length > 0 && numbered(first) && !below.some(numbered);
+}
+
+export function hasTrailingDelimiter({ fields }: Line, width: number): boolean {
+  return fields.length === width + 1 && fields[width] === '';
+}
+
+/** The share of the lines that are as wide as the first. */
+export function regularity(lines: readonly Line[]): number {
+  const width = lines[0].fields.length;
+  return (
+    lines.filter((line) => line.fields.length === width || hasTrailingDelimiter(line, width)).length /
+    lines.length
+  );
+}
+
+function filled({ fields }: Line): number {
+  return fields.filter((field) => bare(field) !== '').length;
+}
+
+function isComment({ fields }: Line): boolean {
+  return fields[0].startsWith('#');
+}
+
+function commonestWidth(lines: readonly Line[]): number {
+  const counts = new Map<number, number>();
+  for (const { fields } of lines) {
+    if (fields.length > 1) counts.set(fields.length, (counts.get(fields.length) ?? 0) + 1);
+  }
+  return [...counts].reduce((best, entry) => (entry[1] >= best[1] ? entry : best), [1, 0])[0];
+}
+
+/** How many lines stand above the table. Skipping loses them, so in doubt the answer is none. */
+export function countTitles(lines: readonly Line[]): number {
+  const width = commonestWidth(lines);
+  const startsTable = (line: Line, index: number): boolean => {
+    const next = lines.at(index + 1);
+    const isWide =
+      line.fields.length === width ||
+      (next !== undefined &&
+        hasTrailingDelimiter(next, line.fields.length) &&
+        next.fields.length === width &&
+        filled(line) > 1);
+    if (!isWide || next === undefined) return isWide;
+    // A spreadsheet pads its titles to the width of the table.
+    const isSparse = filled(line) <= Math.max(1, Math.min(2, width / 2 - 1)) || isComment(line);
+    return width === 1 || !isSparse;
+  };
+  const count = lines.slice(0, MAX_TITLES).findIndex(startsTable);
+  return count > 0 && areTitles(lines.slice(0, count), lines.slice(count)) ? count : 0;
+}
+
+function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
+  const [first] = table;
+  const last = titles[titles.length - 1];
+  const width = first.fields.length;
+  const verdict = judgeFirst(table);
+  if (verdict === 'header') return true;
+  const areNarrow = titles.every(({ fields }) => fields.length !== width);
+  if (areNarrow && titles.every(isComment)) return true;
+  if (table.length < 2 || regularity(table) < 1) return false;
+  const isSetApart = filled(last) === 0 || first.start - last.end > 1;
+  if (verdict === 'data') return titles.length === 1 && last.fields.length === 1 && width > 2;
+  // One column of text may hold commas, but then spaces follow them.
+  const isProse = first.fields.slice(1).every((field) => field.startsWith(' '));
+  const areAlone = titles.every((title) => filled(title) <= 1);
+  return (
+    filled(first) === width &&
+    (isSetApart || (areAlone && areNarrow && !isProse && titles.length < table.length))
+  );
+}
+
+/** Names as DuckDB makes them: `column07` for none, and `id_1` for a second `id`. */
+export function usableNames(written: readonly string[]): string[] {
+  const digits = String(written.length - 1).length;
+  const taken = new Set<string>();
+  const repeats = new Map<string, number>();
+  return written.map((given, index) => {
+    const stem = given === '' ? `column${String(index).padStart(digits, '0')}` : given;
+    let name = stem;
+    while (taken.has(name.toLowerCase())) {
+      const repeat = (repeats.get(stem.toLowerCase()) ?? 0) + 1;
+      repeats.set(stem.toLowerCase(), repeat);
+      name = `${stem}_${repeat}`;
+    }
+    taken.add(name.toLowerCase());
+    return name;
+  });
+}

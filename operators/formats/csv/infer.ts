@@ -1,0 +1,202 @@
+/**
+ * Finds for each column the first format that fits every cell of the sample. The kernels that will read the
+ * file do the trying, and each cell that they refuse is kept as a witness against further candidates.
+ */
+import { quoteValue } from '../../functions/casts/index.ts';
+import { arena } from '../../memory/index.ts';
+import {
+  type Candidate,
+  type Convention,
+  candidatesFor,
+  declaredFormat,
+  OPPOSITE,
+  textFormat,
+} from './candidates.ts';
+import { type Bench, ColumnReader } from './column-reader.ts';
+import type { CsvColumn, Dialect } from './description.ts';
+import type { CsvOptions } from './options.ts';
+import type { Sample, SampleBatch } from './sample.ts';
+import { readCell } from './spelling.ts';
+
+/** The search for one column's format. */
+class Search {
+  /** Undefined once only text remains. */
+  candidate: Candidate | undefined;
+  /** The candidate changed after some rows had passed, so those must be tried again. */
+  isStale = false;
+  private reader: ColumnReader | undefined;
+  private readonly truths = new Set<number>();
+  private hasPassedRows = false;
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly vector: number,
+    readonly column: number,
+    private remaining: readonly Candidate[],
+    readonly witnesses: string[] = [],
+  ) {
+    this.advance();
+  }
+
+  /** `F` or `NO` throughout is more likely a code than a boolean. */
+  get isConvincing(): boolean {
+    if (this.witnesses.length === 0) return false;
+    return (
+      this.candidate?.format.type.kind !== 'boolean' ||
+      this.truths.size === 2 ||
+      /true|false/i.test(this.witnesses[0])
+    );
+  }
+
+  /** The search for a reading of the same cells under the opposite convention. */
+  rival(): Search {
+    const convention = this.candidate?.convention;
+    const opposed = this.remaining.filter(
+      (other) => convention !== undefined && other.convention === OPPOSITE[convention],
+    );
+    return new Search(this.bench, this.vector, this.column, opposed, [...this.witnesses]);
+  }
+
+  restart(): void {
+    this.isStale = false;
+    this.hasPassedRows = false;
+  }
+
+  try({ source: { dialect, fields }, rows }: SampleBatch): void {
+    const field = fields[this.column];
+    while (this.candidate !== undefined) {
+      this.reader ??= new ColumnReader(this.bench, this.candidate.format, this.vector);
+      const witness = this.reader.convert(dialect, rows, field)?.text;
+      if (witness === undefined) return this.pass(this.reader, dialect, rows, field);
+      this.witnesses.push(witness);
+      this.isStale ||= this.hasPassedRows;
+      this.remaining = this.remaining.slice(1);
+      this.advance();
+    }
+  }
+
+  private pass(reader: ColumnReader, dialect: Dialect, rows: number, field: number): void {
+    if (reader.nullCount === rows) return;
+    this.hasPassedRows = true;
+    const isBoolean = reader.format.type.kind === 'boolean';
+    const { bytes } = arena();
+    const { data, nulls } = reader.result;
+    for (
+      let row = 0;
+      row < rows && (this.witnesses.length === 0 || (isBoolean && this.truths.size < 2));
+      row++
+    ) {
+      if (nulls !== 0 && bytes[nulls + row] !== 0) continue;
+      if (this.witnesses.length === 0) this.witnesses.push(reader.text(dialect, row, field));
+      if (isBoolean) this.truths.add(bytes[data + row]);
+    }
+  }
+
+  private advance(): void {
+    const index = this.remaining.findIndex(({ format }) =>
+      this.witnesses.every((text) => readCell(text, format) !== undefined),
+    );
+    this.remaining = index < 0 ? [] : this.remaining.slice(index);
+    this.candidate = this.remaining.at(0);
+    this.reader = undefined;
+  }
+}
+
+function complete(sample: Sample, searches: readonly Search[]): void {
+  const isOpen = (search: Search): boolean => search.candidate !== undefined;
+  for (
+    let open = searches.filter(isOpen);
+    open.length > 0;
+    open = open.filter((search) => search.isStale && isOpen(search))
+  ) {
+    for (const search of open) search.restart();
+    for (const batch of sample.batches()) {
+      for (const search of open) search.try(batch);
+      if (!open.some(isOpen)) break;
+    }
+  }
+}
+
+export function inferColumns(
+  sample: Sample,
+  names: readonly string[],
+  delimiter: string,
+  options: CsvOptions,
+): CsvColumn[] {
+  const { bench } = sample;
+  const vector = bench.workspace.reserve(ColumnReader.vectorBytes(bench));
+  const candidates = options.allVarchar ? [] : candidatesFor(options);
+  const searches = names.map(
+    (_, column) => new Search(bench, vector, column, options.types?.[column] === undefined ? candidates : []),
+  );
+  complete(sample, searches);
+  const rivals = searches.map((search) => search.rival());
+  complete(sample, rivals);
+  const evident = new Set(
+    searches.map(({ candidate, column }) =>
+      rivals[column].candidate === undefined ? candidate?.convention : undefined,
+    ),
+  );
+  return searches.map((search): CsvColumn => {
+    const { column, candidate, witnesses } = search;
+    const name = names[column];
+    const type = options.types?.[column];
+    if (type !== undefined) return { name, format: declaredFormat(type, options) };
+    if (candidate === undefined || !search.isConvincing || mayBeText(search, delimiter, options)) {
+      return { name, format: textFormat(options) };
+    }
+    const rival = rivals[column].candidate;
+    const chosen = rival === undefined ? candidate : settle(candidate, rival, evident, delimiter);
+    if (chosen !== undefined) return { name, format: chosen.format };
+    return {
+      name,
+      format: candidate.format,
+      ambiguity: describeAmbiguity(name, witnesses, candidate, rival ?? candidate),
+    };
+  });
+}
+
+/** Telephone numbers and network addresses. */
+const GROUPED_CODE = /^(\d{1,3}( \d{3})+|[12]\d\d(\.[0-2]\d\d){3})$/;
+
+/** Some text passes for numbers. Between commas, `"1,2"` is as likely two of them as one. */
+function mayBeText({ candidate, witnesses }: Search, delimiter: string, options: CsvOptions): boolean {
+  if ((options.decimalMark ?? options.thousands) !== undefined) return false;
+  if (candidate?.convention === 'decimal comma' && delimiter === ',') return true;
+  return candidate?.format.type.kind === 'integer' && witnesses.some((text) => GROUPED_CODE.test(text));
+}
+
+/** Chooses between two readings that both fit, if the rest of the file gives a reason to. */
+function settle(
+  first: Candidate,
+  rival: Candidate,
+  evident: ReadonlySet<Convention | undefined>,
+  delimiter: string,
+): Candidate | undefined {
+  const isPlainNumber = first.convention === 'decimal point' && first.format.thousands === undefined;
+  if (isPlainNumber && delimiter === ',') return first;
+  const supported = [first, rival].filter(({ convention }) => evident.has(convention));
+  if (supported.length === 1) return supported[0];
+  // Semicolons are the mark of a country with decimal commas. Elsewhere `1.234` is what it seems.
+  return isPlainNumber && delimiter !== ';' ? first : undefined;
+}
+
+function describeAmbiguity(
+  name: string,
+  witnesses: readonly string[],
+  first: Candidate,
+  rival: Candidate,
+): string {
+  const [problem, ...remedies] =
+    first.format.timeFormat === undefined
+      ? [
+          'the mark may be a decimal one or may group thousands',
+          "decimal_separator='.'",
+          "decimal_separator=','",
+        ]
+      : [
+          'the day or the month may come first',
+          ...[first, rival].map(({ format }) => `dateformat='${format.timeFormat}'`),
+        ];
+  return `column "${name}" is ambiguous: in values such as ${quoteValue(witnesses[witnesses.length - 1])} ${problem}. Pass ${remedies.join(' or ')}.`;
+}

@@ -1,0 +1,316 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import fc from 'fast-check';
+import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { csvFormat, openCsv } from '../../operators/formats/csv/index.ts';
+import { formatDatum } from '../../operators/functions/casts/index.ts';
+import { ARENA_BYTES, arena, readDatum, Workspace } from '../../operators/memory/index.ts';
+import { BIGINT, BOOLEAN, constant, typeName, VARCHAR } from '../../planner/index.ts';
+
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'bobbin-csv-'));
+afterAll(() => fs.rmSync(folder, { recursive: true }));
+afterEach(() => expect(arena().pagesInUse()).toBe(0));
+
+let written = 0;
+function write(content) {
+  const file = path.join(folder, `${written++}.csv`);
+  fs.writeFileSync(file, content);
+  return file;
+}
+
+function argument(value) {
+  if (Array.isArray(value)) return value.map(argument);
+  if (typeof value === 'number') return constant(BigInt(value), BIGINT);
+  return constant(value, typeof value === 'boolean' ? BOOLEAN : VARCHAR);
+}
+
+function open(contents, options = {}) {
+  const named = new Map(Object.entries(options).map(([name, value]) => [name, argument(value)]));
+  return openCsv([contents].flat().map(write), named);
+}
+
+/** Three readers take turns, the last first, so that most morsels start from a guess. */
+function scan(source, columns = source.columns.map((_, index) => index)) {
+  const plan = source.plan(columns);
+  const owner = arena().openOwner(ARENA_BYTES);
+  const workspace = new Workspace(owner);
+  const shared = workspace.allocate(plan.sharedBytes);
+  arena().slice(shared, plan.sharedBytes).fill(0);
+  const readers = [0, 1, 2].map(() => csvFormat.reader(plan.details, { workspace, shared, wakeOthers() {} }));
+  const morsels = Array.from({ length: plan.morsels }, () => []);
+  const cell = (vector, index, row) => {
+    const datum = readDatum(source.shape(columns[index]).kind, vector, row);
+    return datum === null ? null : formatDatum(datum, source.columns[columns[index]].type);
+  };
+  try {
+    for (let first = 0; first < plan.morsels; first += readers.length) {
+      let busy = readers.slice(0, plan.morsels - first).map((reader, at) => ({ reader, morsel: first + at }));
+      for (const { reader, morsel } of busy) reader.open(morsel);
+      busy.reverse();
+      while (busy.length > 0) {
+        busy = busy.filter(({ reader, morsel }) => {
+          const chunk = reader.next();
+          for (let row = 0; row < (chunk?.rows ?? 0); row++) {
+            morsels[morsel].push(chunk.vectors.map((vector, index) => cell(vector, index, row)));
+          }
+          return chunk !== undefined;
+        });
+      }
+    }
+    return morsels.flat();
+  } finally {
+    for (const reader of readers) reader.close();
+    arena().closeOwner(owner);
+  }
+}
+
+/** The columns, then the rows, each as one line. */
+function read(contents, options) {
+  const source = open(contents, options);
+  const columns = source.columns.map(({ name, type }) => `${name} ${typeName(type)}`);
+  return [columns.join(', '), ...scan(source).map((row) => row.map((cell) => cell ?? '∅').join('|'))];
+}
+
+function failure(contents, options) {
+  try {
+    return read(contents, options).slice(0, 5);
+  } catch (error) {
+    return `${error.code}: ${error.message} ${error.hint ?? ''}`;
+  }
+}
+
+const utf16 = (text) => Buffer.from(text, 'utf16le');
+
+describe('one table, however it is saved', () => {
+  const plain = 'id,name,price\n1,Zoë,1.5\n2,Al,20.25\n';
+  test.each(
+    Object.entries({
+      plain,
+      'no last line end': plain.trimEnd(),
+      CRLF: plain.replaceAll('\n', '\r\n'),
+      CR: plain.replaceAll('\n', '\r'),
+      'byte order mark': `\ufeff${plain}`,
+      'Windows-1252': Buffer.from(plain, 'latin1'),
+      'UTF-16': utf16(`\ufeff${plain}`),
+      'UTF-16, big end first': utf16(`\ufeff${plain}`).swap16(),
+      tabs: plain.replaceAll(',', '\t'),
+      pipes: plain.replaceAll(',', '|'),
+      'decimal commas': plain.replaceAll(',', ';').replaceAll('.', ','),
+      'sep=': `sep=:\n${plain.replaceAll(',', ':')}`,
+      'all quoted': plain.replaceAll(/[^,\n]+/g, '"$&"'),
+      'single quotes': plain.replaceAll(/Zoë|Al/g, "'$&'"),
+      padded: plain.replaceAll(',', ' , '),
+      'blank lines': `\n${plain.replaceAll('\n', '\n\n')} \n`,
+      titles: `Prices\nAs of May, 2024\n\n${plain}`,
+      'padded titles': `Prices,,\n,,\n${plain}`,
+      comments: `# one, two, three\n${plain}`,
+      'trailing delimiters': plain.replaceAll('5\n', '5,\n'),
+    }),
+  )('%s', (_, content) => {
+    expect(read(content)).toEqual(['id BIGINT, name VARCHAR, price DOUBLE', '1|Zoë|1.5', '2|Al|20.25']);
+  });
+});
+
+describe('layout', () => {
+  test.each([
+    ['', ['column0 VARCHAR']],
+    ['a,b', ['a VARCHAR, b VARCHAR']],
+    ['1,x\n2,y\n', ['column0 BIGINT, column1 VARCHAR', '1|x', '2|y']],
+    ['1.5\n2\n', ['column0 DOUBLE', '1.5', '2.0']],
+    ['1,5;2\n3,5;4\n', ['column0 DOUBLE, column1 BIGINT', '1.5|2', '3.5|4']],
+    ['land,2019,2020\nPeru,1,2\n', ['land VARCHAR, 2019 BIGINT, 2020 BIGINT', 'Peru|1|2']],
+    ['a,A,,a\n1,2,3,4\n', ['a BIGINT, A_1 BIGINT, column2 BIGINT, a_2 BIGINT', '1|2|3|4']],
+    [',a\n0,x\n1,y\n', ['column0 BIGINT, a VARCHAR', '0|x', '1|y']],
+    ['n\r\n1\r\n\r\n2\r\n', ['n BIGINT', '1', '∅', '2']],
+    ['a,b\n,\n1,""\n', ['a BIGINT, b VARCHAR', '∅|∅', '1|']],
+    ['"a","b"\n"1",""\n', ['a BIGINT, b VARCHAR', '1|∅']],
+    ['name\nSmith, J\nDoe, K\n', ['name VARCHAR', 'Smith, J', 'Doe, K']],
+    ['a,b\n1,5" disk\n2, x \n', ['a BIGINT, b VARCHAR', '1|5" disk', '2| x ']],
+    ['a,b\n1,"say \\"hi\\", go"\n', ['a BIGINT, b VARCHAR', '1|say "hi", go']],
+    ['a,b\n1,"C:\\"\n2,"x""y"\n', ['a BIGINT, b VARCHAR', '1|C:\\', '2|x"y']],
+    ['a\tb\n1\t"Hi" she said\n', ['a BIGINT, b VARCHAR', '1|"Hi" she said']],
+    ["a,b\n1,'tis\n2,'x'\n3,y\n", ['a BIGINT, b VARCHAR', "1|'tis", "2|'x'", '3|y']],
+    ['"a\nb",c\n1,2\n', ['a\nb BIGINT, c BIGINT', '1|2']],
+  ])('%j', (content, expected) => expect(read(content)).toEqual(expected));
+
+  test('files are matched by name, and share their types', () => {
+    expect(read(['a,b\n1,x\n', '', 'B;A\ny;2.5\n'])).toEqual(['a DOUBLE, b VARCHAR', '1.0|x', '2.5|y']);
+    expect(failure(['a,b\n1,2\n', 'a,c\n1,2\n'])).toMatch(/^FILE_ERROR.*no column "b"/);
+  });
+
+  test('thousands of columns, and a field of megabytes', () => {
+    const numbers = Array.from({ length: 3000 }, (_, index) => String(index));
+    expect(scan(open(`c${numbers.join(',c')}\n${`${numbers.join()}\n`.repeat(30)}`))).toEqual(
+      Array(30).fill(numbers),
+    );
+    const long = 'line,\n'.repeat(400_000);
+    expect(scan(open(`a,b\n1,"${long}"\n2,x\n`)).map(([a, b]) => [a, b.length])).toEqual([
+      ['1', long.length],
+      ['2', 1],
+    ]);
+  });
+
+  test('UTF-16 with a pair across two blocks', () => {
+    const text = '😀'.repeat(50_000);
+    expect(scan(open(utf16(`\ufeffa\n${text}\n${text}\n`), { buffer_size: 70_001 }))).toEqual([
+      [text],
+      [text],
+    ]);
+  });
+});
+
+describe('inference loses nothing', () => {
+  test.each([
+    ['00501 10001', 'VARCHAR'],
+    ['+4420794 +15551', 'VARCHAR'],
+    ['1 12345678901234567890', 'DECIMAL(38,0)'],
+    ['9223372036854775807 -9223372036854775808', 'BIGINT'],
+    ['1 9007199254740993 0.5', 'DECIMAL(38,1)', '1.0 9007199254740993.0 0.5'],
+    [`1 ${'9'.repeat(40)}`, 'VARCHAR'],
+    ['1 2.5 1e3 nan', 'DOUBLE', '1.0 2.5 1000.0 nan'],
+    ['1 NA \\N 2', 'BIGINT', '1 ∅ ∅ 2'],
+    ['NA DE', 'VARCHAR'],
+    ['NA NA', 'VARCHAR'],
+    ['0x10 1_000', 'VARCHAR'],
+    ['TRUE false', 'BOOLEAN', 'true false'],
+    ['yes No', 'BOOLEAN', 'true false'],
+    ['F F', 'VARCHAR'],
+    ['1,234,567 12', 'BIGINT', '1234567 12'],
+    ['1.234,5 7', 'DOUBLE', '1234.5 7.0'],
+    ['192.168.100.200', 'VARCHAR'],
+    ['2024-02-29 2024/3/1', 'DATE', '2024-02-29 2024-03-01'],
+    ['2024-02-29 2023-02-29', 'VARCHAR'],
+    ['03/04/2024 13/04/2024', 'DATE', '2024-04-03 2024-04-13'],
+    ['03/04/2024 4/13/2024', 'DATE', '2024-03-04 2024-04-13'],
+    ['03.04.2024', 'DATE', '2024-04-03'],
+    ['2024-01-01 2024-01-01T08:30', 'TIMESTAMP', '2024-01-01 00:00:00 2024-01-01 08:30:00'],
+    ['2024-01-01T08:30:00+02:00', 'TIMESTAMP WITH TIME ZONE', '2024-01-01 06:30:00+00'],
+    ['2024-01-01T08:30:00.123456789', 'VARCHAR'],
+  ])('%s is %s', (cells, type, values = cells) => {
+    const [columns, ...rows] = read(`v\n${cells.replaceAll(' ', '\n')}\n`, { delim: ';' });
+    expect([columns, rows.join(' ')]).toEqual([`v ${type}`, values]);
+  });
+
+  test('an ambiguous column fails only the queries that need it', () => {
+    const dates = 'id,day\n1,03/04/2024\n';
+    expect(failure(dates)).toMatch(/^DATA_ERROR.*"day" is ambiguous.*dateformat='%d\/%m\/%Y'/);
+    expect(scan(open(dates), [0])).toEqual([['1']]);
+    expect(read(dates, { dateformat: '%m/%d/%Y' })[1]).toBe('1|2024-03-04');
+    expect(failure('a;b\n1;1,234\n')).toMatch(/^DATA_ERROR.*decimal_separator/);
+    expect(read('a;b\n1;1,234\n', { decimal_separator: ',' })[1]).toBe('1|1.234');
+  });
+
+  test('one column settles another', () => {
+    expect(read('a,b\n03/04/2024,25/12/2024\n')[1]).toBe('2024-04-03|2024-12-25');
+    expect(read('a;b;c\n1.234;1,5;1,234\n')[1]).toBe('1234|1.5|1.234');
+    expect(read('a,b,c\n"1,234",1.5,"1,2"\n')[1]).toBe('1234|1.5|1,2');
+  });
+
+  test.each([
+    ['2.5', 'DOUBLE'],
+    ['007', 'VARCHAR'],
+  ])('a late %s is found, or fails with its line', (late, type) => {
+    const rows = (count) => `${'x'.repeat(60)},2\n`.repeat(count);
+    const typeIn = (content, options) => typeName(open(content, options).columns[1].type);
+    expect(typeIn(`a,kg\n${rows(30_000)}x,${late}\n${rows(9000)}`)).toBe(type);
+    expect(typeIn(`a,kg\n${rows(80_000)}x,${late}\n`)).toBe(type);
+    const hidden = `a,kg\n${rows(10_000)}x,${late}\n${rows(70_000)}`;
+    expect(failure(hidden)).toMatch(/^DATA_ERROR.*line 10002: column "kg" is BIGINT.*sample_size=-1/);
+    expect(typeIn(hidden, { sample_size: -1 })).toBe(type);
+  });
+});
+
+describe('options', () => {
+  test.each([
+    ['a,b\n1,2\n', { header: false }, ['column0 VARCHAR, column1 VARCHAR', 'a|b', '1|2']],
+    ['1,2\n3,4\n', { header: true, names: ['x'] }, ['x BIGINT, 2 BIGINT', '3|4']],
+    ['"\r\nx,y\r\na,b\r\n1,2', { skip: 2, all_varchar: true }, ['a VARCHAR, b VARCHAR', '1|2']],
+    ['a b\n"1 2\n', { sep: ' ', quote: '' }, ['a VARCHAR, b BIGINT', '"1|2']],
+    ['a,b\n007,1.5\n', { types: ['int', 'DECIMAL(4, 2)'] }, ['a INTEGER, b DECIMAL(4,2)', '7|1.50']],
+    ['a,b\n-999,?\n1,\n', { nullstr: ['-999', '?'] }, ['a BIGINT, b VARCHAR', '∅|∅', '1|']],
+    ['a,b\n1,""\n', { allow_quoted_nulls: true }, ['a BIGINT, b VARCHAR', '1|∅']],
+    ['a\n1/2/24 1:05 PM\n', { timestampformat: '%m/%d/%y %I:%M %p' }, ['a TIMESTAMP', '2024-01-02 13:05:00']],
+    ['a\n20240229\n', { dateformat: '%Y%m%d' }, ['a DATE', '2024-02-29']],
+    [
+      'a;b\n1.234;1 day\n',
+      { thousands: '.', types: ['INT', 'INTERVAL'] },
+      ['a INTEGER, b INTERVAL', '1234|1 day'],
+    ],
+  ])('%j with %j', (content, options, expected) => expect(read(content, options)).toEqual(expected));
+
+  test.each([
+    [{ delimeter: ',' }, /^QUERY_VALIDATION.*no option delimeter.*delim/],
+    [{ header: 'maybe' }, /^QUERY_VALIDATION.*true or false/],
+    [{ skip: -1 }, /^QUERY_VALIDATION/],
+    [{ names: ['a', 'b', 'c'] }, /^QUERY_VALIDATION.*3 columns/],
+    [{ store_rejects: true }, /^NOT_SUPPORTED/],
+    [{ types: ['INT', 'INT'] }, /^DATA_ERROR.*line 2.*'2.5'/],
+  ])('%j is refused', (options, message) => expect(failure('a,b\n1,2.5\n', options)).toMatch(message));
+});
+
+describe('damage is reported with its line', () => {
+  test.each([
+    ['a,b\n1,2\n3\n', /line 3: expected 2 fields but found 1/],
+    ['a,b\n1,2,3\n4,5,6\n', /line 2: expected 2 fields but found 3/],
+    ['a,b\r\n"x\r\ny",2\r\n3,4,5\r\n', /line 4: expected 2/],
+    ['a,b\n1,"open\n2,x\n', /line 2: a quote is never closed/],
+    ['"a,b\n1,2\n', /line 1: a quote is never closed/],
+    ['a,b\n1,"x"y\n', /line 2: a quoted field/],
+    [Buffer.from('a,b\n1,x\n2,\xc3(\n', 'latin1'), /line 3: the text is not valid UTF-8/],
+    [Buffer.from('a,\xff\n1,2\n', 'latin1'), /line 1: the text is not valid UTF-8/],
+    [Buffer.alloc(100), /binary file|UTF/],
+  ])('%j', (content, message) => {
+    expect(failure(content)).toMatch(/^FILE_ERROR: .*\d\.csv/);
+    expect(failure(content)).toMatch(message);
+  });
+
+  test('beyond the sample too', () => {
+    const rows = `${'x'.repeat(60)},2\n`.repeat(40_000);
+    const around = (line) => Buffer.from(`a,b\n${rows}${line}\n${rows}`, 'latin1');
+    for (const line of ['1', '"1,2', '\xff,2'])
+      expect(failure(around(line))).toMatch(/^FILE_ERROR.*line 40002/);
+  });
+
+  test('a line past the limit', () => {
+    expect(failure(`a,b\n1,${'x'.repeat(200)}\n`, { max_line_size: 100 })).toMatch(/line 2.*max_line_size/);
+  });
+
+  test('a file that is missing, or has changed', () => {
+    expect(() => openCsv([path.join(folder, 'none.csv')], new Map())).toThrow(/Cannot read .*none.csv/);
+    const source = open('a\n1\n');
+    fs.appendFileSync(source.name, '2\n');
+    expect(() => scan(source)).toThrow(/changed while/);
+  });
+});
+
+describe('wherever the splits fall', () => {
+  test('quoted lines that look like rows stay in their field', () => {
+    const rows = Array.from({ length: 200 }, (_, id) => [String(id), 'call back\n99,done\n98,done']);
+    const content = `id,body\n${rows.map(([id, body]) => `${id},"${body}"\n`).join('')}`;
+    for (const size of [7, 31, 64, 1000]) expect(scan(open(content, { buffer_size: size }))).toEqual(rows);
+  });
+
+  test('any table comes back', () => {
+    const cell = fc.option(fc.string({ unit: fc.constantFrom(...'ab1é😀 ,,""\n\r\\'), maxLength: 30 }));
+    const table = fc
+      .integer({ min: 1, max: 4 })
+      .chain((width) => fc.array(fc.tuple(...Array(width).fill(cell)), { minLength: 1, maxLength: 30 }));
+    const property = fc.property(
+      table,
+      fc.constantFrom('\n', '\r\n'),
+      fc.constantFrom('"', '\\'),
+      fc.integer({ min: 1, max: 200 }),
+      (rows, end, escape, size) => {
+        const quoted = (text) => `"${text.replaceAll(escape === '"' ? /"/g : /["\\]/g, `${escape}$&`)}"`;
+        const field = (text) => (text === null ? '' : /^[^,"\r\n]+$/.test(text) ? text : quoted(text));
+        const lines = [rows[0].map((_, index) => `c${index}`), ...rows].map(
+          (row) => row.map(field).join() + end,
+        );
+        const options = { delim: ',', escape, header: true, skip: 0, all_varchar: true, buffer_size: size };
+        expect(scan(open(lines.join(''), options))).toEqual(rows);
+      },
+    );
+    fc.assert(property, { seed: 11, numRuns: 150 });
+  });
+});
