@@ -1,0 +1,75 @@
+/** LZ4's block format: sequences of a token, a literal and a match. The last has no match. */
+import { arena, kernels } from '../../memory/index.ts';
+import { type FunctionBuilder, I32, i32, type Local, routine } from '../../wasm/index.ts';
+import { copyLiteral, copyMatch } from './copies.ts';
+import type { Span } from './span.ts';
+
+const SHORTEST_MATCH = 4;
+const HADOOP_HEADER_BYTES = 8;
+
+/** A length of 15 goes on in further bytes. It fails past `most`, and so cannot wrap. */
+function readLength(f: FunctionBuilder, nibble: I32, input: Local<I32>, inputEnd: I32, most: I32): I32 {
+  const length = f.let(nibble);
+  f.if(length.eq(15), () =>
+    f.loop((exit) => {
+      f.if(input.geU(inputEnd).or(length.gtU(most)), () => f.return(i32(0)));
+      const byte = f.let(input.loadU8());
+      input.set(input.add(1));
+      length.set(length.add(byte));
+      exit.jumpIf(byte.ne(255));
+    }),
+  );
+  return length;
+}
+
+const decodeLz4 = routine(
+  'decodeLz4',
+  [I32, I32, I32, I32],
+  [I32],
+  (f, input, inputBytes, outputStart, outputBytes) => {
+    const inputEnd = f.let(input.add(inputBytes));
+    const output = f.let(outputStart);
+    const outputEnd = f.let(output.add(outputBytes));
+    const room = outputEnd.sub(output);
+    f.while(input.ltU(inputEnd), (fail) => {
+      const token = f.let(input.loadU8());
+      input.set(input.add(1));
+      const literal = readLength(f, token.shrU(4), input, inputEnd, room);
+      fail.jumpIf(literal.gtU(room).or(literal.gtU(inputEnd.sub(input))));
+      copyLiteral(f, output, input, literal);
+      input.set(input.add(literal));
+      output.set(output.add(literal));
+      f.if(input.eq(inputEnd), () => f.return(output.eq(outputEnd)));
+
+      const distance = f.let(input.loadU16());
+      input.set(input.add(2));
+      const match = f.let(readLength(f, token.and(15), input, inputEnd, room).add(SHORTEST_MATCH));
+      fail.jumpIf(match.gtU(room).or(distance.sub(1).geU(output.sub(outputStart))));
+      f.call(copyMatch, output, distance, match);
+      output.set(output.add(match));
+    });
+    return [i32(0)];
+  },
+);
+
+const lz4Kernels = kernels(() => ({ decodeLz4 }));
+
+export function decodeLz4Block(source: Span, target: Span): boolean {
+  return lz4Kernels().decodeLz4(source.address, source.bytes, target.address, target.bytes) === 1;
+}
+
+/** Hadoop puts two big-endian lengths before each block: the result's, then the block's own. */
+export function decodeHadoopLz4(source: Span, target: Span): boolean {
+  const { view } = arena();
+  let read = 0;
+  let written = 0;
+  while (read + HADOOP_HEADER_BYTES <= source.bytes) {
+    const header = source.address + read;
+    const block = { address: header + HADOOP_HEADER_BYTES, bytes: view.getUint32(header + 4) };
+    const result = { address: target.address + written, bytes: view.getUint32(header) };
+    read += HADOOP_HEADER_BYTES + block.bytes;
+    written += result.bytes;
+    if (read > source.bytes || written > target.bytes || !decodeLz4Block(block, result)) return false;
+  }
+  return read === source.bytes && written === target.bytes;
+}

@@ -1,0 +1,155 @@
+/** The columns of a scan: the files' fields matched by name, then those made from the files' paths and rows. */
+import {
+  BIGINT,
+  type ColumnStatistics,
+  type Datum,
+  NULL,
+  SqlError,
+  type SqlType,
+  type TableColumn,
+  typeName,
+  VARCHAR,
+} from '../../../planner/index.ts';
+import { shapeOfData } from '../../memory/index.ts';
+import type { Part } from './description.ts';
+import type { Footer, RowGroup } from './footer.ts';
+import type { ParquetOptions } from './options.ts';
+import { partitionsOf } from './partitions.ts';
+import { statisticsOf } from './statistics.ts';
+import { unifiedType } from './units.ts';
+
+export interface SourceColumn extends TableColumn {
+  /** Where its values come from in one row group of the file at this index. */
+  partIn(file: number, group: RowGroup): Part;
+}
+
+const ALL_NULL: Part = { kind: 'constant', value: null };
+
+export function columnsOf(footers: readonly Footer[], options: ParquetOptions): SourceColumn[] {
+  const columns = [...matchFields(footers, options.union_by_name === true)].map(([name, fields]) =>
+    storedColumn(name, footers, fields, options),
+  );
+  const indexOf = (name: string): number =>
+    columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
+  const add = (column: SourceColumn): void => {
+    if (indexOf(column.name) >= 0) {
+      throw new SqlError('QUERY_VALIDATION', `The files already have a column named "${column.name}"`);
+    }
+    columns.push(column);
+  };
+  const paths = footers.map(({ file }) => file.path);
+  if (options.file_row_number) add(rowNumberColumn(footers));
+  if (options.filename) add(constantColumn('filename', VARCHAR, paths));
+  for (const { name, type, values } of partitionsOf(paths, options.hive_partitioning)) {
+    columns[indexOf(name) < 0 ? columns.length : indexOf(name)] = constantColumn(name, type, values);
+  }
+  return columns;
+}
+
+/** For each column's name, the index of its field in each file. */
+function matchFields(footers: readonly Footer[], union: boolean): Map<string, (number | undefined)[]> {
+  const files = footers.map(distinctNames);
+  const matched = new Map<string, (number | undefined)[]>();
+  const seen = new Set<string>();
+  for (const [key, { name }] of (union ? files : files.slice(0, 1)).flatMap((names) => [...names])) {
+    if (seen.has(key)) continue;
+    seen.add(key);
+    const fields = files.map((names) => names.get(key)?.index);
+    if (!union && fields.includes(undefined)) {
+      const [first, other] = [footers[0], footers[fields.indexOf(undefined)]].map(({ file }) => file.path);
+      throw new SqlError('FILE_ERROR', `${other} has no column "${name}", which ${first} has`, {
+        hint: 'Pass union_by_name=true to read missing columns as NULL.',
+      });
+    }
+    matched.set(name, fields);
+  }
+  return matched;
+}
+
+/** Keyed in lower case. A name that comes again gets a number. */
+function distinctNames({ fields }: Footer): Map<string, { name: string; index: number }> {
+  const names = new Map<string, { name: string; index: number }>();
+  for (const [index, field] of fields.entries()) {
+    const stem = field.name === '' ? `C${index}` : field.name;
+    let name = stem;
+    for (let suffix = 1; names.has(name.toLowerCase()); suffix++) name = `${stem}_${suffix}`;
+    names.set(name.toLowerCase(), { name, index });
+  }
+  return names;
+}
+
+function storedColumn(
+  name: string,
+  footers: readonly Footer[],
+  fields: readonly (number | undefined)[],
+  options: ParquetOptions,
+): SourceColumn {
+  const type = typeAcross(footers, fields, options);
+  if (typeof type === 'string') {
+    return {
+      name,
+      type: NULL,
+      unsupportedType: type,
+      statistics: { nullable: true },
+      partIn: () => ALL_NULL,
+    };
+  }
+  const factsIn = (file: number, group: RowGroup): RowGroup['columns'][number] => {
+    const field = fields[file];
+    const facts = field === undefined ? undefined : group.columns[field];
+    return facts?.chunk.storage.type.kind === 'null' ? undefined : facts;
+  };
+  const pieces = footers.flatMap(({ file, groups }, index) =>
+    groups.map((group) => ({ file, rows: group.rows, facts: factsIn(index, group) })),
+  );
+  return {
+    name,
+    type,
+    statistics: statisticsOf(type, pieces),
+    partIn: (file, group) => factsIn(file, group)?.chunk ?? ALL_NULL,
+  };
+}
+
+/** A string describes a type that cannot be read. */
+function typeAcross(
+  footers: readonly Footer[],
+  fields: readonly (number | undefined)[],
+  options: ParquetOptions,
+): SqlType | string {
+  let type = NULL;
+  for (const [index, field] of fields.entries()) {
+    if (field === undefined) continue;
+    const { storage, unsupportedType } = footers[index].fields[field];
+    if (storage === undefined) return String(unsupportedType);
+    if (unsupportedType !== undefined && !options.binary_as_string) return unsupportedType;
+    const unified = unifiedType(type, storage.type);
+    if (unified === undefined) {
+      return `${typeName(type)} mixed with ${typeName(storage.type)} (in ${footers[index].file.path})`;
+    }
+    type = unified;
+  }
+  return type;
+}
+
+/** `values` has one entry for each file. */
+function constantColumn(name: string, type: SqlType, values: readonly Datum[]): SourceColumn {
+  const shape = shapeOfData(type, values);
+  const statistics: ColumnStatistics = {
+    nullable: shape.nullable,
+    range: shape.kind === 'exact' ? shape.range : undefined,
+    distinct: new Set(values).size,
+  };
+  return { name, type, statistics, partIn: (file) => ({ kind: 'constant', value: values[file] }) };
+}
+
+function rowNumberColumn(footers: readonly Footer[]): SourceColumn {
+  const most = footers
+    .flatMap(({ groups }) => groups.slice(-1))
+    .reduce((rows, last) => Math.max(rows, last.firstRow + last.rows), 1);
+  return {
+    name: 'file_row_number',
+    type: BIGINT,
+    statistics: { nullable: false, range: { min: 0n, max: BigInt(most - 1) }, distinct: most },
+    partIn: (_, group) => ({ kind: 'rowNumber', first: group.firstRow }),
+  };
+}

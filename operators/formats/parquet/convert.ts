@@ -1,0 +1,215 @@
+/** Kernels that turn PLAIN values into a column's shape, and verify them on the way. */
+import { type Range, type SqlType, scaleOf, signedRange } from '../../../planner/index.ts';
+import { checkedMultiply, exactConstant } from '../../functions/wide.ts';
+import { INLINE_BYTES, INT64_RANGE, INT128_RANGE, VIEW_BYTES } from '../../memory/index.ts';
+import { type ExactValue, exact, exactLess, exactToF64, highOf, loadPadded } from '../../values/index.ts';
+import {
+  type F64,
+  type FunctionBuilder,
+  f64,
+  I32,
+  type I64,
+  i32,
+  i64,
+  type Local,
+  routine,
+  select,
+  V128,
+  type Width,
+} from '../../wasm/index.ts';
+import { type Layout, type Storage, VARIABLE } from './description.ts';
+import { specialized } from './specialized.ts';
+import { ENDLESS, factorBetween, MICROS_A_DAY } from './units.ts';
+
+/**
+ * Converts `count` values, and gives the address after them, or else one of the two failures below.
+ * `limits` is the address of the least and the greatest exact value allowed, in 16 bytes each. The caller
+ * has checked that values of a fixed size end by `end`.
+ */
+export type Converter = (
+  source: number,
+  end: number,
+  count: number,
+  target: number,
+  limits: number,
+) => number;
+
+export const PAGE_ENDED = 0;
+export const OUT_OF_RANGE = 1;
+export const LIMITS_BYTES = 32;
+
+const PARAMETERS = [I32, I32, I32, I32, I32] as const;
+const UINT64_RANGE: Range = { min: 0n, max: 2n ** 64n - 1n };
+const JULIAN_1970 = 2_440_588;
+
+/** One value's bytes. */
+interface Stored {
+  readonly address: I32;
+  readonly length: I32;
+}
+
+export function converterFor(
+  { layout, bytes, type: stored }: Storage,
+  type: SqlType,
+  width: number,
+): Converter {
+  if (type.kind === 'varchar') return textConverter();
+  if (type.kind === 'interval') return intervalConverter();
+  if (type.kind === 'float') return floatConverter(layout, bytes, scaleOf(stored));
+  return exactConverter(layout, bytes, factorBetween(stored, type), width);
+}
+
+function refuseIf(f: FunctionBuilder, condition: I32 | undefined): void {
+  if (condition !== undefined) f.if(condition, () => f.return(i32(OUT_OF_RANGE)));
+}
+
+/** The loop of every converter. */
+function eachValue(
+  f: FunctionBuilder,
+  [source, end, count, target]: readonly Local<I32>[],
+  bytes: number,
+  width: number,
+  convert: (stored: Stored, target: I32) => void,
+): [I32] {
+  const targetEnd = f.let(target.at(count, width));
+  f.while(target.ltU(targetEnd), () => {
+    if (bytes === VARIABLE) {
+      const length = f.let(source.loadI32());
+      const next = f.let(source.toI64U().add(length.toI64U()).add(4));
+      f.if(next.gtU(end.toI64U()), () => f.return(i32(PAGE_ENDED)));
+      convert({ address: source.add(4), length }, target);
+      source.set(next.toI32());
+    } else {
+      convert({ address: source, length: i32(bytes) }, target);
+      source.set(source.add(bytes));
+    }
+    target.set(target.add(width));
+  });
+  return [source];
+}
+
+const exactConverter = specialized((layout: Layout, bytes: number, factor: bigint, width: number) =>
+  routine(`${layout}${bytes}to${width}`, PARAMETERS, [I32], (f, ...parameters) => {
+    const limits = parameters[4];
+    const [min, max] = [0, 16].map((at) =>
+      exact(INT128_RANGE, f.let(limits.loadI64(at)), f.let(limits.loadI64(at + 8))),
+    );
+    const span = f.let(max.low.sub(min.low));
+    return eachValue(f, parameters, bytes, width, (stored, target) => {
+      const value = scaled(f, loadExact(f, layout, bytes, stored), factor);
+      if (value.high === undefined && width <= 8) refuseIf(f, value.low.sub(min.low).gtU(span));
+      else refuseIf(f, exactLess(value, min).or(exactLess(max, value)));
+      f.storeLow(Math.min(width, 8) as Width, target, value.low);
+      if (width === 16) f.store64(target, highOf(value), 8);
+    });
+  }),
+);
+
+function scaled(f: FunctionBuilder, value: ExactValue, factor: bigint): ExactValue {
+  if (factor === 1n) return value;
+  const product = checkedMultiply(f, value, exactConstant(factor));
+  refuseIf(f, product.overflow);
+  return product.value;
+}
+
+function loadExact(f: FunctionBuilder, layout: Layout, bytes: number, stored: Stored): ExactValue {
+  const { address } = stored;
+  switch (layout) {
+    case 'unsigned':
+      if (bytes === 4) return exact(INT64_RANGE, f.let(address.loadI32().toI64U()));
+      return exact(UINT64_RANGE, f.let(address.loadI64()), i64(0));
+    case 'bigEndian':
+      return loadBigEndian(f, bytes, stored);
+    case 'millis':
+    case 'nanos':
+      return exact(INT64_RANGE, toMicros(f, layout, f.let(address.loadI64())));
+    case 'int96': {
+      // This wraps for far years just as Spark's writer does, and so gives back what Spark was given.
+      const days = address.loadSigned(4, 8).sub(JULIAN_1970);
+      return exact(INT64_RANGE, f.let(days.mul(MICROS_A_DAY).add(address.loadI64().div(1000))));
+    }
+    default:
+      return exact(signedRange(8 * bytes), f.let(address.loadSigned(bytes as Width)));
+  }
+}
+
+function toMicros(f: FunctionBuilder, unit: 'millis' | 'nanos', ticks: I64): I64 {
+  const micros = f.let(ticks);
+  f.if(ticks.ne(ENDLESS).and(ticks.ne(-ENDLESS)), () => {
+    if (unit === 'millis') {
+      refuseIf(f, ticks.gt(ENDLESS / 1000n).or(ticks.lt(-ENDLESS / 1000n)));
+      micros.set(ticks.mul(1000));
+    } else {
+      micros.set(ticks.div(1000));
+      micros.set(micros.sub(micros.mul(1000).gt(ticks).toI64U()));
+    }
+  });
+  return micros;
+}
+
+function loadBigEndian(f: FunctionBuilder, bytes: number, { address, length }: Stored): ExactValue {
+  if (bytes !== VARIABLE && bytes <= 16) {
+    // Reverses the bytes, and fills the rest from a vector of the sign.
+    const order = Array.from({ length: 16 }, (_, index) => (index < bytes ? bytes - 1 - index : 16));
+    const value = f.let(address.loadV128().shuffle(V128.splat(1, address.loadI8().shr(7)), order));
+    return exact(signedRange(8 * bytes), f.let(value.lane64(0)), f.let(value.lane64(1)));
+  }
+  const low = f.let(select(length.isZero(), i64(0), address.loadSigned(1).shr(7)));
+  const high = f.let(low);
+  f.for(0, length, (at) => {
+    refuseIf(f, high.shl(8).shr(8).ne(high));
+    high.set(high.shl(8).or(low.shrU(56)));
+    low.set(low.shl(8).or(address.add(at).loadU8().toI64U()));
+  });
+  return exact(INT128_RANGE, low, high);
+}
+
+const floatConverter = specialized((layout: Layout, bytes: number, scale: number) =>
+  routine(`${layout}${bytes}toDouble`, PARAMETERS, [I32], (f, ...parameters) =>
+    eachValue(f, parameters, bytes, 8, (stored, target) => {
+      if (layout === 'float') f.storeF64(target, loadFloat(f, bytes, stored.address));
+      else f.storeF64(target, exactToF64(f, loadExact(f, layout, bytes, stored)).div(Number(`1e${scale}`)));
+    }),
+  ),
+);
+
+function loadFloat(f: FunctionBuilder, bytes: number, address: I32): F64 {
+  if (bytes === 8) return address.loadF64();
+  if (bytes === 4) return address.loadF32();
+  // A half's bits, put in a float's places, are right but for the exponent's bias.
+  const half = f.let(address.loadI16());
+  const magnitude = f.let(half.and(0x7fff));
+  const finite = magnitude
+    .shl(13)
+    .bitsAsFloat()
+    .mul(2 ** 112);
+  const special = select(magnitude.eq(0x7c00), f64(Infinity), f64(NaN));
+  return select(magnitude.ltU(0x7c00), finite, special).copySign(half.toF64());
+}
+
+const intervalConverter = specialized(() =>
+  routine('toInterval', PARAMETERS, [I32], (f, ...parameters) =>
+    eachValue(f, parameters, 12, 16, ({ address }, target) => {
+      f.store64(target, address.loadI64());
+      f.store64(target, address.loadI32(8).toI64U().mul(1000), 8);
+    }),
+  ),
+);
+
+/**
+ * Views point into the page. Each length is zeroed once it is read, which leaves strings with NULs between
+ * them: the caller can then check them all for UTF-8 at once.
+ */
+const textConverter = specialized(() =>
+  routine('toViews', PARAMETERS, [I32], (f, ...parameters) =>
+    eachValue(f, parameters, VARIABLE, VIEW_BYTES, ({ address, length }, target) => {
+      const [source] = parameters;
+      const isInline = length.leU(INLINE_BYTES);
+      // A length followed by its bytes is already the start of a view.
+      const view = f.let(loadPadded(source, select(isInline, length.add(4), i32(VIEW_BYTES))));
+      f.storeV128(target, view);
+      f.store32(target, select(isInline, view.lane32(3), address), 12);
+      f.store32(source, 0);
+    }),
+  ),
+);

@@ -1,0 +1,159 @@
+/**
+ * Reads the metadata at the end of a file. Statistics are taken from the raw Thrift structs, since
+ * hyparquet's own conversion rounds decimals.
+ */
+import { type Range, rangeContains, rangeOfType } from '../../../planner/index.ts';
+import type { FileVersion } from '../csv/description.ts';
+import { OpenFile, versionOf } from '../csv/file.ts';
+import type { ColumnChunk, Storage } from './description.ts';
+import { isDictionaryEncoding, PAGE_TYPES } from './page-header.ts';
+import { located, Problem, unsupported, verify } from './problems.ts';
+import { type Field, fieldsOf } from './schema.ts';
+import { Struct } from './thrift.ts';
+import { decodeBound } from './units.ts';
+
+const MAGIC = 'PAR1';
+const ENCRYPTED_MAGIC = 'PARE';
+/** The footer's length, then the magic. */
+const TAIL_BYTES = 8;
+
+const FILE = { schema: 2, rowGroups: 4, encryption: 8 };
+const GROUP = { columns: 1, rows: 3 };
+const CHUNK = { otherFile: 1, metadata: 3 };
+const METADATA = { codec: 4, values: 5, bytes: 7, data: 9, dictionary: 11, statistics: 12, pageCounts: 13 };
+const STATISTICS = { signedMax: 1, signedMin: 2, nulls: 3, distinct: 4, max: 5, min: 6 };
+const PAGE_COUNT = { type: 1, encoding: 2 };
+const CODECS = ['none', 'snappy', 'gzip', 'unknown', 'brotli', 'hadoop lz4', 'zstd', 'lz4'] as const;
+
+export interface ChunkFacts {
+  readonly chunk: ColumnChunk;
+  readonly nulls: number | undefined;
+  readonly distinct: number | undefined;
+  /** Some pages are known to do without the dictionary, so its size says little. */
+  readonly outgrewDictionary: boolean;
+}
+
+export interface RowGroup {
+  readonly rows: number;
+  readonly firstRow: number;
+  /** By field. Undefined for those that cannot be read. */
+  readonly columns: readonly (ChunkFacts | undefined)[];
+}
+
+export interface Footer {
+  readonly file: FileVersion;
+  readonly fields: readonly Field[];
+  /** None is empty. */
+  readonly groups: readonly RowGroup[];
+}
+
+/** The cache is bounded by column chunks, which is what a footer's memory goes to. */
+const CACHED_CHUNKS = 100_000;
+const cache = new Map<string, Footer>();
+let cachedChunks = 0;
+
+export function footerOf(path: string): Footer {
+  const file = versionOf(path);
+  const key = `${file.inode} ${file.size} ${file.modifiedMs} ${path}`;
+  const footer = cache.get(key) ?? readFooter(file);
+  if (!cache.delete(key)) cachedChunks += weightOf(footer);
+  cache.set(key, footer);
+  for (const [oldest, evicted] of cache) {
+    if (cachedChunks <= CACHED_CHUNKS || evicted === footer) break;
+    cache.delete(oldest);
+    cachedChunks -= weightOf(evicted);
+  }
+  return footer;
+}
+
+function weightOf({ fields, groups }: Footer): number {
+  return fields.length * (groups.length + 1);
+}
+
+function readFooter(version: FileVersion): Footer {
+  try {
+    return OpenFile.with(version, (file) => {
+      const start = footerStart(file);
+      const metadata = Struct.parse(file.bytes(start, version.size - TAIL_BYTES - start))?.struct;
+      verify(metadata !== undefined, 'its footer is damaged');
+      if (metadata.has(FILE.encryption)) throw unsupported('encryption');
+      const { fields, leaves } = fieldsOf(metadata.list(FILE.schema));
+      return { file: version, fields, groups: groupsOf(metadata, fields, leaves, start) };
+    });
+  } catch (error) {
+    throw located(error, version.path);
+  }
+}
+
+function footerStart(file: OpenFile): number {
+  const { size } = file.version;
+  verify(size > 0, 'it is empty');
+  const head = file.bytes(0, MAGIC.length).toString('latin1');
+  if (head === ENCRYPTED_MAGIC) throw unsupported('encryption');
+  verify(head === MAGIC, 'it is not a Parquet file');
+  const tail = file.bytes(Math.max(0, size - TAIL_BYTES), TAIL_BYTES);
+  if (tail.toString('latin1', 4) !== MAGIC) {
+    throw new Problem('it has no footer, so it was cut short or is still being written');
+  }
+  const start = size - TAIL_BYTES - tail.readUInt32LE();
+  verify(start >= MAGIC.length, 'its footer is damaged');
+  return start;
+}
+
+function groupsOf(metadata: Struct, fields: readonly Field[], leaves: number, dataEnd: number): RowGroup[] {
+  const groups: RowGroup[] = [];
+  let firstRow = 0;
+  for (const group of metadata.list(FILE.rowGroups)) {
+    const rows = group.count(GROUP.rows);
+    const chunks = group.list(GROUP.columns);
+    if (rows === 0 && chunks.every(isEmpty)) continue;
+    verify(chunks.length === leaves, 'a row group does not match its schema');
+    const columns = fields.map(
+      ({ leaf, storage }) => storage && factsOf(chunks[leaf], storage, rows, dataEnd),
+    );
+    groups.push({ rows, firstRow, columns });
+    firstRow += rows;
+  }
+  return groups;
+}
+
+function isEmpty(chunk: Struct): boolean {
+  return chunk.struct(CHUNK.metadata).count(METADATA.values) === 0;
+}
+
+function factsOf(column: Struct, storage: Storage, rows: number, dataEnd: number): ChunkFacts {
+  if (column.bytes(CHUNK.otherFile)?.length) throw unsupported('a column kept in another file');
+  const metadata = column.struct(CHUNK.metadata);
+  verify(metadata.count(METADATA.values) === rows, 'its columns differ in length');
+  // Writers without a dictionary page may give its offset as 0.
+  const offsets = [metadata.count(METADATA.data), metadata.integer(METADATA.dictionary) ?? 0];
+  const start = Math.min(...offsets.filter((offset) => offset >= MAGIC.length));
+  const end = start + metadata.count(METADATA.bytes);
+  verify(end <= dataEnd, 'a column lies outside the file');
+
+  const codec = CODECS.at(metadata.count(METADATA.codec)) ?? 'unknown';
+  const statistics = metadata.optional(METADATA.statistics);
+  const pageCounts = metadata.has(METADATA.pageCounts) ? metadata.list(METADATA.pageCounts) : [];
+  return {
+    chunk: { kind: 'pages', storage, codec, start, end, range: statistics && rangeOf(statistics, storage) },
+    nulls: storage.optional ? statistics?.integer(STATISTICS.nulls) : 0,
+    distinct: statistics?.integer(STATISTICS.distinct),
+    outgrewDictionary: pageCounts.some(
+      (pages) =>
+        pages.integer(PAGE_COUNT.type) !== PAGE_TYPES.dictionary &&
+        !isDictionaryEncoding(pages.count(PAGE_COUNT.encoding)),
+    ),
+  };
+}
+
+function rangeOf(statistics: Struct, storage: Storage): Range | undefined {
+  // The older fields were compared as signed numbers or bytes, which is wrong for these two layouts.
+  const trustsOlder = storage.layout !== 'unsigned' && storage.layout !== 'bigEndian';
+  const bound = (newer: number, older: number): bigint | undefined =>
+    decodeBound(statistics.bytes(newer) ?? (trustsOlder ? statistics.bytes(older) : undefined), storage);
+  const min = bound(STATISTICS.min, STATISTICS.signedMin);
+  const max = bound(STATISTICS.max, STATISTICS.signedMax);
+  const limit = rangeOfType(storage.type);
+  if (min === undefined || max === undefined || limit === undefined || min > max) return undefined;
+  return rangeContains(limit, { min, max }) ? { min, max } : undefined;
+}

@@ -1,0 +1,77 @@
+/**
+ * Reads flat Parquet files. The main thread reads footers; each row group is then a morsel.
+ *
+ *   file ─pages.ts→ decompressed page ─┬─ levels and dictionary codes ─hybrid.ts──────────┬→ vector
+ *                                      └─ other encodings ─plain.ts→ PLAIN ─convert.ts────┘
+ *
+ * Invariant: nothing in a file is trusted. Each length, code, range and string is verified as it is decoded.
+ */
+import { SqlError, type TableArguments } from '../../../planner/index.ts';
+import { type Shape, shapeOfType } from '../../memory/index.ts';
+import { type Codec, prepareCodecs } from '../codecs/index.ts';
+import type { Format, ReaderPlan, ScanSource } from '../source.ts';
+import { columnsOf, type SourceColumn } from './columns.ts';
+import type { Morsel, ParquetDetails } from './description.ts';
+import { type Footer, footerOf } from './footer.ts';
+import { parseOptions } from './options.ts';
+import { ParquetReader } from './reader.ts';
+
+export function openParquet(paths: readonly string[], options: TableArguments['named']): ScanSource {
+  const parsed = parseOptions(options);
+  if (paths.length === 0) throw new SqlError('FILE_ERROR', 'read_parquet needs at least one file');
+  const footers = paths.map(footerOf);
+  const columns = columnsOf(footers, parsed);
+  const groups = footers.flatMap((footer) => footer.groups);
+  const rows = groups.reduce((sum, group) => sum + group.rows, 0);
+  return {
+    name: paths.length === 1 ? paths[0] : `${paths[0]} and ${paths.length - 1} more`,
+    columns,
+    rows,
+    maxRows: BigInt(rows),
+    morsels: groups.length,
+    shape: (column) => shapeOf(columns[column]),
+    plan: (planned) =>
+      planReading(
+        footers,
+        planned.map((column) => columns[column]),
+      ),
+  };
+}
+
+export const parquetFormat: Format<ParquetDetails> = {
+  prepare: (details) => prepareCodecs(details.codecs),
+  reader: (details, context) => new ParquetReader(details, context.workspace),
+};
+
+function shapeOf({ type, statistics }: SourceColumn): Shape {
+  return shapeOfType(type, statistics.nullable, statistics.range);
+}
+
+function planReading(
+  footers: readonly Footer[],
+  columns: readonly SourceColumn[],
+): ReaderPlan<ParquetDetails> {
+  const unreadable = columns.find((column) => column.unsupportedType !== undefined);
+  if (unreadable !== undefined) {
+    const { name, unsupportedType } = unreadable;
+    throw new SqlError('NOT_SUPPORTED', `Column "${name}" is ${unsupportedType}, which is not supported`);
+  }
+  const morsels = footers.flatMap(({ file, groups }, index) =>
+    groups.map((group) => ({
+      file,
+      rows: group.rows,
+      parts: columns.map((column) => column.partIn(index, group)),
+    })),
+  );
+  const planned = columns.map((column) => ({ name: column.name, type: column.type, shape: shapeOf(column) }));
+  const details = { columns: planned, morsels, codecs: codecsIn(morsels) };
+  return { format: 'parquet', morsels: morsels.length, details };
+}
+
+function codecsIn(morsels: readonly Morsel[]): Codec[] {
+  const codecs = new Set<Codec>();
+  for (const part of morsels.flatMap((morsel) => morsel.parts)) {
+    if (part.kind === 'pages' && part.codec !== 'none' && part.codec !== 'unknown') codecs.add(part.codec);
+  }
+  return [...codecs];
+}

@@ -1,0 +1,115 @@
+import type { OpenFile } from '../csv/file.ts';
+import { verify } from './problems.ts';
+import { Struct } from './thrift.ts';
+
+export const PAGE_TYPES = { data: 0, index: 1, dictionary: 2, dataV2: 3 };
+
+export const ENCODINGS = {
+  plain: 0,
+  plainDictionary: 2,
+  rle: 3,
+  deltaBinaryPacked: 5,
+  deltaLengthByteArray: 6,
+  deltaByteArray: 7,
+  rleDictionary: 8,
+  byteStreamSplit: 9,
+};
+
+export function isDictionaryEncoding(encoding: number): boolean {
+  return encoding === ENCODINGS.plainDictionary || encoding === ENCODINGS.rleDictionary;
+}
+
+const HEADER = { type: 1, bytes: 2, storedBytes: 3, checksum: 4, data: 5, dictionary: 7, dataV2: 8 };
+const DATA = { values: 1, encoding: 2, levelEncoding: 3 };
+const DATA_V2 = { values: 1, encoding: 4, definitionBytes: 5, repetitionBytes: 6, isCompressed: 7 };
+const DICTIONARY = { values: 1, encoding: 2 };
+
+/** A header does not tell its length. This is enough unless it holds long statistics. */
+const LIKELY_HEADER_BYTES = 512;
+
+export type PageContent =
+  | { readonly kind: 'index' }
+  | { readonly kind: 'dictionary'; readonly values: number; readonly encoding: number }
+  | {
+      readonly kind: 'data';
+      readonly values: number;
+      readonly encoding: number;
+      readonly levelEncoding: number;
+    }
+  | {
+      readonly kind: 'dataV2';
+      readonly values: number;
+      readonly encoding: number;
+      /** The levels come first, and are never compressed. */
+      readonly repetitionBytes: number;
+      readonly definitionBytes: number;
+      readonly isCompressed: boolean;
+    };
+
+export interface PageHeader {
+  readonly content: PageContent;
+  /** Where the page's body lies in the file. */
+  readonly start: number;
+  readonly storedBytes: number;
+  /** Once decompressed. */
+  readonly bytes: number;
+  readonly checksum: number | undefined;
+}
+
+/** Reads the header at `position`, of a page that must end by `end`. */
+export function readPageHeader(file: OpenFile, position: number, end: number): PageHeader {
+  verify(position < end, 'it has fewer values than its row group has rows');
+  for (let length = LIKELY_HEADER_BYTES; ; length *= 16) {
+    const parsed = Struct.parse(file.bytes(position, Math.min(length, end - position)));
+    if (parsed === undefined) {
+      verify(position + length < end, 'a page header is damaged');
+      continue;
+    }
+    const { struct } = parsed;
+    const start = position + parsed.length;
+    const [storedBytes, bytes] = [struct.count(HEADER.storedBytes), struct.count(HEADER.bytes)];
+    verify(start + storedBytes <= end && bytes < 2 ** 31, 'a page runs past the end of its column');
+    return {
+      content: contentOf(struct),
+      start,
+      storedBytes,
+      bytes,
+      checksum: struct.integer(HEADER.checksum),
+    };
+  }
+}
+
+function contentOf(header: Struct): PageContent {
+  switch (header.count(HEADER.type)) {
+    case PAGE_TYPES.dictionary: {
+      const page = header.struct(HEADER.dictionary);
+      return {
+        kind: 'dictionary',
+        values: page.count(DICTIONARY.values),
+        encoding: page.count(DICTIONARY.encoding),
+      };
+    }
+    case PAGE_TYPES.data: {
+      const page = header.struct(HEADER.data);
+      return {
+        kind: 'data',
+        values: page.count(DATA.values),
+        encoding: page.count(DATA.encoding),
+        levelEncoding: page.count(DATA.levelEncoding),
+      };
+    }
+    case PAGE_TYPES.dataV2: {
+      const page = header.struct(HEADER.dataV2);
+      return {
+        kind: 'dataV2',
+        values: page.count(DATA_V2.values),
+        encoding: page.count(DATA_V2.encoding),
+        repetitionBytes: page.count(DATA_V2.repetitionBytes),
+        definitionBytes: page.count(DATA_V2.definitionBytes),
+        isCompressed: page.flag(DATA_V2.isCompressed) ?? true,
+      };
+    }
+    default:
+      return { kind: 'index' };
+  }
+}

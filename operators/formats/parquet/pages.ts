@@ -1,0 +1,50 @@
+/** Brings a page's body from the file into the arena. */
+import { crc32 } from 'node:zlib';
+import { arena } from '../../memory/index.ts';
+import { after, bytesOf, decompress, type Span } from '../codecs/index.ts';
+import type { OpenFile } from '../csv/file.ts';
+import type { ColumnChunk } from './description.ts';
+import type { PageHeader } from './page-header.ts';
+import { unsupported, verify } from './problems.ts';
+import type { Scratch } from './scratch.ts';
+
+export const CUT_SHORT = 'a page ends before its values do';
+
+/** Gives the decompressed body, in `target`. Compressed bytes pass through `staging`. */
+export function readPage(
+  file: OpenFile,
+  codec: ColumnChunk['codec'],
+  header: PageHeader,
+  staging: Scratch,
+  target: Scratch,
+): Span {
+  const { content } = header;
+  if (codec === 'none' || (content.kind === 'dataV2' && !content.isCompressed)) {
+    verify(header.bytes === header.storedBytes, 'a page header is damaged');
+    return readStored(file, header, target);
+  }
+  if (codec === 'unknown') throw unsupported('its compression');
+  const stored = readStored(file, header, staging);
+  const body = target.take(header.bytes);
+  const levelBytes = content.kind === 'dataV2' ? content.repetitionBytes + content.definitionBytes : 0;
+  verify(levelBytes <= Math.min(stored.bytes, body.bytes), CUT_SHORT);
+  arena().bytes.copyWithin(body.address, stored.address, stored.address + levelBytes);
+  const isSound =
+    levelBytes === body.bytes || decompress(codec, after(stored, levelBytes), after(body, levelBytes));
+  verify(isSound, `a page is not valid ${codec} data`);
+  return body;
+}
+
+function readStored(file: OpenFile, { start, storedBytes, checksum }: PageHeader, target: Scratch): Span {
+  const stored = target.take(storedBytes);
+  file.read(bytesOf(stored), start);
+  verify(checksum === undefined || crc32(bytesOf(stored)) === checksum >>> 0, 'a page fails its checksum');
+  return stored;
+}
+
+/** Splits off as many bytes as the four at the start say. */
+export function splitPrefixed(span: Span): [head: Span, rest: Span] {
+  const bytes = arena().view.getUint32(span.address, true);
+  verify(4 + bytes <= span.bytes, CUT_SHORT);
+  return [{ address: span.address + 4, bytes }, after(span, 4 + bytes)];
+}

@@ -1,0 +1,88 @@
+/** Columns kept in the names of folders, as Hive and Spark write them: `sales/year=2024/part-0.parquet`. */
+import {
+  BIGINT,
+  DATE,
+  type Datum,
+  SqlError,
+  type SqlType,
+  TIMESTAMP,
+  VARCHAR,
+} from '../../../planner/index.ts';
+import { INT64_RANGE } from '../../memory/index.ts';
+import { MICROS_A_DAY } from './units.ts';
+
+export interface Partition {
+  readonly name: string;
+  readonly type: SqlType;
+  /** One for each path. */
+  readonly values: readonly Datum[];
+}
+
+const NULL_WORDS = /^(null|__HIVE_DEFAULT_PARTITION__)$/i;
+
+const INFERRED_TYPES: readonly (readonly [SqlType, (text: string) => bigint | undefined])[] = [
+  [DATE, parseDate],
+  [TIMESTAMP, parseTimestamp],
+  [BIGINT, parseInteger],
+];
+
+/** Unless `wanted` says otherwise, folders count when every path has the same keys. */
+export function partitionsOf(paths: readonly string[], wanted: boolean | undefined): Partition[] {
+  if (wanted === false) return [];
+  const folders = paths.map(keysIn);
+  const names = [...folders[0].keys()];
+  const odd = folders.findIndex(
+    (keys) => keys.size !== names.length || !names.every((name) => keys.has(name)),
+  );
+  if (odd >= 0 && wanted) {
+    throw new SqlError('FILE_ERROR', `${paths[odd]} and ${paths[0]} are partitioned by different columns`);
+  }
+  if (odd >= 0) return [];
+  return names.sort().map((name) => {
+    const texts = folders.map((keys) => keys.get(name) ?? null);
+    return { name, ...inferType(texts) };
+  });
+}
+
+function keysIn(path: string): Map<string, string | null> {
+  const keys = new Map<string, string | null>();
+  for (const folder of path.split(/[/\\]/).slice(0, -1)) {
+    const match = /^([^=]+)=([^=]*)$/.exec(folder);
+    if (match) keys.set(unescaped(match[1]), NULL_WORDS.test(match[2]) ? null : unescaped(match[2]));
+  }
+  return keys;
+}
+
+function unescaped(text: string): string {
+  return text.replace(/(%[0-9a-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
+}
+
+function inferType(texts: readonly (string | null)[]): Omit<Partition, 'name'> {
+  for (const [type, parse] of texts.every((text) => text === null) ? [] : INFERRED_TYPES) {
+    const values = texts.map((text) => (text === null ? null : parse(text)));
+    if (values.every((value) => value !== undefined)) return { type, values };
+  }
+  return { type: VARCHAR, values: texts };
+}
+
+/** A leading zero marks a code rather than a number. */
+function parseInteger(text: string): bigint | undefined {
+  if (!/^-?(0|[1-9]\d*)$/.test(text)) return undefined;
+  const value = BigInt(text);
+  return value >= INT64_RANGE.min && value <= INT64_RANGE.max ? value : undefined;
+}
+
+function parseDate(text: string): bigint | undefined {
+  const micros = parseTimestamp(`${text} 00:00:00`);
+  return micros === undefined ? undefined : micros / MICROS_A_DAY;
+}
+
+function parseTimestamp(text: string): bigint | undefined {
+  const match = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.(\d{1,6}))?$/.exec(text);
+  if (match === null) return undefined;
+  const [, day, time, fraction = ''] = match;
+  const instant = new Date(`${day}T${time}Z`);
+  // JavaScript rolls the 30th of February over into March.
+  if (Number.isNaN(instant.getTime()) || !instant.toISOString().startsWith(day)) return undefined;
+  return BigInt(instant.getTime()) * 1000n + BigInt(fraction.padEnd(6, '0'));
+}

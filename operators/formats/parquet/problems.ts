@@ -1,0 +1,25 @@
+import { type ErrorCode, SqlError } from '../../../planner/index.ts';
+
+/** Something wrong with a file, found by code that does not know which file or column it is reading. */
+export class Problem extends Error {
+  constructor(
+    message: string,
+    readonly code: ErrorCode = 'FILE_ERROR',
+  ) {
+    super(message);
+  }
+}
+
+export function verify(condition: boolean, problem: string): asserts condition {
+  if (!condition) throw new Problem(problem);
+}
+
+export function unsupported(what: string): Problem {
+  return new Problem(`${what} is not supported`, 'NOT_SUPPORTED');
+}
+
+/** Turns a problem into the error that users see. Any other error is left as it is. */
+export function located(error: unknown, place: string): unknown {
+  if (!(error instanceof Problem)) return error;
+  return new SqlError(error.code, `Cannot read ${place}: ${error.message}`);
+}

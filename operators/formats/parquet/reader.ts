@@ -1,0 +1,161 @@
+/** Reads row groups. A batch ends where any column's page does, so its strings can stay in their page. */
+import { type Datum, type Range, required } from '../../../planner/index.ts';
+import {
+  arena,
+  type Chunk,
+  rewindHeap,
+  type Vector,
+  type Workspace,
+  widthOf,
+  writeDatum,
+} from '../../memory/index.ts';
+import { TARGET_SLACK } from '../codecs/index.ts';
+import { OpenFile } from '../csv/file.ts';
+import type { Reader } from '../source.ts';
+import { type Bench, ChunkDecoder } from './chunk-decoder.ts';
+import type { Morsel, ParquetDetails } from './description.ts';
+import { located } from './problems.ts';
+import { Scratch } from './scratch.ts';
+import { unifiedRange } from './units.ts';
+import { countingKernel, repeatKernel } from './vectors.ts';
+
+const MAX_BATCH_ROWS = 4096;
+const MIN_BATCH_ROWS = 256;
+/** A batch of this size stays in a core's own cache. */
+const BATCH_BYTES = 2 ** 18;
+/** After loading this much, a call returns, so that its thread can run other actors. */
+const BYTES_A_CALL = 2 ** 21;
+
+export class ParquetReader implements Reader {
+  private readonly bench: Bench;
+  private readonly decoders: readonly ChunkDecoder[];
+  private readonly vectors: readonly Vector[];
+  /** Holds the strings of constant columns. */
+  private readonly heap: number;
+  private file: OpenFile | undefined;
+  private morsel: Morsel | undefined;
+  private row = 0;
+
+  constructor(
+    private readonly details: ParquetDetails,
+    workspace: Workspace,
+  ) {
+    const widths = details.columns.map(({ shape }) => widthOf(shape));
+    const batchRows = batchRowsFor(widths);
+    const flags = workspace.reserve(3);
+    arena().slice(flags, 3).set([1, 0, 1]);
+    this.bench = {
+      workspace,
+      batchRows,
+      staging: new Scratch(workspace),
+      nullFlags: { address: flags, size: 2, width: 1 },
+      booleans: { address: flags + 1, size: 2, width: 1 },
+    };
+    this.decoders = details.columns.map((column) => new ChunkDecoder(this.bench, column));
+    this.vectors = allocateVectors(workspace, widths, batchRows);
+    this.heap = workspace.heap();
+  }
+
+  bounds(morsel: number, column: number): Range | undefined {
+    const { parts, rows } = this.details.morsels[morsel];
+    const part = parts[column];
+    switch (part.kind) {
+      case 'pages':
+        return unifiedRange(part.range, part.storage.type, this.details.columns[column].type);
+      case 'constant':
+        return typeof part.value === 'bigint' ? { min: part.value, max: part.value } : undefined;
+      case 'rowNumber':
+        return { min: BigInt(part.first), max: BigInt(part.first + rows - 1) };
+    }
+  }
+
+  open(index: number): void {
+    const morsel = this.details.morsels[index];
+    if (morsel.file !== this.morsel?.file) this.close();
+    this.morsel = morsel;
+    this.row = 0;
+    rewindHeap(this.heap);
+    for (const [column, part] of morsel.parts.entries()) {
+      if (part.kind === 'constant') this.fill(this.vectors[column], part.value);
+      if (part.kind !== 'pages') continue;
+      this.file ??= new OpenFile(morsel.file);
+      this.decoders[column].open(this.file, part, morsel.rows);
+    }
+  }
+
+  next(): Chunk | undefined {
+    const morsel = required(this.morsel, 'open morsel');
+    if (this.row === morsel.rows) return undefined;
+    const rows = this.loadPages(morsel);
+    if (rows === 0) return { rows, vectors: this.vectors.map((vector) => ({ ...vector, nulls: 0 })) };
+    const vectors = morsel.parts.map((_, column) => this.decode(morsel, column, rows));
+    this.row += rows;
+    return { rows, vectors };
+  }
+
+  close(): void {
+    this.file?.close();
+    this.file = undefined;
+  }
+
+  /** Gives the rows that every column has ready, which is none if there is more to load. */
+  private loadPages(morsel: Morsel): number {
+    let rows = Math.min(this.bench.batchRows, morsel.rows - this.row);
+    let loaded = 0;
+    for (const [column, decoder] of this.decoders.entries()) {
+      if (morsel.parts[column].kind !== 'pages') continue;
+      while (decoder.available === 0) {
+        if (loaded >= BYTES_A_CALL) return 0;
+        try {
+          loaded += decoder.loadPage();
+        } catch (error) {
+          throw this.locate(error, morsel, column);
+        }
+      }
+      rows = Math.min(rows, decoder.available);
+    }
+    return rows;
+  }
+
+  private decode(morsel: Morsel, column: number, rows: number): Vector {
+    const part = morsel.parts[column];
+    const vector = this.vectors[column];
+    if (part.kind === 'constant') return part.value === null ? vector : { ...vector, nulls: 0 };
+    if (part.kind === 'rowNumber') {
+      countingKernel(vector.width)(BigInt(part.first + this.row), rows, vector.data);
+      return { ...vector, nulls: 0 };
+    }
+    try {
+      return this.decoders[column].decode(vector, rows);
+    } catch (error) {
+      throw this.locate(error, morsel, column);
+    }
+  }
+
+  private fill(vector: Vector, value: Datum): void {
+    writeDatum(vector, 0, value, this.heap);
+    repeatKernel(vector.width)(vector.data, this.bench.batchRows);
+    repeatKernel(1)(vector.nulls, this.bench.batchRows);
+  }
+
+  private locate(error: unknown, { file }: Morsel, column: number): unknown {
+    return located(error, `column "${this.details.columns[column].name}" of ${file.path}`);
+  }
+}
+
+function batchRowsFor(widths: readonly number[]): number {
+  const rowBytes = widths.reduce((sum, width) => sum + width, 0);
+  let rows = MAX_BATCH_ROWS;
+  while (rows > MIN_BATCH_ROWS && rows * rowBytes > BATCH_BYTES) rows /= 2;
+  return rows;
+}
+
+function allocateVectors(workspace: Workspace, widths: readonly number[], rows: number): Vector[] {
+  const bytesFor = (width: number): number => rows * width + TARGET_SLACK;
+  let next = workspace.reserve(widths.reduce((sum, width) => sum + bytesFor(width) + bytesFor(1), 0));
+  return widths.map((width) => {
+    const vector = { data: next, nulls: next + bytesFor(width), width };
+    next = vector.nulls + bytesFor(1);
+    return vector;
+  });
+}

@@ -1,0 +1,82 @@
+import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
+import { Problem, verify } from './problems.ts';
+
+const MALFORMED = 'its metadata is damaged';
+
+/** A Thrift struct from a file, in which any field may be missing or of the wrong type. */
+export class Struct {
+  private constructor(private readonly fields: Record<string, unknown>) {}
+
+  /** Undefined unless the bytes begin with a whole struct. */
+  static parse(bytes: Uint8Array): { struct: Struct; length: number } | undefined {
+    const reader = { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
+    try {
+      return { struct: new Struct(deserializeTCompactProtocol(reader)), length: reader.offset };
+    } catch {
+      return undefined;
+    }
+  }
+
+  private static of(value: unknown): Struct {
+    verify(value instanceof Object && value.constructor === Object, MALFORMED);
+    return new Struct(value as Record<string, unknown>);
+  }
+
+  has(id: number): boolean {
+    return this.field(id) !== undefined;
+  }
+
+  integer(id: number): number | undefined {
+    const value = this.field(id);
+    if (value === undefined) return undefined;
+    verify(typeof value === 'bigint' || Number.isInteger(value), MALFORMED);
+    return Number(value);
+  }
+
+  /** A size, offset or code that has to be there. */
+  count(id: number): number {
+    const value = this.integer(id) ?? -1;
+    verify(value >= 0 && Number.isSafeInteger(value), MALFORMED);
+    return value;
+  }
+
+  flag(id: number): boolean | undefined {
+    const value = this.field(id);
+    verify(value === undefined || typeof value === 'boolean', MALFORMED);
+    return value;
+  }
+
+  bytes(id: number): Buffer | undefined {
+    const value = this.field(id);
+    if (value === undefined) return undefined;
+    verify(value instanceof Uint8Array, MALFORMED);
+    return Buffer.from(value.buffer, value.byteOffset, value.length);
+  }
+
+  text(id: number): string {
+    return (this.bytes(id) ?? missing()).toString();
+  }
+
+  optional(id: number): Struct | undefined {
+    return this.has(id) ? this.struct(id) : undefined;
+  }
+
+  struct(id: number): Struct {
+    return Struct.of(this.field(id));
+  }
+
+  list(id: number): Struct[] {
+    const value = this.field(id);
+    return Array.isArray(value) ? value.map((element) => Struct.of(element)) : missing();
+  }
+
+  private field(id: number): unknown {
+    return this.fields[FIELD_NAMES[id]];
+  }
+}
+
+const FIELD_NAMES = Array.from({ length: 32 }, (_, id) => `field_${id}`);
+
+function missing(): never {
+  throw new Problem(MALFORMED);
+}

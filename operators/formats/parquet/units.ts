@@ -1,0 +1,62 @@
+/** How stored numbers become a column's values. `convert.ts` does to values what this does to statistics. */
+import {
+  commonType,
+  DOUBLE,
+  type Range,
+  rangeIntersection,
+  rangeOfType,
+  type SqlType,
+  scaleOf,
+} from '../../../planner/index.ts';
+import { floorQuotient } from '../../functions/wide.ts';
+import { type Storage, VARIABLE } from './description.ts';
+
+export const MICROS_A_DAY = 86_400_000_000n;
+/** In any unit, this timestamp and its negation stand for infinity. */
+export const ENDLESS = 2n ** 63n - 1n;
+
+/** The type of a column that two files store differently, if values convert to one. */
+export function unifiedType(a: SqlType, b: SqlType): SqlType | undefined {
+  const common = commonType(a, b);
+  if (a.kind === b.kind || a.kind === 'null' || b.kind === 'null') return common;
+  if (a.kind === 'boolean' || b.kind === 'boolean') return undefined;
+  return common?.kind === 'float' ? DOUBLE : common;
+}
+
+/** What an exact value is multiplied by on its way to the unified type. */
+export function factorBetween(from: SqlType, to: SqlType): bigint {
+  if (from.kind === 'date' && to.kind === 'timestamp') return MICROS_A_DAY;
+  return to.kind === 'decimal' ? 10n ** BigInt(to.scale - scaleOf(from)) : 1n;
+}
+
+/** Undefined if the unified type is not exact. */
+export function unifiedRange(range: Range | undefined, from: SqlType, to: SqlType): Range | undefined {
+  const limit = rangeOfType(to);
+  if (range === undefined || limit === undefined) return undefined;
+  const factor = factorBetween(from, to);
+  if (factor === 1n) return range;
+  return rangeIntersection({ min: range.min * factor, max: range.max * factor }, limit);
+}
+
+/** One end of a chunk's statistics. Undefined if it is not an exact value that can be trusted. */
+export function decodeBound(stored: Buffer | undefined, { layout, bytes }: Storage): bigint | undefined {
+  if (stored === undefined || stored.length === 0) return undefined;
+  if (bytes !== VARIABLE && stored.length !== bytes) return undefined;
+  switch (layout) {
+    case 'signed':
+      return bytes === 4 ? BigInt(stored.readInt32LE()) : stored.readBigInt64LE();
+    case 'unsigned':
+      return bytes === 4 ? BigInt(stored.readUInt32LE()) : stored.readBigUInt64LE();
+    case 'bigEndian':
+      return BigInt.asIntN(8 * stored.length, BigInt(`0x${stored.toString('hex')}`));
+    case 'millis':
+    case 'nanos': {
+      const ticks = stored.readBigInt64LE();
+      if (ticks === ENDLESS || ticks === -ENDLESS) return ticks;
+      if (ticks < -ENDLESS) return undefined;
+      return layout === 'millis' ? ticks * 1000n : floorQuotient(ticks, 1000n);
+    }
+    default:
+      return undefined;
+  }
+}
