@@ -6,3 +6,6 @@
  */
 export * from './errors.ts';
 export * from './plan/index.ts';
+export * from './stages/index.ts';
+export * from './sql/index.ts';
+export * from './bind/index.ts';

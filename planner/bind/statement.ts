@@ -21,10 +21,20 @@ export type BoundStatement =
       /** Its outputs match `columns` in order and type. */
       readonly query?: Query;
     }
-  | { readonly kind: 'createView'; readonly name: string; readonly onExisting: OnExisting; readonly view: View }
+  | {
+      readonly kind: 'createView';
+      readonly name: string;
+      readonly onExisting: OnExisting;
+      readonly view: View;
+    }
   /** The query's outputs match all the table's columns in order and type. */
   | { readonly kind: 'insert'; readonly table: string; readonly query: Query }
-  | { readonly kind: 'drop'; readonly what: 'table' | 'view'; readonly name: string; readonly ifExists: boolean }
+  | {
+      readonly kind: 'drop';
+      readonly what: 'table' | 'view';
+      readonly name: string;
+      readonly ifExists: boolean;
+    }
   /** `value` is undefined for RESET. A bare word is a string, and a fraction a number. */
   | { readonly kind: 'set'; readonly name: string; readonly value: Datum | undefined };
 

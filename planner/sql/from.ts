@@ -89,7 +89,13 @@ function parseParenthesizedJoin(cursor: Cursor): TableReference {
   const alias = parseAlias(cursor);
   if (alias === undefined) return from;
   const { at } = from;
-  const body = { kind: 'select', at, distinct: false, items: [{ expr: { kind: 'star', at } }], from } as const;
+  const body = {
+    kind: 'select',
+    at,
+    distinct: false,
+    items: [{ expr: { kind: 'star', at } }],
+    from,
+  } as const;
   return { kind: 'derived', at, alias, query: { kind: 'query', at, commonTables: [], body, orderBy: [] } };
 }
 

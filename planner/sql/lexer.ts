@@ -1,3 +1,4 @@
+import { SqlError } from '../errors.ts';
 import { errorAt } from './errors.ts';
 import type { Position } from './syntax.ts';
 
@@ -18,7 +19,8 @@ const WORD = /[A-Za-z_\P{ASCII}](?:[\w$]|[^\s\p{ASCII}])*/uy;
 const NUMBER = /(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*)(?:e[+-]?\d+)?/iy;
 const PARAMETER = /\$\w+|\?\d*/y;
 const DOLLAR_QUOTE = /\$(?:[A-Za-z_]\w*)?\$/y;
-const SYMBOL = /!?~~\*?|->>?|<->|<=>|::|:=|=>|==|<>|!=|<=|>=|<<|>>|\|\||\/\/|\*\*|!~|\^@|&&|@>|<@|[-+*/%^<>=~!@#&|()[\]{},.;:]/y;
+const SYMBOL =
+  /!?~~\*?|->>?|<->|<=>|::|:=|=>|==|<>|!=|<=|>=|<<|>>|\|\||\/\/|\*\*|!~|\^@|&&|@>|<@|[-+*/%^<>=~!@#&|()[\]{},.;:]/y;
 const COMMENT_EDGE = /\/\*|\*\//g;
 const RADIX_PREFIX = /0(?:x[\da-f]|b[01])/iy;
 const ESCAPE = /''|\\(?:x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|[0-7]{1,3}|[^])/g;
@@ -26,7 +28,34 @@ const CONTROLS: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r
 
 /** The last token is always `end`. */
 export function tokenize(source: string): Token[] {
-  return new Lexer(source).run();
+  return new Lexer(source).run([]);
+}
+
+/**
+ * Cuts a script at its semicolons, leaving out empty statements. It never fails: from a statement that
+ * cannot be read, the rest of the text is one piece, and parsing that piece reports the fault.
+ */
+export function splitStatements(source: string): { text: string; offset: number }[] {
+  const tokens: Token[] = [];
+  try {
+    new Lexer(source).run(tokens);
+  } catch (error) {
+    if (!(error instanceof SqlError)) throw error;
+  }
+  const pieces: { text: string; offset: number }[] = [];
+  let offset: number | undefined;
+  let end = 0;
+  for (const token of tokens) {
+    if (token.key !== ';' && token.kind !== 'end') offset ??= token.start;
+    else if (offset !== undefined) {
+      pieces.push({ text: source.slice(offset, end), offset });
+      offset = undefined;
+    }
+    end = token.end;
+  }
+  if (tokens.at(-1)?.kind === 'end') return pieces;
+  offset ??= source.length - source.slice(end).trimStart().length;
+  return [...pieces, { text: source.slice(offset), offset }];
 }
 
 class Lexer {
@@ -39,8 +68,7 @@ class Lexer {
     this.nextBreak = source.indexOf('\n');
   }
 
-  run(): Token[] {
-    const tokens: Token[] = [];
+  run(tokens: Token[]): Token[] {
     for (;;) {
       this.skipBlanks();
       const start = this.offset;

@@ -123,7 +123,8 @@ function parseStar(cursor: Cursor, at: Position, table?: string): Expression {
 }
 
 function parseParenthesized(cursor: Cursor, at: Position): Expression {
-  if (cursor.seesParenthesizedQuery()) return { kind: 'subquery', at, query: parseParenthesizedQuery(cursor) };
+  if (cursor.seesParenthesizedQuery())
+    return { kind: 'subquery', at, query: parseParenthesizedQuery(cursor) };
   cursor.next();
   const inner = parseExpression(cursor);
   if (cursor.sees(',')) throw notSupported('A row value', at);
@@ -170,7 +171,8 @@ function parseCast(cursor: Cursor, at: Position): Expression {
 /** Undefined when `interval` is a column's name. */
 function parseInterval(cursor: Cursor, at: Position): Expression | undefined {
   const { kind, key } = cursor.peek(1);
-  const isNegative = key === '-' && cursor.peek(2).kind === 'number' && INTERVAL_UNITS.has(cursor.peek(3).key);
+  const isNegative =
+    key === '-' && cursor.peek(2).kind === 'number' && INTERVAL_UNITS.has(cursor.peek(3).key);
   if (kind !== 'string' && kind !== 'number' && kind !== 'parameter' && key !== '(' && !isNegative) {
     return undefined;
   }
@@ -181,7 +183,13 @@ function parseInterval(cursor: Cursor, at: Position): Expression | undefined {
   const unit = INTERVAL_UNITS.get(cursor.peek().key);
   if (unit === undefined) {
     if (amount.kind === 'number') throw cursor.unexpected('a unit, such as DAY');
-    return { kind: 'cast', at, operand: amount, type: { text: 'INTERVAL', at, modifiers: [] }, orNull: false };
+    return {
+      kind: 'cast',
+      at,
+      operand: amount,
+      type: { text: 'INTERVAL', at, modifiers: [] },
+      orNull: false,
+    };
   }
   cursor.next();
   cursor.refuse('to', 'An interval with a range of units');

@@ -46,7 +46,8 @@ const TYPE_KEYWORDS = new Map([
 
 function identifier(name: string): string {
   const key = name.toLowerCase();
-  const isPlain = /^[a-z_]\w*$/.test(key) && !RESERVED.has(key) && !CONTINUATIONS.has(key) && !QUOTED.has(key);
+  const isPlain =
+    /^[a-z_]\w*$/.test(key) && !RESERVED.has(key) && !CONTINUATIONS.has(key) && !QUOTED.has(key);
   return isPlain ? name : `"${name.replaceAll('"', '""')}"`;
 }
 
@@ -170,7 +171,9 @@ function printBody(body: QueryBody): string {
 }
 
 function printSelect({ distinct, items, from, where, groupBy, having }: Select): string {
-  const columns = items.map(({ expr, alias }) => printExpression(expr) + (alias ? ` AS ${identifier(alias)}` : ''));
+  const columns = items.map(
+    ({ expr, alias }) => printExpression(expr) + (alias ? ` AS ${identifier(alias)}` : ''),
+  );
   return [
     `SELECT ${distinct ? 'DISTINCT ' : ''}${columns.join(', ')}`,
     from ? ` FROM ${printTable(from)}` : '',

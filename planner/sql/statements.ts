@@ -29,7 +29,8 @@ export function parse(text: string): Statement[] {
     if (cursor.accept(';')) continue;
     cursor.parameters = { count: 0, style: '' };
     const command = parseCommand(cursor);
-    if (cursor.peek().kind !== 'end' && !cursor.sees(';')) throw cursor.unexpected('the end of the statement');
+    if (cursor.peek().kind !== 'end' && !cursor.sees(';'))
+      throw cursor.unexpected('the end of the statement');
     statements.push({ ...command, parameterCount: cursor.parameters.count });
   }
   return statements;
@@ -61,7 +62,8 @@ function parseCommand(cursor: Cursor): Command {
 
 function parseExplain(cursor: Cursor): Command {
   const at = cursor.next();
-  const analyze = cursor.acceptOneOf('analyze', 'analyse') !== undefined || cursor.accept('(', 'analyze', ')');
+  const analyze =
+    cursor.acceptOneOf('analyze', 'analyse') !== undefined || cursor.accept('(', 'analyze', ')');
   if (cursor.sees('(') && !cursor.seesParenthesizedQuery()) throw notSupported('An EXPLAIN option', at);
   const query = cursor.nested(1, () => parseCommand(cursor));
   if (query.kind !== 'query') throw notSupported('EXPLAIN of anything but a query', query.at);
@@ -99,7 +101,8 @@ function parseCreate(cursor: Cursor): Command {
   cursor.expect('as');
   const first = cursor.peek();
   const query = parseQuery(cursor);
-  if (what === 'view') return { kind: 'createView', ...head, columnNames, query, sql: cursor.textFrom(first) };
+  if (what === 'view')
+    return { kind: 'createView', ...head, columnNames, query, sql: cursor.textFrom(first) };
   cursor.refuse('with no data');
   cursor.accept('with', 'data');
   return { kind: 'createTableAs', ...head, columnNames, query };
@@ -136,7 +139,13 @@ function parseInsert(cursor: Cursor, commonTables: readonly CommonTable[]): Inse
   cursor.refuse('on conflict');
   cursor.refuse('returning');
   if (commonTables.length === 0) return { kind: 'insert', at, table, columnNames, query: body };
-  return { kind: 'insert', at, table, columnNames, query: { kind: 'query', at, commonTables, body, orderBy: [] } };
+  return {
+    kind: 'insert',
+    at,
+    table,
+    columnNames,
+    query: { kind: 'query', at, commonTables, body, orderBy: [] },
+  };
 }
 
 function parseDrop(cursor: Cursor): Command {

@@ -1,0 +1,9 @@
+/**
+ * Turns a subquery that reads columns of an outer plan into joins, after Neumann and Kemper, "Unnesting
+ * Arbitrary Queries" (2015). Subqueries are handled from the innermost out. Columns of plans further out
+ * count as constants until their own turn comes.
+ */
+export { aggregateCall, distinct, extend, ONE_ROW, type Relation, unionAll } from './building.ts';
+export { copyPlan } from './copy.ts';
+export { joinAny, joinLateral, joinScalar, type Valued } from './dependent-join.ts';
+export { dependsOn, freeColumns } from './free-columns.ts';

@@ -1,0 +1,128 @@
+import {
+  type ColumnRef,
+  conjuncts,
+  type Expr,
+  type JoinType,
+  join,
+  outputIds,
+  type Plan,
+} from '../plan/index.ts';
+import { notSupported } from '../sql/errors.ts';
+import type { Identifier, JoinedTables, Position } from '../sql/syntax.ts';
+import { type Context, invalid } from './context.ts';
+import { comparison, comparisonType, convert } from './conversion.ts';
+import { dependsOn, joinLateral } from './decorrelate/index.ts';
+import { bindCondition } from './expressions.ts';
+import { bindFrom } from './from.ts';
+import { type NamedColumn, readable, Scope, type Source, type Surroundings } from './scope.ts';
+import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery } from './subqueries.ts';
+import { didYouMean } from './suggest.ts';
+
+export function bindJoin(surroundings: Surroundings, syntax: JoinedTables): Source {
+  const { context } = surroundings;
+  const { type, on, using, at } = syntax;
+  context.descend(1, at);
+  const left = bindFrom(surroundings, syntax.left);
+  const right = bindFrom(new Scope(surroundings, left, 'FROM').inside(), syntax.right);
+  context.ascend(1);
+
+  const tables = [...left.tables, ...right.tables];
+  const merged = using && mergeColumns(context, syntax, left, right);
+  const columns = merged?.columns ?? [...left.columns, ...right.columns];
+  const scope = new Scope(surroundings, { tables, columns }, 'a join condition');
+  const conditions = on ? conjuncts(bindCondition(scope, on)) : (merged?.conditions ?? []);
+  const plan = planJoin(scope, type, left.plan, right.plan, conditions, at);
+  return type === 'semi' || type === 'anti' ? { ...left, plan } : { plan, tables, columns };
+}
+
+function planJoin(
+  scope: Scope,
+  type: JoinType,
+  left: Plan,
+  right: Plan,
+  conditions: readonly Expr[],
+  at: Position,
+): Plan {
+  const site = { context: scope.context, at };
+  const isLateral = dependsOn(right, left);
+  if (isLateral && (type === 'right' || type === 'full')) {
+    throw invalid(`The right side of a ${type.toUpperCase()} JOIN cannot read the left side`, at);
+  }
+  const connect = isLateral ? joinLateral.bind(undefined, site) : join;
+  if (scope.deferred.size === 0) return connect(type, left, right, conditions);
+
+  const split = (exprs: readonly Expr[]): [plain: Expr[], withSubquery: Expr[]] => [
+    exprs.filter((expr) => !hasSubquery(scope, expr)),
+    exprs.filter((expr) => hasSubquery(scope, expr)),
+  ];
+  if (type === 'inner') {
+    const [plain, withSubquery] = split(conditions);
+    return filterWithSubqueries(scope, connect(type, left, right, plain), withSubquery);
+  }
+
+  // A subquery that reads only one side is computed on that side, before the join.
+  const ignores = (side: Plan): ((standIn: ColumnRef) => boolean) => {
+    const columns = outputIds(side);
+    return (standIn) => ![...columnsRead(scope, [standIn])].some((id) => columns.has(id));
+  };
+  const newRight = attachSubqueries(scope, right, conditions, ignores(left));
+  const newLeft = attachSubqueries(scope, left, newRight.exprs, ignores(right));
+  const [plain, onBoth] = split(newLeft.exprs);
+  if (onBoth.length === 0) return connect(type, newLeft.plan, newRight.plan, plain);
+
+  // Any other filters the optional side anew for each row of the kept side.
+  if (type === 'full') throw notSupported('A subquery that reads both sides of a FULL JOIN', at);
+  const [kept, optional] = type === 'right' ? [newRight, newLeft] : [newLeft, newRight];
+  const matches = filterWithSubqueries(scope, optional.plan, newLeft.exprs);
+  return joinLateral(site, type === 'right' ? 'left' : type, kept.plan, matches, []);
+}
+
+/** USING and NATURAL: each pair of columns becomes one, in the place of the left. */
+function mergeColumns(
+  context: Context,
+  { type, using, at }: JoinedTables,
+  left: Source,
+  right: Source,
+): { columns: NamedColumn[]; conditions: Expr[] } {
+  const merged = new Map<NamedColumn, NamedColumn>();
+  const absorbed = new Set<NamedColumn>();
+  const conditions: Expr[] = [];
+  for (const name of typeof using === 'object' ? using : commonNames(left, right, at)) {
+    const [first, second] = [joinColumn(left, name, 'left'), joinColumn(right, name, 'right')];
+    const sides = [readable(first, name.at), readable(second, name.at)];
+    conditions.push(comparison(context, '=', sides[0], sides[1], name.at));
+    let expr = type === 'right' ? second.expr : first.expr;
+    if (type === 'full') {
+      const common = comparisonType('=', sides, name.at);
+      expr = {
+        kind: 'coalesce',
+        type: common,
+        args: sides.map((side) => convert(context, side, common, at)),
+      };
+      context.chargeReuse(expr, at);
+    }
+    merged.set(first, { ...first, expr });
+    absorbed.add(second);
+  }
+  const others = right.columns.filter((column) => !absorbed.has(column));
+  return { columns: [...left.columns.map((column) => merged.get(column) ?? column), ...others], conditions };
+}
+
+function commonNames(left: Source, right: Source, at: Position): Identifier[] {
+  const keys = new Set(right.columns.map(({ key }) => key));
+  const names = left.columns.filter(({ key }) => keys.has(key)).map(({ name }) => ({ text: name, at }));
+  if (names.length === 0) throw invalid('The sides of a NATURAL JOIN share no column', at, 'Use CROSS JOIN.');
+  return names;
+}
+
+function joinColumn({ columns }: Source, { text, at }: Identifier, side: string): NamedColumn {
+  const key = text.toLowerCase();
+  const matches = columns.filter((column) => column.key === key || column.synonym === key);
+  if (matches.length === 1) return matches[0];
+  if (matches.length > 1) throw invalid(`Column "${text}" is ambiguous on the ${side} side of the join`, at);
+  const hint = didYouMean(
+    text,
+    columns.map(({ name }) => name),
+  );
+  throw invalid(`Column "${text}" does not exist on the ${side} side of the join`, at, hint);
+}

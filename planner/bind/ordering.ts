@@ -1,0 +1,114 @@
+import {
+  type Assignment,
+  type ColumnRef,
+  type Expr,
+  type Plan,
+  type Query,
+  type SortKey,
+} from '../plan/index.ts';
+import { printExpression } from '../sql/print.ts';
+import type { Expression, OrderItem, QueryBody } from '../sql/syntax.ts';
+import { type Context, counted, invalid } from './context.ts';
+import { extend } from './decorrelate/index.ts';
+import { bindExpression } from './expressions.ts';
+import { namedColumn, Scope, type Surroundings } from './scope.ts';
+import { attachSubqueries } from './subqueries.ts';
+
+export interface Ordering {
+  readonly item: OrderItem;
+  /** A position in the select list, or an expression of its own. */
+  readonly target: number | Expr;
+}
+
+/** The index that a number in GROUP BY or ORDER BY stands for. */
+export function positionOf(expr: Expression, columns: number, clause: string): number | undefined {
+  if (expr.kind !== 'number' || !/^-?\d+$/.test(expr.text)) return undefined;
+  const position = Number(expr.text);
+  if (position >= 1 && position <= columns) return position - 1;
+  throw invalid(
+    `${clause} ${position} is out of range: the query has ${counted(columns, 'column')}`,
+    expr.at,
+  );
+}
+
+/** `findOutput` tells which column of the result an expression names, if any. */
+export function bindOrderBy(
+  scope: Scope,
+  items: readonly OrderItem[],
+  columns: number,
+  findOutput: (expr: Expression) => number | undefined,
+): Ordering[] {
+  return items.flatMap((item): Ordering[] => {
+    const { expr } = item;
+    if (expr.kind === 'star' && expr.table === undefined) {
+      return Array.from({ length: columns }, (_, target) => ({ item, target }));
+    }
+    const position = positionOf(expr, columns, 'ORDER BY') ?? findOutput(expr);
+    if (position === undefined && (expr.kind === 'string' || expr.kind === 'number')) {
+      throw invalid('Ordering by a literal has no effect', expr.at, 'Quote names with double quotes.');
+    }
+    return [{ item, target: position ?? bindExpression(scope, expr) }];
+  });
+}
+
+/** `columns[i]` holds the value of `orderings[i]`. */
+export function sorted(
+  { options }: Context,
+  input: Plan,
+  orderings: readonly Ordering[],
+  columns: readonly ColumnRef[],
+): Plan {
+  const keys = new Map<ColumnRef, SortKey>();
+  for (const [index, { item }] of orderings.entries()) {
+    const column = columns[index];
+    const nullsFirst = item.nulls ? item.nulls === 'first' : options.defaultNullOrder === 'nulls_first';
+    if (!keys.has(column)) keys.set(column, { column, descending: item.direction === 'desc', nullsFirst });
+  }
+  return keys.size === 0 ? input : { kind: 'sort', inputs: [input], keys: [...keys.values()] };
+}
+
+/** ORDER BY after a set operation, VALUES or parentheses, where only the result's columns are left. */
+export function orderResult(
+  surroundings: Surroundings,
+  query: Query,
+  body: QueryBody,
+  items: readonly OrderItem[],
+): Query {
+  if (items.length === 0) return query;
+  const { context } = surroundings;
+  const { outputs } = query;
+  const columns = outputs.map(({ name, column }) => namedColumn(name, column));
+  const scope = new Scope(surroundings, { tables: [], columns }, 'this ORDER BY');
+  const orderings = bindOrderBy(scope, items, outputs.length, (expr) => {
+    const key = expr.kind === 'name' ? expr.parts.join('.').toLowerCase() : undefined;
+    const index = columns.findIndex((column) => column.key === key);
+    if (index !== -1) return index;
+    return findInOperands(body, printExpression(expr).toLowerCase());
+  });
+
+  const exprs = orderings.map(({ target }) => (typeof target === 'number' ? outputs[target].column : target));
+  const attached = attachSubqueries(scope, query.plan, exprs);
+  const computed: Assignment[] = [];
+  const keys = attached.exprs.map((expr, index) => {
+    const { target } = orderings[index];
+    if (typeof target === 'number') return outputs[target].column;
+    computed.push({ column: context.ids.fresh('key', expr.type), expr });
+    return computed[computed.length - 1].column;
+  });
+  return { plan: sorted(context, extend(attached.plan, computed), orderings, keys), outputs };
+}
+
+/** As in DuckDB, a column also goes by the name or expression that it has in any operand. */
+function findInOperands(body: QueryBody, text: string): number | undefined {
+  if (body.kind === 'values') return undefined;
+  if (body.kind === 'query') return findInOperands(body.body, text);
+  if (body.kind === 'setOperation') {
+    return body.operands.map((operand) => findInOperands(operand, text)).find((index) => index !== undefined);
+  }
+  for (const [index, { expr, alias }] of body.items.entries()) {
+    if (expr.kind === 'star') break;
+    const spellings = [alias, printExpression(expr), expr.kind === 'name' ? expr.parts.at(-1) : undefined];
+    if (spellings.some((spelling) => spelling?.toLowerCase() === text)) return index;
+  }
+  return undefined;
+}
