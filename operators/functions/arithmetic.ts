@@ -4,6 +4,7 @@ import {
   BIGINT,
   commonTypeOf,
   type DecimalType,
+  DOUBLE,
   decimal,
   type Expr,
   MAX_PRECISION,
@@ -12,13 +13,15 @@ import {
   type SqlType,
   sameType,
 } from '../../planner/index.ts';
-import type { Emitter, ExactValue } from '../values/index.ts';
+import { type Emitter, type ExactValue, expect, type Value } from '../values/index.ts';
 import { F64, hostRoutine } from '../wasm/index.ts';
+import { emitCast } from './casts/index.ts';
 import {
   allOfType,
   CAN_FAIL,
   type CallSite,
   type Emit,
+  floatValue,
   type Overload,
   resultLimit,
   scalar,
@@ -64,10 +67,7 @@ export function keepsExactType(emit: ExactEmit): Overload {
   return takesExact(['INTEGER or DECIMAL'], resolve, emit);
 }
 
-function takesDecimals(
-  resolve: (a: DecimalType, b: DecimalType) => Resolution | undefined,
-  emit: ExactEmit,
-): Overload {
+function takesDecimals(resolve: (a: DecimalType, b: DecimalType) => Resolution, emit: ExactEmit): Overload {
   const resolveArgs = (args: readonly Expr[]): Resolution | undefined => {
     const known = args.find(({ type }) => type.kind === 'decimal')?.type;
     if (known?.kind !== 'decimal') return undefined;
@@ -109,9 +109,10 @@ function resolveProduct(a: DecimalType, b: DecimalType): Resolution {
 }
 
 /** Decimals too far apart to align are left to DOUBLE. */
-function resolveRemainder(a: DecimalType, b: DecimalType): Resolution | undefined {
+function resolveRemainder(a: DecimalType, b: DecimalType): Resolution {
   const type = aligned(a, b);
-  return type.precision <= MAX_PRECISION ? { parameters: [type, type], returns: type } : undefined;
+  if (type.precision > MAX_PRECISION) return { parameters: [a, b], returns: DOUBLE };
+  return { parameters: [type, type], returns: type };
 }
 
 function checked(operation: typeof checkedAdd): ExactEmit {
@@ -127,9 +128,14 @@ function divide({ f }: Emitter, [a, b]: readonly ExactValue[], call: CallSite): 
   return { quotient: knownWithin(quotient, limit), remainder };
 }
 
-const remainder: ExactEmit = (e, args, call) => divide(e, args, call).remainder;
-
 const floatRemainder = hostRoutine('floatRemainder', [F64, F64], [F64], (a, b) => a % b);
+
+function remainder(e: Emitter, args: readonly ExactValue[], call: CallSite): Value {
+  if (call.type.kind !== 'float') return divide(e, args, call).remainder;
+  call.checks.refuse(isEqualTo(args[1], 0n), 'Division by zero');
+  const [a, b] = args.map((arg, at) => expect('float', emitCast(e, arg, call.args[at].type, DOUBLE, false)));
+  return floatValue(e, e.f.call(floatRemainder, a.number, b.number)[0]);
+}
 
 const PLUS = [
   takesIntegers(2, checked(checkedAdd)),

@@ -18,7 +18,7 @@ export const TIMESTAMP_TYPES = ['TIMESTAMP', 'TIMESTAMPTZ'] as const;
 export const MOMENT_TYPES = ['DATE', ...TIMESTAMP_TYPES] as const;
 
 export const MONTH_RANGE = rangeOf(1n, 12n);
-const DAY_RANGE = rangeOf(1n, 31n);
+export const DAY_RANGE = rangeOf(1n, 31n);
 
 export interface Moment {
   /** Since 1970. */

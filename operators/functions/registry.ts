@@ -3,10 +3,19 @@ import { EXTREME_AGGREGATES } from './aggregates/extremes.ts';
 import { STATISTIC_AGGREGATES } from './aggregates/statistics.ts';
 import { SUM_AGGREGATES } from './aggregates/sums.ts';
 import { ARITHMETIC_FUNCTIONS } from './arithmetic.ts';
+import { BIT_FUNCTIONS } from './bits.ts';
+import { DATE_FORMAT_FUNCTIONS } from './date-format.ts';
 import { DATE_PART_FUNCTIONS } from './date-parts.ts';
+import { DATE_PERIOD_FUNCTIONS } from './date-periods.ts';
+import { DATE_FUNCTIONS } from './dates.ts';
 import type { AggregateFunction, ScalarFunction } from './definition.ts';
+import { GENERIC_FUNCTIONS } from './generic.ts';
+import { HOST_TEXT_FUNCTIONS } from './host-text.ts';
 import { INTERVAL_FUNCTIONS } from './intervals.ts';
 import { LIKE_FUNCTIONS } from './like.ts';
+import { MATH_FUNCTIONS } from './math.ts';
+import { ROUNDING_FUNCTIONS } from './rounding.ts';
+import { TEXT_BUILDING_FUNCTIONS } from './text-building.ts';
 import { TEXT_FUNCTIONS } from './text.ts';
 
 function byName<T extends ScalarFunction | AggregateFunction>(functions: readonly T[]): Map<string, T> {
@@ -15,10 +24,19 @@ function byName<T extends ScalarFunction | AggregateFunction>(functions: readonl
 
 const SCALARS = byName([
   ...ARITHMETIC_FUNCTIONS,
+  ...BIT_FUNCTIONS,
+  ...DATE_FORMAT_FUNCTIONS,
   ...DATE_PART_FUNCTIONS,
+  ...DATE_PERIOD_FUNCTIONS,
+  ...DATE_FUNCTIONS,
+  ...GENERIC_FUNCTIONS,
+  ...HOST_TEXT_FUNCTIONS,
   ...INTERVAL_FUNCTIONS,
   ...LIKE_FUNCTIONS,
+  ...MATH_FUNCTIONS,
+  ...ROUNDING_FUNCTIONS,
   ...TEXT_FUNCTIONS,
+  ...TEXT_BUILDING_FUNCTIONS,
 ]);
 const AGGREGATES = byName([...SUM_AGGREGATES, ...EXTREME_AGGREGATES, ...STATISTIC_AGGREGATES]);
 

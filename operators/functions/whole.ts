@@ -70,9 +70,15 @@ export class Whole {
   isBelow(other: Operand): I32 {
     return exactLess(this.value, valueOf(other));
   }
+  isAbove(other: Operand): I32 {
+    return exactLess(valueOf(other), this.value);
+  }
   /** This number, but `other` where the test holds. */
   unless(test: I32, other: Operand): Whole {
     return this.with(selectExact(this.f, this.f.let(test), valueOf(other), this.value));
+  }
+  clamped(min: bigint, max: bigint): Whole {
+    return this.unless(this.isBelow(min), min).unless(this.isAbove(max), max).knownWithin({ min, max });
   }
   /** For what the caller knows and the formula does not show. */
   knownWithin(range: Range): Whole {

@@ -1,0 +1,178 @@
+/** `round`, `trunc`, `floor` and `ceil`. Exact numbers are rounded exactly; halves go away from zero. */
+import {
+  BIGINT,
+  convertsImplicitly,
+  type DecimalType,
+  decimal,
+  type Expr,
+  HUGEINT,
+  INTEGER,
+  MAX_PRECISION,
+  type Resolution,
+  SqlError,
+  type SqlType,
+  scaleOf,
+} from '../../planner/index.ts';
+import { type Emitter, type ExactValue, exact } from '../values/index.ts';
+import { type F64, f64, type I32, select } from '../wasm/index.ts';
+import type { ScalarFunction } from './definition.ts';
+import {
+  CAN_FAIL,
+  type CallSite,
+  floatValue,
+  type Overload,
+  resultLimit,
+  scalar,
+  TYPES,
+  takes,
+  takesExact,
+  takesFloats,
+} from './overloads.ts';
+import { Whole } from './whole.ts';
+import { checkedMultiply, rangeOf } from './wide.ts';
+
+/** Adding a whole half would carry the double just below it up to 1. */
+const NEARLY_HALF = 0.49999999999999994;
+/** Ten to this power is infinite. */
+const LAST_FLOAT_POWER = 309;
+
+const FLOAT_POWERS = Float64Array.from({ length: LAST_FLOAT_POWER + 1 }, (_, power) => Number(`1e${power}`));
+const EXACT_POWERS = BigInt64Array.from(
+  { length: 2 * (MAX_PRECISION + 1) },
+  (_, half) => (10n ** BigInt(half >> 1)) >> BigInt(64 * (half & 1)),
+);
+
+interface Rounding {
+  /** `number` is a variable. */
+  readonly float: (number: F64) => F64;
+  /** -1, 0 or 1: what to add to a truncated quotient, given what was left of the unit. */
+  readonly step: (left: Whole, unit: Whole) => I32 | undefined;
+}
+
+const FLOOR: Rounding = { float: (number) => number.floor(), step: (left) => left.isBelow(0n).mul(-1) };
+const CEIL: Rounding = { float: (number) => number.ceil(), step: (left) => left.isBelow(1n).isZero() };
+const TRUNC: Rounding = { float: (number) => number.trunc(), step: () => undefined };
+const ROUND: Rounding = {
+  float: (number) => number.add(f64(NEARLY_HALF).copySign(number)).trunc(),
+  step(left, unit) {
+    const belowHalf = unit.minus(1n).over(2n);
+    return belowHalf.isBelow(left).sub(left.isBelow(belowHalf.times(-1n)));
+  },
+};
+
+function countUnits(value: Whole, unit: Whole, rounding: Rounding): Whole {
+  const step = rounding.step(value.remainder(unit), unit);
+  if (step === undefined) return value.over(unit);
+  const range = rangeOf(value.range.min < 0n ? -1n : 0n, value.range.max > 0n ? 1n : 0n);
+  return value.over(unit).plus(Whole.ofI32(value.f, step, range));
+}
+
+/** Ten to the power, which is taken as 0 if it is negative and as 38 if it is more. */
+function powerOfTen(e: Emitter, power: Whole): Whole {
+  const { f } = e;
+  const { min, max } = power.range;
+  const [least, most] = [min, max].map(
+    (end) => 10n ** BigInt(Math.min(Math.max(Number(end), 0), MAX_PRECISION)),
+  );
+  if (least === most) return Whole.constant(f, least);
+  const index = power.clamped(0n, BigInt(MAX_PRECISION)).toI32();
+  const entry = f.let(e.bytes(new Uint8Array(EXACT_POWERS.buffer)).at(index, 16));
+  return new Whole(f, exact(rangeOf(least, most), f.let(entry.loadI64()), f.let(entry.loadI64(8))));
+}
+
+function roundExact(
+  e: Emitter,
+  [value, places]: readonly ExactValue[],
+  call: CallSite,
+  how: Rounding,
+): ExactValue {
+  const { f } = e;
+  const kept = places === undefined ? Whole.constant(f, 0n) : new Whole(f, places);
+  const dropped = Whole.constant(f, BigInt(scaleOf(call.args[0].type))).minus(kept);
+  if (dropped.range.max <= 0n) return value;
+  const counted = countUnits(new Whole(f, value), powerOfTen(e, dropped), how);
+  const units =
+    dropped.range.max > MAX_PRECISION ? counted.unless(dropped.isAbove(BigInt(MAX_PRECISION)), 0n) : counted;
+  const unit = powerOfTen(e, kept.times(-1n));
+  return call.checks.passed(checkedMultiply(f, units.value, unit.value, resultLimit(call)));
+}
+
+/** Scaling may overflow. Then there were no such places to round, or nothing is left. */
+function roundFloat(e: Emitter, number: F64, places: Whole, how: Rounding): F64 {
+  const { f } = e;
+  const isLeftOfPoint = f.let(places.isBelow(0n));
+  const power = places.unless(isLeftOfPoint, places.times(-1n)).clamped(0n, BigInt(LAST_FLOAT_POWER));
+  const scale = f.let(e.bytes(new Uint8Array(FLOAT_POWERS.buffer)).at(power.toI32(), 8).loadF64());
+  const isFinite = (value: F64): I32 => value.abs().lt(Infinity);
+  const result = f.let(number);
+  f.if(
+    isLeftOfPoint.and(isFinite(number)),
+    () => {
+      result.set(how.float(f.let(number.div(scale))).mul(scale));
+      result.set(select(isFinite(result), result, f64(0)));
+    },
+    () => {
+      result.set(how.float(f.let(number.mul(scale))).div(scale));
+      result.set(select(isFinite(result), result, number));
+    },
+  );
+  return result;
+}
+
+/** The places decide a decimal's scale, so they must be known while binding. */
+function roundedDecimal({ precision, scale }: DecimalType, places: Expr | undefined, how: Rounding): SqlType {
+  if (places !== undefined && places.kind !== 'constant') {
+    throw new SqlError('QUERY_VALIDATION', 'The number of places to round a DECIMAL to must be a constant', {
+      hint: 'Cast the number to DOUBLE to round it to places that vary.',
+    });
+  }
+  const kept = Number(places?.value ?? 0);
+  const mayGainDigit = how === ROUND && scale === 0 && kept < 0 && -kept <= precision;
+  return decimal(
+    Math.min(precision + (mayGainDigit ? 1 : 0), MAX_PRECISION),
+    Math.min(scale, Math.max(kept, 0)),
+  );
+}
+
+function resolveExact([{ type }, places]: readonly Expr[], how: Rounding): Resolution | undefined {
+  if (places !== undefined && !convertsImplicitly(places, INTEGER)) return undefined;
+  const rest = places === undefined ? [] : [INTEGER];
+  if (type.kind === 'decimal')
+    return { parameters: [type, ...rest], returns: roundedDecimal(type, places, how) };
+  if (how === FLOOR || how === CEIL) return undefined;
+  const isKept = type.kind === 'integer' && (type.signed || how === TRUNC);
+  const widened = type.kind === 'integer' && type.bits === 64 ? HUGEINT : BIGINT;
+  return { parameters: [isKept ? type : widened, ...rest], returns: isKept ? type : widened };
+}
+
+function exactOverload(parameters: readonly string[], how: Rounding): Overload {
+  return takesExact(
+    parameters,
+    (args) => resolveExact(args, how),
+    (e, args, call) => roundExact(e, args, call, how),
+  );
+}
+
+function toWholeNumbers(how: Rounding): Overload[] {
+  return [exactOverload(['DECIMAL'], how), takesFloats(1, (_, [number]) => how.float(number))];
+}
+
+function toPlaces(name: string, how: Rounding): ScalarFunction {
+  const floats = (['FLOAT', 'DOUBLE'] as const).map((type) =>
+    takes([type, 'INTEGER'], TYPES[type], (e, [{ number }, places], call) =>
+      floatValue(e, roundFloat(e, number, new Whole(e.f, places), how), call.type),
+    ),
+  );
+  return scalar(
+    name,
+    [...toWholeNumbers(how), exactOverload(['DECIMAL', 'INTEGER'], how), ...floats],
+    CAN_FAIL,
+  );
+}
+
+export const ROUNDING_FUNCTIONS = [
+  toPlaces('round', ROUND),
+  toPlaces('trunc', TRUNC),
+  scalar('floor', toWholeNumbers(FLOOR)),
+  scalar('ceil', toWholeNumbers(CEIL), { aliases: ['ceiling'] }),
+];
