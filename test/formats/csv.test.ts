@@ -4,6 +4,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
 import { csvFormat, openCsv } from '../../operators/formats/csv/index.ts';
+import { readCell } from '../../operators/formats/csv/spelling.ts';
 import { formatDatum } from '../../operators/functions/casts/index.ts';
 import { ARENA_BYTES, arena, readDatum, Workspace } from '../../operators/memory/index.ts';
 import { BIGINT, BOOLEAN, constant, typeName, VARCHAR } from '../../planner/index.ts';
@@ -120,12 +121,15 @@ describe('layout', () => {
     ['1.5\n2\n', ['column0 DOUBLE', '1.5', '2.0']],
     ['1,5;2\n3,5;4\n', ['column0 DOUBLE, column1 BIGINT', '1.5|2', '3.5|4']],
     ['land,2019,2020\nPeru,1,2\n', ['land VARCHAR, 2019 BIGINT, 2020 BIGINT', 'Peru|1|2']],
+    ['land,2019-01\nPeru,1\n', ['land VARCHAR, 2019-01 BIGINT', 'Peru|1']],
+    ['Staff\n\nname,city\nAl,Rome\n', ['name VARCHAR, city VARCHAR', 'Al|Rome']],
     ['a,A,,a\n1,2,3,4\n', ['a BIGINT, A_1 BIGINT, column2 BIGINT, a_2 BIGINT', '1|2|3|4']],
     [',a\n0,x\n1,y\n', ['column0 BIGINT, a VARCHAR', '0|x', '1|y']],
     ['n\r\n1\r\n\r\n2\r\n', ['n BIGINT', '1', '∅', '2']],
     ['a,b\n,\n1,""\n', ['a BIGINT, b VARCHAR', '∅|∅', '1|']],
     ['"a","b"\n"1",""\n', ['a BIGINT, b VARCHAR', '1|∅']],
     ['name\nSmith, J\nDoe, K\n', ['name VARCHAR', 'Smith, J', 'Doe, K']],
+    ['a,b\n1,"1,2"\n', ['a BIGINT, b VARCHAR', '1|1,2']],
     ['a,b\n1,5" disk\n2, x \n', ['a BIGINT, b VARCHAR', '1|5" disk', '2| x ']],
     ['a,b\n1,"say \\"hi\\", go"\n', ['a BIGINT, b VARCHAR', '1|say "hi", go']],
     ['a,b\n1,"C:\\"\n2,"x""y"\n', ['a BIGINT, b VARCHAR', '1|C:\\', '2|x"y']],
@@ -178,6 +182,8 @@ describe('inference loses nothing', () => {
     ['F F', 'VARCHAR'],
     ['1,234,567 12', 'BIGINT', '1234567 12'],
     ['1.234,5 7', 'DOUBLE', '1234.5 7.0'],
+    ['−1.5 (7.50) 2.25-', 'DOUBLE', '-1.5 -7.5 -2.25'],
+    ['(1) 2-', 'VARCHAR'],
     ['192.168.100.200', 'VARCHAR'],
     ['2024-02-29 2024/3/1', 'DATE', '2024-02-29 2024-03-01'],
     ['2024-02-29 2023-02-29', 'VARCHAR'],
@@ -204,7 +210,7 @@ describe('inference loses nothing', () => {
   test('one column settles another', () => {
     expect(read('a,b\n03/04/2024,25/12/2024\n')[1]).toBe('2024-04-03|2024-12-25');
     expect(read('a;b;c\n1.234;1,5;1,234\n')[1]).toBe('1234|1.5|1.234');
-    expect(read('a,b,c\n"1,234",1.5,"1,2"\n')[1]).toBe('1234|1.5|1,2');
+    expect(read('a,b\n"1,234",1.5\n')[1]).toBe('1234|1.5');
   });
 
   test.each([
@@ -221,6 +227,30 @@ describe('inference loses nothing', () => {
   });
 });
 
+describe('kernels read local spellings as JavaScript does', () => {
+  const us = ['3/4/2024', '12/31/1999 12:05 AM', '02/29/2024 1:05:59 PM', '10/13/2024 23:59'];
+  test.each([
+    [['1.234.567,25', '-12,5', '0,001'], { types: ['DOUBLE'], thousands: '.' }],
+    [['1,234,567.25', '-12,000', '0.5'], { types: ['DECIMAL(18,2)'], thousands: ',' }],
+    [us, { types: ['TIMESTAMP'], timestampformat: '%m/%d/%Y' }],
+    [us, { types: ['TIMESTAMP'], timestampformat: '%m/%d/%Y %I:%M %p' }],
+    [['20240229', '2024111'], { types: ['DATE'], dateformat: '%Y%m%d' }],
+  ])('%j', (seeds, given) => {
+    const options = { ...given, delim: ';', header: false };
+    const { format } = open('', options).plan([]).details.columns[0];
+    const damaged = fc
+      .tuple(fc.constantFrom(...seeds), fc.nat(22), fc.constantFrom('', ...'0139.,/: -P'.split('')))
+      .map(([seed, at, character]) => seed.slice(0, at) + character + seed.slice(at + 1));
+    const cells = [...seeds, ...fc.sample(damaged, { seed: 5, numRuns: 150 })];
+    const good = cells.filter((cell) => readCell(cell, format) !== undefined);
+    const expected = good.map((cell) => [formatDatum(readCell(cell, format), format.type)]);
+    expect(scan(open(good.join('\n'), options))).toEqual(expected);
+    for (const cell of cells.filter((cell) => !good.includes(cell))) {
+      expect(failure(cell, options), cell).toMatch(/^DATA_ERROR/);
+    }
+  });
+});
+
 describe('options', () => {
   test.each([
     ['a,b\n1,2\n', { header: false }, ['column0 VARCHAR, column1 VARCHAR', 'a|b', '1|2']],
@@ -231,6 +261,11 @@ describe('options', () => {
     ['a,b\n-999,?\n1,\n', { nullstr: ['-999', '?'] }, ['a BIGINT, b VARCHAR', '∅|∅', '1|']],
     ['a,b\n1,""\n', { allow_quoted_nulls: true }, ['a BIGINT, b VARCHAR', '1|∅']],
     ['a\n1/2/24 1:05 PM\n', { timestampformat: '%m/%d/%y %I:%M %p' }, ['a TIMESTAMP', '2024-01-02 13:05:00']],
+    [
+      'a,b,c\n1\n2,x\n3,y,4',
+      { null_padding: true },
+      ['a BIGINT, b VARCHAR, c BIGINT', '1|∅|∅', '2|x|∅', '3|y|4'],
+    ],
     ['a\n20240229\n', { dateformat: '%Y%m%d' }, ['a DATE', '2024-02-29']],
     [
       'a;b\n1.234;1 day\n',
@@ -254,6 +289,7 @@ describe('damage is reported with its line', () => {
     ['a,b\n1,2\n3\n', /line 3: expected 2 fields but found 1/],
     ['a,b\n1,2,3\n4,5,6\n', /line 2: expected 2 fields but found 3/],
     ['a,b\r\n"x\r\ny",2\r\n3,4,5\r\n', /line 4: expected 2/],
+    ['a,b\n1,2\nx,y,z\n1,2,3\n4,5,6\n', /line 3: expected 2/],
     ['a,b\n1,"open\n2,x\n', /line 2: a quote is never closed/],
     ['"a,b\n1,2\n', /line 1: a quote is never closed/],
     ['a,b\n1,"x"y\n', /line 2: a quoted field/],
@@ -292,7 +328,9 @@ describe('wherever the splits fall', () => {
   });
 
   test('any table comes back', () => {
-    const cell = fc.option(fc.string({ unit: fc.constantFrom(...'ab1é😀 ,,""\n\r\\'), maxLength: 30 }));
+    const cell = fc.option(
+      fc.string({ unit: fc.constantFrom(...Array.from('ab1é😀 ,,""\n\r\\')), maxLength: 30 }),
+    );
     const table = fc
       .integer({ min: 1, max: 4 })
       .chain((width) => fc.array(fc.tuple(...Array(width).fill(cell)), { minLength: 1, maxLength: 30 }));

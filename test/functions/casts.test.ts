@@ -113,7 +113,7 @@ describe('agrees with DuckDB', () => {
 });
 
 describe('generated code reads what JavaScript reads', () => {
-  const digits = (maxLength) => fc.string({ unit: fc.constantFrom(...'0123456789'), maxLength, size: 'max' });
+  const digits = (maxLength) => fc.string({ unit: fc.constantFrom(...'0123456789'.split('')), maxLength, size: 'max' });
   const numeral = fc
     .tuple(
       fc.constantFrom('', '-'),
@@ -141,7 +141,7 @@ describe('generated code reads what JavaScript reads', () => {
         fc.constantFrom('Z', '+01', '-03:30'),
         fc.constantFrom(10, 10, 13, 16, 19, 21, 23, 25, 30, 30),
         fc.nat(50),
-        fc.constantFrom(...'0369-: T.é'),
+        fc.constantFrom(...'0369-: T.é'.split('')),
       )
       .map(([date, zone, length, at, character]) => {
         const text = date.toISOString().replace('Z', zone);

@@ -87,6 +87,7 @@ export function candidatesFor(options: CsvOptions): Candidate[] {
     ...numberSpellings(options).flatMap(([spelling, convention]) =>
       numberTypes.map((type) => candidate(type, spelling, convention)),
     ),
+    ...[DATE, TIMESTAMP].map((type) => candidate(type, { timeFormat: '%Y/%m/%d' })),
     ...[DATE, TIMESTAMP, TIMESTAMPTZ].map((type) => candidate(type)),
     ...(dateFormat === undefined ? DATE_FORMATS : []).flatMap(([timeFormat, convention]) =>
       [DATE, TIMESTAMP].map((type) => candidate(type, { timeFormat }, convention)),

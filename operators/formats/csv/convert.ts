@@ -1,6 +1,6 @@
 /** Kernels that turn one field of each row into a vector. A cell that they cannot read is left to `spelling.ts`. */
 import { isNumeric, type SqlType, typeName } from '../../../planner/index.ts';
-import { code, repeated, type Span, scanDouble, scanText } from '../../functions/casts/index.ts';
+import { code, repeated, type Span, scanText } from '../../functions/casts/index.ts';
 import { emitAllocate, INLINE_BYTES, kernels, shapeOfType, widthOf } from '../../memory/index.ts';
 import { bytesEqual, viewWords } from '../../values/index.ts';
 import {
@@ -17,6 +17,7 @@ import {
   type Width,
 } from '../../wasm/index.ts';
 import type { CellFormat } from './description.ts';
+import { RESPELT_BYTES, respellNumber, respellTime } from './respell.ts';
 import { ROW_BYTES } from './tokenize.ts';
 
 /** The 32-bit words of the record that tells a kernel about its column. */
@@ -35,8 +36,10 @@ export const JOB = {
   quotedNulls: 36,
   /** A bit for each length, modulo 32, that a word for NULL has. */
   nullLengths: 40,
+  /** Room for one cell, rewritten. */
+  respelt: 44,
   /** Each word is a length and its bytes. A negative length ends the list. */
-  nullWords: 44,
+  nullWords: 44 + RESPELT_BYTES,
 } as const;
 
 /** From here on a double cannot tell hundredths apart for long, so an inferred one is looked at closely. */
@@ -168,8 +171,9 @@ function valueWriter(format: CellFormat, width: number): CellWriter {
     const word = f.let(i64(0));
     f.block((scanned) => {
       f.block((notValue) => {
-        word.set(scanCell(f, cell, format, notValue));
-        if (format.inferred) notValue.jumpIf(mayLoseData(f, cell, format.type, word));
+        const text = respell(f, cell, format, job.add(JOB.respelt), notValue);
+        word.set(scanText(f, text, format.type, notValue));
+        if (format.inferred) notValue.jumpIf(mayLoseData(f, text, format.type, word));
         scanned.jump();
       });
       onNullWord(f, job, cell, isNull);
@@ -180,13 +184,12 @@ function valueWriter(format: CellFormat, width: number): CellWriter {
   };
 }
 
-function scanCell(f: FunctionBuilder, cell: Span, format: CellFormat, miss: Label): I64 {
-  const { type, decimalComma, timeFormat } = format;
-  if (decimalComma && type.kind === 'float' && type.bits === 64) return scanDouble(f, cell, miss, ',').bits();
-  if (timeFormat === undefined && !(decimalComma && type.kind !== 'integer'))
-    return scanText(f, cell, type, miss);
-  miss.jump();
-  return i64(0);
+function respell(f: FunctionBuilder, cell: Span, format: CellFormat, target: I32, miss: Label): Span {
+  const { type, decimalComma, thousands, timeFormat } = format;
+  if (timeFormat !== undefined) return respellTime(f, cell, format, f.let(target), miss);
+  return isNumeric(type) && (decimalComma || thousands)
+    ? respellNumber(f, cell, format, f.let(target), miss)
+    : cell;
 }
 
 /** Leading zeros, digits beyond a double's or a microsecond, or a zone. */
@@ -228,6 +231,7 @@ function compile(name: string, width: number, write: CellWriter): Converter {
       const target = f.let(data.at(row, width));
       f.block((done) => {
         f.block((isNull) => {
+          isNull.jumpIf(field.geU(rows.at(row, ROW_BYTES).loadI32(4)));
           write(f, job, bound, target, { miss, isNull });
           done.jump();
         });
@@ -248,13 +252,13 @@ export type Converter = (job: number, rows: number, from: number, count: number)
 const converters = new Map<string, Converter>();
 
 export function converterFor(format: CellFormat): Converter {
-  const { type, inferred, decimalComma, timeFormat, nullWords } = format;
+  const { type, inferred, decimalComma = false, thousands, timeFormat, nullWords } = format;
   const emptyIsNull = nullWords.includes('');
   const traits =
     type.kind === 'varchar'
       ? [emptyIsNull]
-      : [inferred, decimalComma, timeFormat !== undefined, hasValueAsNull(format)];
-  const name = `convertCsv ${typeName(type)} ${traits.map((trait) => (trait ? 1 : 0)).join('')}`;
+      : [inferred, hasValueAsNull(format), decimalComma, thousands, timeFormat];
+  const name = `convertCsv ${typeName(type)} ${JSON.stringify(traits)}`;
   const width = widthOf(shapeOfType(type, true));
   const converter =
     converters.get(name) ??

@@ -13,6 +13,8 @@ export interface Dialect {
   readonly padded: boolean;
   /** Rows may end with a delimiter that the header lacks. */
   readonly trailingDelimiter: boolean;
+  /** Rows may be short, and the fields that they lack are NULL. */
+  readonly nullPadding: boolean;
   /** In a column of text, `""` is NULL and not the empty string. */
   readonly quotedNulls: boolean;
   readonly encoding: Encoding;

@@ -15,6 +15,7 @@ export interface Line {
   readonly start: number;
   /** Past its line end. */
   readonly end: number;
+  readonly followsBlank: boolean;
   /** As written, with quotes and spaces, a character for each byte. */
   readonly fields: readonly string[];
 }
@@ -47,7 +48,9 @@ function lineOf(window: Window, row: number): Line {
   const fields = Array.from({ length: count }, (_, field) =>
     text.slice(offsetOf(field), offsetOf(field + 1) - 1),
   );
-  return { start, end, fields };
+  const gap =
+    row === 0 ? '' : window.slice(window.positionOf(row - 1, window.fieldsIn(row - 1)) - 1, start).toString();
+  return { start, end, followsBlank: gap.length > 1 && gap !== '\r\n', fields };
 }
 
 /** A field's text, without its quotes and the spaces around it. */
@@ -67,11 +70,19 @@ export function bare(field: string): string {
     .trim();
 }
 
-const VALUE = /^([-+$(]?\.?\d[\d\s.,:/'+\-TZe]*( ?[%)]| ?[AP]M| UTC)?|true|false)$/i;
+const NUMBER = /^[-+$(]?\.?\d[\d.,' ]*(e[-+]?\d+)?[%)-]?$/i;
+const OTHER_VALUE = /^(\d[\d\s.,:/+\-TZ]*( ?[AP]M| UTC)?|true|false)$/i;
 
-/** Rougher than a type: a code such as `00501` and a time of day are values too. */
-export function lookOf(field: string | undefined): 'missing' | 'value' | 'word' {
+/** Rougher than a type: the code `00501` looks like a number, and a time of day is some other value. */
+export type Look = 'missing' | 'number' | 'other value' | 'word';
+
+export function lookOf(field: string | undefined): Look {
   const text = bare(field ?? '');
   if (NULL_WORDS.includes(text) || /^-?(nan|inf)$/i.test(text)) return 'missing';
-  return VALUE.test(text) ? 'value' : 'word';
+  if (NUMBER.test(text)) return 'number';
+  return OTHER_VALUE.test(text) ? 'other value' : 'word';
+}
+
+export function isValue(look: Look): boolean {
+  return look === 'number' || look === 'other value';
 }

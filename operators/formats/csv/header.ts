@@ -1,23 +1,24 @@
 /** Finds where the table starts among a file's first lines, and whether with a header. */
-import { bare, type Line, lookOf } from './head.ts';
+import { bare, isValue, type Line, lookOf } from './head.ts';
 
 const MAX_TITLES = 64;
+const WIDE_TABLE = 6;
 const COMPARED_LINES = 20;
 
 /** With nothing but words there is no telling. */
 export type Verdict = 'header' | 'data' | 'unclear';
 
-/** A header has words above columns of values. */
+/** A header has words above a column of values, or dates above one of numbers. */
 export function judgeFirst([first, ...rest]: readonly Line[]): Verdict {
   const below = rest.slice(0, COMPARED_LINES);
   let verdict: Verdict = 'unclear';
   for (const [index, field] of first.fields.entries()) {
     const looks = below.map(({ fields }) => lookOf(fields[index]));
-    const values = looks.filter((look) => look === 'value').length;
+    const values = looks.filter(isValue);
     const words = looks.filter((look) => look === 'word').length;
     const look = lookOf(field);
-    if (look === 'word' && values > words) return 'header';
-    if (look === 'value' && values >= words) verdict = 'data';
+    if (look !== 'missing' && values.length > words && !values.includes(look)) return 'header';
+    if (isValue(look) && values.length >= words) verdict = 'data';
   }
   return verdict === 'data' && isNumberedHeader(first, below) ? 'header' : verdict;
 }
@@ -25,7 +26,7 @@ export function judgeFirst([first, ...rest]: readonly Line[]): Verdict {
 /** `country,2019,2020`, or the `,0,1` of a data frame. */
 function isNumberedHeader(first: Line, below: readonly Line[]): boolean {
   const numbered = ({ fields }: Line): boolean => {
-    const numbers = fields.map(bare).filter((text) => lookOf(text) === 'value');
+    const numbers = fields.map(bare).filter((text) => lookOf(text) === 'number');
     const areYears = numbers.every(
       (text, at) => /^(19|20)\d\d$/.test(text) && (at === 0 || text > numbers[at - 1]),
     );
@@ -67,40 +68,41 @@ function commonestWidth(lines: readonly Line[]): number {
 /** How many lines stand above the table. Skipping loses them, so in doubt the answer is none. */
 export function countTitles(lines: readonly Line[]): number {
   const width = commonestWidth(lines);
-  const startsTable = (line: Line, index: number): boolean => {
-    const next = lines.at(index + 1);
-    const isWide =
-      line.fields.length === width ||
-      (next !== undefined &&
-        hasTrailingDelimiter(next, line.fields.length) &&
-        next.fields.length === width &&
-        filled(line) > 1);
-    if (!isWide || next === undefined) return isWide;
-    // A spreadsheet pads its titles to the width of the table.
-    const isSparse = filled(line) <= Math.max(1, Math.min(2, width / 2 - 1)) || isComment(line);
-    return width === 1 || !isSparse;
-  };
-  const count = lines.slice(0, MAX_TITLES).findIndex(startsTable);
+  const count = lines
+    .slice(0, MAX_TITLES)
+    .findIndex((line, at) => mayStartTable(line, lines.at(at + 1), width));
   return count > 0 && areTitles(lines.slice(0, count), lines.slice(count)) ? count : 0;
+}
+
+function mayStartTable(line: Line, next: Line | undefined, width: number): boolean {
+  const { length } = line.fields;
+  if (next === undefined || width === 1) return length === width;
+  // A spreadsheet pads its titles to the width of the table.
+  const isSparse = filled(line) <= (width < WIDE_TABLE ? 1 : 2);
+  const fits = length === width || (length === width - 1 && hasTrailingDelimiter(next, length));
+  return fits && !isSparse && !isComment(line);
 }
 
 function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
   const [first] = table;
-  const last = titles[titles.length - 1];
   const width = first.fields.length;
-  const verdict = judgeFirst(table);
-  if (verdict === 'header') return true;
   const areNarrow = titles.every(({ fields }) => fields.length !== width);
   if (areNarrow && titles.every(isComment)) return true;
+  const verdict = judgeFirst(table);
+  if (verdict === 'header') return !isTable(titles);
   if (table.length < 2 || regularity(table) < 1) return false;
-  const isSetApart = filled(last) === 0 || first.start - last.end > 1;
-  if (verdict === 'data') return titles.length === 1 && last.fields.length === 1 && width > 2;
+  if (verdict === 'data') return titles.length === 1 && titles[0].fields.length === 1 && width > 2;
+  const standAlone = titles.every(({ fields }) => fields.slice(1).every((field) => bare(field) === ''));
+  if (!standAlone || filled(first) < width) return false;
+  const isSetApart = first.followsBlank || filled(titles[titles.length - 1]) === 0;
   // One column of text may hold commas, but then spaces follow them.
   const isProse = first.fields.slice(1).every((field) => field.startsWith(' '));
-  const areAlone = titles.every((title) => filled(title) <= 1);
+  return isSetApart || (areNarrow && !isProse && titles.length < table.length);
+}
+
+function isTable(lines: readonly Line[]): boolean {
   return (
-    filled(first) === width &&
-    (isSetApart || (areAlone && areNarrow && !isProse && titles.length < table.length))
+    filled(lines[0]) > 1 && !isComment(lines[0]) && regularity(lines) === 1 && judgeFirst(lines) === 'header'
   );
 }
 

@@ -2,7 +2,7 @@
 import type { CsvFile, Dialect, Encoding, FileVersion } from './description.ts';
 import { bomLength, evidentEncoding, guessEncoding } from './encoding.ts';
 import { CR, LF, OpenFile, versionOf } from './file.ts';
-import { type Head, type Line, lookOf, nameIn, readHead } from './head.ts';
+import { type Head, isValue, type Line, lookOf, nameIn, readHead } from './head.ts';
 import { countTitles, hasTrailingDelimiter, judgeFirst, regularity } from './header.ts';
 import type { CsvOptions } from './options.ts';
 import { ANY_WIDTH } from './tokenize.ts';
@@ -41,6 +41,7 @@ export function detectLayout(window: Window, path: string, options: CsvOptions, 
       escape: '"',
       padded: false,
       trailingDelimiter: false,
+      nullPadding: options.nullPadding ?? false,
       quotedNulls: false,
       encoding,
       maxLineBytes: options.maxLineBytes ?? MAX_LINE_BYTES,
@@ -156,7 +157,8 @@ class Splitter {
   private read(dialect: Dialect): Reading {
     const head = readHead(this.window, this.file, dialect, this.start);
     const { skip, header } = this.options;
-    const titles = skip === undefined && header !== false ? countTitles(head.lines) : 0;
+    const titles =
+      skip === undefined && header !== false && !dialect.nullPadding ? countTitles(head.lines) : 0;
     return { dialect, head, table: head.lines.slice(titles) };
   }
 }
@@ -184,7 +186,7 @@ function isBetter(reading: Reading, rival: Reading): boolean {
 /** In falling order of weight. */
 function merits({ head, table }: Reading): number[] {
   const fields = table.slice(0, SCORED_LINES).flatMap((line) => line.fields);
-  const values = fields.filter((field) => lookOf(field) === 'value').length;
+  const values = fields.filter((field) => isValue(lookOf(field))).length;
   return [
     Number(!head.isDamaged),
     regularity(table),

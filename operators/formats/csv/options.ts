@@ -21,6 +21,7 @@ export interface CsvOptions {
   readonly types?: readonly SqlType[];
   readonly allVarchar?: boolean;
   readonly nullWords?: readonly string[];
+  readonly nullPadding?: boolean;
   readonly quotedNulls?: boolean;
   readonly decimalMark?: string;
   readonly thousands?: string;
@@ -123,6 +124,7 @@ const READERS = new Map<string, (argument: Argument) => CsvOptions>([
   ['types', (argument) => ({ types: argument.texts().map(typeNamed) })],
   ['all_varchar', (argument) => ({ allVarchar: argument.flag() })],
   ['nullstr', (argument) => ({ nullWords: argument.texts() })],
+  ['null_padding', (argument) => ({ nullPadding: argument.flag() })],
   ['allow_quoted_nulls', (argument) => ({ quotedNulls: argument.flag() })],
   ['decimal_separator', (argument) => ({ decimalMark: argument.oneOf(['.', ',']) })],
   ['thousands', (argument) => ({ thousands: argument.oneOf([',', '.', ' ', "'", '']) })],
@@ -149,7 +151,7 @@ const SYNONYMS = new Map([
 
 const NOT_YET = new Set(
   `auto_type_candidates columns comment compression filename files_to_sniff force_not_null hive_partitioning
-   hive_types ignore_errors new_line normalize_names null_padding parallel rejects_limit rejects_scan
+   hive_types ignore_errors new_line normalize_names parallel rejects_limit rejects_scan
    rejects_table store_rejects strict_mode union_by_name`.split(/\s+/),
 );
 

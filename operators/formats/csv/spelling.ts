@@ -44,11 +44,14 @@ function respell(
 ): string | undefined {
   if (timeFormat !== undefined) return toIsoTime(text, timeFormat);
   if (!isNumeric(type)) return text;
-  const ungrouped = thousands === undefined ? text : ungroup(text, thousands);
+  const signed = text.replace(OTHER_NEGATIVE, '-$1$2$3');
+  const ungrouped = thousands === undefined ? signed : ungroup(signed, thousands);
   if (!decimalComma) return ungrouped;
   return ungrouped.includes('.') ? undefined : ungrouped.replace(',', '.');
 }
 
+/** A true minus sign, or an accountant's `(7.50)` and `7.50-`. Without the cents those could be a note or a grade. */
+const OTHER_NEGATIVE = /^(?:\u2212(\d.*)|\((\d[\d.,]*[.,]\d\d)\)|(\d[\d.,]*[.,]\d\d)-)$/;
 const GROUPED = /^-?[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*(?!\d)/;
 
 function ungroup(text: string, marks: string): string {

@@ -13,6 +13,7 @@ import {
   type I64,
   i32,
   i64,
+  type Label,
   type Local,
   routine,
   select,
@@ -33,6 +34,8 @@ export const ROW_BYTES = 8;
 export const NO_MARK = -1;
 /** For `split`: keep rows of any width. */
 export const ANY_WIDTH = 0;
+/** For `split`: the other rows that it keeps. */
+export const TOLERATE = { trailingDelimiter: 1, tooFewFields: 2 } as const;
 /** From `split`, in place of the number of fields in a row that it refused. */
 export const LINE_TOO_LONG = -1;
 
@@ -70,6 +73,29 @@ class Quoting {
     [this.isOpen, this.openedAt, this.strays] = [f.local(I32), f.local(I32), f.local(I32)];
     this.escapedAt = f.let(i32(-1));
     this.blank = f.let(select(marks.delimiter.eq(SPACE), i32(NO_MARK), i32(SPACE)));
+  }
+
+  /**
+   * Settles a whole block by the parity of its quotes, or jumps. That is right when each quote that opens
+   * follows a separator or a quote, and each that closes comes before one.
+   */
+  followRegular(block: I32, quotes: I64, separators: I64, inside: Local<I64>, irregular: Label): void {
+    const { f, marks } = this;
+    const isDoubling = f.onEntry(marks.escape.eq(marks.quote).and(marks.quote.ne(NO_MARK)));
+    const end = f.let(block.add(BLOCK_BYTES));
+    irregular.jumpIf(isDoubling.isZero().or(this.escapedAt.eq(block)).or(end.gtU(this.length)));
+    const parity = f.let(quotes);
+    for (let shift = 1; shift < BLOCK_BYTES; shift *= 2) parity.set(parity.xor(parity.shl(shift)));
+    parity.set(parity.xor(inside));
+    const fieldStarts = f.let(separators.shl(1).or(this.isSeparator(block.sub(1)).toI64U()));
+    const mayOpen = fieldStarts.or(quotes.shl(1));
+    const mayClose = separators.or(quotes).shrU(1).or(this.isSeparator(end).toI64U().shl(63));
+    const allowed = parity.and(mayOpen).or(parity.xor(-1).and(mayClose));
+    irregular.jumpIf(quotes.and(allowed).ne(quotes));
+    const openings = f.let(quotes.and(parity).and(fieldStarts));
+    this.openedAt.set(select(openings.isZero(), this.openedAt, end.sub(1).sub(openings.clz().toI32())));
+    this.isOpen.set(parity.shrU(63).toI32());
+    inside.set(parity);
   }
 
   /** Visits the quotes and escapes of a block, and flips the bits of `inside` from each that counts. */
@@ -151,7 +177,14 @@ const mark = routine(
       const quoteLike = bytes.map((part) => f.let(part.eq(1, quotes).or(part.eq(1, escapes))));
       const inside = f.let(i64(0).sub(quoting.isOpen.toI64U()));
       f.if(quoteLike.reduce<V128>((a, b) => a.or(b), quoteLike[0]).anyTrue(), () =>
-        quoting.follow(block, f.let(bitmap(quoteLike)), inside),
+        f.block((followed) => {
+          const found = f.let(bitmap(quoteLike));
+          f.block((irregular) => {
+            quoting.followRegular(block, found, separators, inside, irregular);
+            followed.jump();
+          });
+          quoting.follow(block, found, inside);
+        }),
       );
       const outside = f.let(inside.xor(-1).and(lowBits(length.sub(block))));
       f.store64(marks, separators.and(outside));
@@ -195,12 +228,15 @@ function isNoRow(f: FunctionBuilder, { start, end, fields }: Line, width: I32): 
   return select(width.eq(1), isWithinCrlf, at.eq(end).and(fields.eq(1)));
 }
 
-function hasWidth({ first, end, fields }: Line, width: I32, trailingDelimiter: I32): I32 {
+function hasWidth({ first, end, fields }: Line, width: I32, tolerated: I32): I32 {
   const endsEmpty = first.at(fields.sub(1), 4).loadI32().add(1).eq(end);
-  return fields
-    .eq(width)
-    .or(width.eq(ANY_WIDTH))
-    .or(trailingDelimiter.and(fields.eq(width.add(1))).and(endsEmpty));
+  const trails = tolerated
+    .and(TOLERATE.trailingDelimiter)
+    .ne(0)
+    .and(fields.eq(width.add(1)))
+    .and(endsEmpty);
+  const isShort = tolerated.and(TOLERATE.tooFewFields).ne(0).and(fields.ltU(width));
+  return fields.eq(width).or(width.eq(ANY_WIDTH)).or(trails).or(isShort);
 }
 
 /**
@@ -211,7 +247,7 @@ const split = routine(
   'splitCsv',
   [I32, I32, I32, I32, I32, I32, I32, I32, I32, I32],
   [I32, I32, I32],
-  (f, text, marks, from, to, width, trailingDelimiter, maxLineBytes, maxRows, bounds, rows) => {
+  (f, text, marks, from, to, width, tolerated, maxLineBytes, maxRows, bounds, rows) => {
     const [first, free, count] = [f.let(bounds), f.let(bounds.add(4)), f.let(i32(0))];
     const stop = (refusedFields: I32 | number): void =>
       f.return(count, first.loadI32().add(1).sub(text), i32(refusedFields));
@@ -222,7 +258,7 @@ const split = routine(
       f.block((skip) => {
         f.if(fields.ne(width).or(width.eq(1)), () => {
           skip.jumpIf(isNoRow(f, line, width));
-          f.if(hasWidth(line, width, trailingDelimiter).isZero(), () => stop(fields));
+          f.if(hasWidth(line, width, tolerated).isZero(), () => stop(fields));
         });
         f.store64(rows.at(count, ROW_BYTES), first.toI64U().or(fields.toI64U().shl(32)));
         count.set(count.add(1));

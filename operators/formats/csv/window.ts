@@ -13,6 +13,7 @@ import {
   MAX_BOUNDS,
   NO_MARK,
   ROW_BYTES,
+  TOLERATE,
   tokenizer,
 } from './tokenize.ts';
 
@@ -142,7 +143,8 @@ export class Window {
       from - origin,
       Math.min(to, this.marked.to) - origin,
       width,
-      Number(dialect.trailingDelimiter),
+      (dialect.trailingDelimiter ? TOLERATE.trailingDelimiter : 0) |
+        (dialect.nullPadding ? TOLERATE.tooFewFields : 0),
       dialect.maxLineBytes,
       Math.min(maxRows, MAX_BATCH_ROWS),
       this.bounds,
@@ -216,6 +218,7 @@ export function badRowError(file: OpenFile, dialect: Dialect, width: number, bat
   const { next, refusedFields } = batch;
   if (refusedFields === LINE_TOO_LONG) return longLineError(file, dialect, next);
   const found = refusedFields < MAX_BOUNDS ? refusedFields : `at least ${MAX_BOUNDS}`;
-  const hint = `The delimiter in use is ${JSON.stringify(dialect.delimiter)}. Mend the line, or set delim, quote or skip.`;
+  const remedy = refusedFields < width ? 'pass null_padding=true' : 'set delim, quote or skip';
+  const hint = `The delimiter in use is ${JSON.stringify(dialect.delimiter)}. Mend the line, or ${remedy}.`;
   return file.errorAt(next, `expected ${width} field${width === 1 ? '' : 's'} but found ${found}`, hint);
 }

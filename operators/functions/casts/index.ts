@@ -15,7 +15,7 @@ export { formatDatum } from './format.ts';
 export { scanText } from './from-text.ts';
 export { quoteValue } from './host.ts';
 export { parseDatum } from './parse.ts';
-export { code, repeated, type Span, scanDouble } from './scan-number.ts';
+export { code, repeated, type Span } from './scan-number.ts';
 
 function familyOf(type: SqlType): string {
   if (isNumeric(type) || type.kind === 'boolean') return 'number';

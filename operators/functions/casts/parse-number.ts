@@ -1,4 +1,4 @@
-/** Every spelling of a number. `scan.ts` reads the ordinary ones faster. */
+/** Every spelling of a number. `scan-number.ts` reads the ordinary ones faster. */
 
 const DIGITS = String.raw`\d+(?:_\d+)*`;
 const NUMERAL = new RegExp(

@@ -179,9 +179,9 @@ function scanExponent(f: FunctionBuilder, { pointer, length }: Span, miss: Label
 }
 
 /** `-1.25e3`, correctly rounded. When the digits and the power of ten are both exact, one operation rounds once. */
-export function scanDouble(f: FunctionBuilder, text: Span, miss: Label, point = '.'): F64 {
+export function scanDouble(f: FunctionBuilder, text: Span, miss: Label): F64 {
   const body = splitSign(f, text);
-  const { digits, decimals } = scanDigits(f, body, point, miss, (rest) => scanExponent(f, rest, miss));
+  const { digits, decimals } = scanDigits(f, body, '.', miss, (rest) => scanExponent(f, rest, miss));
   const places = f.let(select(decimals.lt(0), i32(0).sub(decimals), decimals));
   miss.jumpIf(places.gtU(MAX_EXACT_POWER));
   const power = f.let(powerOfTen(f.let(places.and(15))).toF64());
