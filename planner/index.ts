@@ -5,6 +5,7 @@
  *   text ─sql/→ syntax tree ─bind/→ plan ─optimize/→ better plan ─stages/→ stage graph
  */
 export * from './errors.ts';
+export * from './optimize/index.ts';
 export * from './plan/index.ts';
 export * from './stages/index.ts';
 export * from './sql/index.ts';

@@ -1,0 +1,129 @@
+/**
+ * Whether an expression can raise an error. `canFail` must say so of all arithmetic; with the ranges
+ * that tables promise, most of it is proved safe, and may then run on any row of its inputs.
+ */
+import {
+  type Call,
+  type Cast,
+  type ColumnId,
+  canFail,
+  type Expr,
+  isNumeric,
+  outputsOf,
+  type Plan,
+  type Range,
+  rangeContains,
+  rangeOfType,
+  type SqlType,
+  scaleOf,
+} from '../../plan/index.ts';
+
+export const MICROS_PER_DAY = 86_400_000_000n;
+
+/** Ten thousand years, either side of 1970 or as a step, are far inside what dates and timestamps hold. */
+const ORDINARY_DAYS = 3_650_000n;
+
+export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
+  if (expr.args.some((arg) => mayFail(arg, inputs))) return true;
+  if (expr.kind === 'call') return expr.fn.canFail && !isSafeCall(expr, inputs);
+  return expr.kind === 'cast' && canFail(expr) && !isSafeCast(expr, inputs);
+}
+
+function isSafeCall(call: Call, inputs: readonly Plan[]): boolean {
+  const { fn, args, type } = call;
+  if (args.length !== 2) return false;
+  const [left, right] = args;
+  if (fn.name === '/' || fn.name === '//' || fn.name === '%') {
+    const divisor = right.kind === 'constant' ? Number(right.value) : 0;
+    return divisor >= 1 && isNumeric(type) && (type.kind !== 'decimal' || fn.name === '%');
+  }
+  if (fn.name !== '+' && fn.name !== '-' && fn.name !== '*') return false;
+  if (type.kind === 'float') return true;
+  if (type.kind === 'timestamp') return isOrdinaryTime(left, inputs) && isOrdinaryStep(right);
+  return fits(arithmeticRange(call, inputs), type);
+}
+
+function isSafeCast(cast: Cast, inputs: readonly Plan[]): boolean {
+  const [operand] = cast.args;
+  const [from, to] = [operand.type.kind, cast.type.kind];
+  if (from === 'timestamp') return to === 'date' || to === 'timestamp';
+  if (from === 'date') return to === 'timestamp' && isOrdinaryTime(operand, inputs);
+  if (from === 'boolean') return to === 'integer' || to === 'float';
+  if (from === 'float') return cast.type.kind === 'float' && cast.type.bits === 64;
+  return fits(castRange(cast, inputs), cast.type);
+}
+
+function isOrdinaryTime(expr: Expr, inputs: readonly Plan[]): boolean {
+  const range = rangeOf(expr, inputs);
+  const limit = expr.type.kind === 'date' ? ORDINARY_DAYS : ORDINARY_DAYS * MICROS_PER_DAY;
+  return range !== undefined && rangeContains({ min: -limit, max: limit }, range);
+}
+
+function isOrdinaryStep(expr: Expr): boolean {
+  if (expr.kind !== 'constant' || typeof expr.value !== 'object' || expr.value === null) return false;
+  const { months, days, micros } = expr.value;
+  return Math.abs(months) * 31 + Math.abs(days) + Math.abs(Number(micros / MICROS_PER_DAY)) < ORDINARY_DAYS;
+}
+
+function fits(range: Range | undefined, type: SqlType): boolean {
+  const limits = type.kind === 'date' ? { min: -ORDINARY_DAYS, max: ORDINARY_DAYS } : rangeOfType(type);
+  return range !== undefined && limits !== undefined && rangeContains(limits, range);
+}
+
+/** Filters do not narrow it, so it holds wherever the expression is moved. */
+function rangeOf(expr: Expr, inputs: readonly Plan[]): Range | undefined {
+  let range: Range | undefined;
+  if (expr.kind === 'column') range = columnRange(expr.id, inputs);
+  else if (expr.kind === 'cast') range = castRange(expr, inputs);
+  else if (expr.kind === 'call') range = arithmeticRange(expr, inputs);
+  else if (expr.kind === 'constant' && typeof expr.value === 'bigint') {
+    range = { min: expr.value, max: expr.value };
+  }
+  return range ?? rangeOfType(expr.type);
+}
+
+function columnRange(id: ColumnId, inputs: readonly Plan[]): Range | undefined {
+  const plan = inputs.find((input) => outputsOf(input).some((column) => column.id === id));
+  if (plan === undefined || plan.kind === 'union') return undefined;
+  if (plan.kind === 'scan') {
+    const scanned = plan.columns.find(({ column }) => column.id === id);
+    return scanned && plan.table.columns[scanned.index].statistics.range;
+  }
+  if (plan.kind !== 'project' && plan.kind !== 'aggregate') return columnRange(id, plan.inputs);
+  const assignments = plan.kind === 'project' ? plan.assignments : plan.groups;
+  const assignment = assignments.find(({ column }) => column.id === id);
+  return assignment && rangeOf(assignment.expr, plan.inputs);
+}
+
+/** What one unit of `from` is in units of `to`, if the cast between them only multiplies. */
+export function castFactor(from: SqlType, to: SqlType): bigint | undefined {
+  if (to.kind === 'timestamp' && from.kind === 'date') return MICROS_PER_DAY;
+  if (to.kind === 'timestamp' && from.kind === 'timestamp') return 1n;
+  const isExactNumber = (type: SqlType): boolean => type.kind === 'integer' || type.kind === 'decimal';
+  const shift = scaleOf(to) - scaleOf(from);
+  return isExactNumber(from) && isExactNumber(to) && shift >= 0 ? 10n ** BigInt(shift) : undefined;
+}
+
+function castRange({ args: [operand], type }: Cast, inputs: readonly Plan[]): Range | undefined {
+  const factor = castFactor(operand.type, type);
+  if (factor === undefined) return undefined;
+  const range = rangeOf(operand, inputs);
+  return range && { min: range.min * factor, max: range.max * factor };
+}
+
+/** The range of a sum, difference or product whose result needs no rescaling. */
+function arithmeticRange({ fn, args, type }: Call, inputs: readonly Plan[]): Range | undefined {
+  if (args.length !== 2 || !['+', '-', '*'].includes(fn.name) || type.kind === 'timestamp') return undefined;
+  const [a, b] = args.map((arg) => rangeOf(arg, inputs));
+  if (a === undefined || b === undefined) return undefined;
+  const [left, right] = args.map((arg) => scaleOf(arg.type));
+  if (fn.name === '*') {
+    if (left + right !== scaleOf(type)) return undefined;
+    const corners = [a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max];
+    corners.sort((x, y) => Number(x - y));
+    return { min: corners[0], max: corners[3] };
+  }
+  if (left !== scaleOf(type) || right !== left) return undefined;
+  if (fn.name === '+') return { min: a.min + b.min, max: a.max + b.max };
+  return { min: a.min - b.max, max: a.max - b.min };
+}

@@ -1,0 +1,109 @@
+/** What is certain about NULLs. */
+import { type ColumnId, type Expr, type Join, outputsOf, type Plan } from '../../plan/index.ts';
+
+/** The arguments that make `expr` NULL by being NULL. */
+function strictArgs(expr: Expr): readonly Expr[] {
+  switch (expr.kind) {
+    case 'call':
+      return expr.fn.strict ? expr.args : [];
+    case 'compare':
+      return expr.op === 'is' || expr.op === 'is not' ? [] : expr.args;
+    case 'in':
+      return expr.values.length > 0 ? expr.args : [];
+    case 'cast':
+    case 'not':
+      return expr.args;
+    default:
+      return [];
+  }
+}
+
+/** The columns that make `expr` NULL by being NULL. */
+export function strictColumns(expr: Expr): ColumnId[] {
+  return expr.kind === 'column' ? [expr.id] : strictArgs(expr).flatMap(strictColumns);
+}
+
+/** The columns that are not NULL in any row for which `predicate` is TRUE. */
+export function nullRejected(predicate: Expr): ColumnId[] {
+  if (predicate.kind === 'and') return predicate.args.flatMap(nullRejected);
+  if (predicate.kind === 'or') {
+    return predicate.args.map(nullRejected).reduce((common, ids) => common.filter((id) => ids.includes(id)));
+  }
+  const [operand] = predicate.args;
+  const isNotNull = predicate.kind === 'not' && operand.kind === 'isNull';
+  return strictColumns(isNotNull ? operand.args[0] : predicate);
+}
+
+/** Whether `expr` has a value in every row of `inputs`. */
+export function isNeverNull(expr: Expr, inputs: readonly Plan[]): boolean {
+  const holds = (arg: Expr): boolean => isNeverNull(arg, inputs);
+  switch (expr.kind) {
+    case 'constant':
+      return expr.value !== null;
+    case 'column':
+      return columnIsNeverNull(expr.id, inputs);
+    case 'isNull':
+      return true;
+    case 'compare':
+      return expr.op === 'is' || expr.op === 'is not' || expr.args.every(holds);
+    case 'in':
+      return !expr.values.includes(null) && expr.args.every(holds);
+    case 'cast':
+      return !expr.orNull && expr.args.every(holds);
+    case 'and':
+    case 'or':
+    case 'not':
+      return expr.args.every(holds);
+    case 'coalesce':
+      return expr.args.some(holds);
+    case 'case':
+    case 'call':
+      return false;
+  }
+}
+
+function rejects(predicates: readonly Expr[], id: ColumnId): boolean {
+  return predicates.some((predicate) => nullRejected(predicate).includes(id));
+}
+
+function yields(plan: Plan, id: ColumnId): boolean {
+  return outputsOf(plan).some((column) => column.id === id);
+}
+
+function columnIsNeverNull(id: ColumnId, inputs: readonly Plan[]): boolean {
+  const plan = inputs.find((input) => yields(input, id));
+  if (plan === undefined) return false;
+  const position = outputsOf(plan).findIndex((column) => column.id === id);
+  switch (plan.kind) {
+    case 'scan':
+      return (
+        !plan.table.columns[plan.columns[position].index].statistics.nullable || rejects(plan.filters, id)
+      );
+    case 'values':
+      return plan.rows.every((row) => isNeverNull(row[position], []));
+    case 'filter':
+      return rejects(plan.predicates, id) || columnIsNeverNull(id, plan.inputs);
+    case 'project':
+      return isNeverNull(plan.assignments[position].expr, plan.inputs);
+    case 'aggregate':
+      if (position < plan.groups.length) return isNeverNull(plan.groups[position].expr, plan.inputs);
+      return plan.calls[position - plan.groups.length].fn.name === 'count';
+    case 'union':
+      return plan.inputs.every((input, index) =>
+        columnIsNeverNull(plan.sources[index][position].id, [input]),
+      );
+    case 'join':
+      return joinedIsNeverNull(id, plan);
+    case 'sort':
+    case 'limit':
+    case 'receive':
+      return columnIsNeverNull(id, plan.inputs);
+  }
+}
+
+function joinedIsNeverNull(id: ColumnId, { type, inputs, conditions, mark }: Join): boolean {
+  if (mark?.column.id === id) return isNeverNull(mark.test, inputs);
+  if (type === 'inner' && rejects(conditions, id)) return true;
+  const padding = yields(inputs[0], id) ? ['right', 'full'] : ['left', 'single', 'full'];
+  return !padding.includes(type) && columnIsNeverNull(id, inputs);
+}

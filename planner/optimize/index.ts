@@ -1,0 +1,10 @@
+/**
+ * Rewrites a bound plan into one that gives the same answer for less.
+ *
+ *   optimize.ts   the rewrites, in order
+ *   rewrites/     one a file
+ *   join-order/   the search for the cheapest order of joins
+ *   analysis/     what is known of a plan for certain, and what is estimated
+ */
+export { estimateRows } from './analysis/estimate.ts';
+export { type OptimizeOptions, optimize, REWRITE_NAMES } from './optimize.ts';

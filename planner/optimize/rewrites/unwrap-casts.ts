@@ -1,0 +1,102 @@
+/**
+ * Converts the constant in place of the column: `CAST(day AS TIMESTAMP) < '2024-03-01 12:00'` becomes
+ * `day <= '2024-03-01'`, which a scan can check against its minimum and maximum.
+ */
+import {
+  and,
+  type Cast,
+  type Comparison,
+  compare,
+  constant,
+  type Expr,
+  type InList,
+  isVolatile,
+  or,
+  type Plan,
+  rangeOfType,
+  rewriteExpr,
+  type SqlType,
+} from '../../plan/index.ts';
+import { castFactor, MICROS_PER_DAY } from '../analysis/failure.ts';
+import { asConstantComparison } from '../analysis/predicates.ts';
+import { rewriteExpressions } from '../rewrite.ts';
+
+/** Beyond this many microseconds from 1970 lie the infinities, which do not scale. */
+const FINITE_MICROS = 2n ** 62n;
+
+export function unwrapCasts(plan: Plan): Plan {
+  return rewriteExpressions(plan, (expr) => rewriteExpr(expr, unwrap));
+}
+
+function unwrap(expr: Expr): Expr {
+  if (expr.kind === 'in') return unwrapList(expr);
+  const comparison = asConstantComparison(expr);
+  if (comparison === undefined) return expr;
+  const { operand, op } = comparison;
+  const { value } = comparison.constant;
+  if (operand.kind !== 'cast' || operand.orNull || typeof value !== 'bigint') return expr;
+  const isTruncation = operand.type.kind === 'date' && operand.args[0].type.kind === 'timestamp';
+  return (isTruncation ? withinDay(operand.args[0], op, value) : unscaled(operand, op, value)) ?? expr;
+}
+
+function holds(type: SqlType, value: bigint): boolean {
+  const range = type.kind === 'timestamp' ? { min: -FINITE_MICROS, max: FINITE_MICROS } : rangeOfType(type);
+  return range !== undefined && range.min <= value && value <= range.max;
+}
+
+/** The factor of a cast that loses nothing, and that fails for no number. */
+function losslessFactor({ args: [{ type: from }], type: to, orNull }: Cast): bigint | undefined {
+  const factor = castFactor(from, to);
+  const range = rangeOfType(from);
+  if (factor === undefined || range === undefined || orNull) return undefined;
+  return to.kind === 'timestamp' || (holds(to, range.min * factor) && holds(to, range.max * factor))
+    ? factor
+    : undefined;
+}
+
+function unscaled(cast: Cast, op: Comparison, value: bigint): Expr | undefined {
+  const [operand] = cast.args;
+  const factor = losslessFactor(cast);
+  if (factor === undefined || !holds(cast.type, value)) return undefined;
+  const remainder = ((value % factor) + factor) % factor;
+  const floor = (value - remainder) / factor;
+  if (!holds(operand.type, floor)) return undefined;
+  const against = (exact: Comparison): Expr => unwrap(compare(exact, operand, constant(floor, operand.type)));
+  if (remainder === 0n) return against(op);
+  if (op === '<' || op === '<=') return against('<=');
+  return op === '>' || op === '>=' ? against('>') : undefined;
+}
+
+function withinDay(time: Expr, op: Comparison, day: bigint): Expr | undefined {
+  if (!holds(time.type, day * MICROS_PER_DAY) || isVolatile(time)) return undefined;
+  const [start, end] = [day, day + 1n].map((days) => constant(days * MICROS_PER_DAY, time.type));
+  switch (op) {
+    case '<':
+    case '>=':
+      return compare(op, time, start);
+    case '<=':
+      return compare('<', time, end);
+    case '>':
+      return compare('>=', time, end);
+    case '=':
+      return and([compare('>=', time, start), compare('<', time, end)]);
+    case '<>':
+      return or([compare('<', time, start), compare('>=', time, end)]);
+    default:
+      return undefined;
+  }
+}
+
+function unwrapList(list: InList): Expr {
+  const [cast] = list.args;
+  const factor = cast.kind === 'cast' ? losslessFactor(cast) : undefined;
+  if (factor === undefined) return list;
+  const [operand] = cast.args;
+  const values: (bigint | null)[] = [];
+  for (const value of list.values) {
+    if (value === null) values.push(null);
+    else if (typeof value !== 'bigint' || !holds(cast.type, value)) return list;
+    else if (value % factor === 0n && holds(operand.type, value / factor)) values.push(value / factor);
+  }
+  return values.length === 0 ? list : unwrapList({ ...list, args: [operand], values });
+}
