@@ -15,7 +15,6 @@ import {
   TIMESTAMP,
   TIMESTAMPTZ,
   typeName,
-  VARCHAR,
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { FunctionCall, IntervalOf, Operator, Position } from '../sql/syntax.ts';
@@ -30,9 +29,10 @@ import { didYouMean } from './suggest.ts';
 
 const MICROS_PER_DAY = 86_400_000_000n;
 
-const OPERATOR_FUNCTIONS: Partial<Record<string, string>> = {
+const INFIX_FUNCTIONS: Partial<Record<string, string>> = {
   '^': 'pow',
   '**': 'pow',
+  '~': 'regexp_full_match',
   '~~': 'like',
   '~~*': 'ilike',
   '^@': 'starts_with',
@@ -49,7 +49,6 @@ const SPECIAL_FORMS = new Map<string, SpecialForm>([
   ['ifnull', { arity: 2, bind: coalesce }],
   ['nullif', { arity: 2, bind: nullIf }],
   ['if', { arity: 3, bind: ifThenElse }],
-  ['typeof', { arity: 1, bind: typeOf }],
 ]);
 
 const CLOCK_FUNCTIONS = new Map([
@@ -141,7 +140,8 @@ export function bindOperator(scope: Scope, { symbol, args: operands, at }: Opera
   if (symbol === '/' && context.options.integerDivision) return callFunction(context, '//', args, at);
   const negated = symbol.startsWith('!');
   const positive = negated ? symbol.slice(1) : symbol;
-  const call = callFunction(context, OPERATOR_FUNCTIONS[positive] ?? positive, args, at);
+  const name = args.length === 1 ? positive : (INFIX_FUNCTIONS[positive] ?? positive);
+  const call = callFunction(context, name, args, at);
   return negated ? not(call) : call;
 }
 
@@ -174,8 +174,4 @@ function nullIf(scope: Scope, [first, second]: Expr[], at: Position): Expr {
 
 function ifThenElse({ context }: Scope, [condition, ...results]: Expr[], at: Position): Expr {
   return choice(context, [asCondition(context, condition, at)], results, at);
-}
-
-function typeOf(_scope: Scope, [{ type }]: Expr[]): Expr {
-  return constant(type.kind === 'null' ? '"NULL"' : typeName(type), VARCHAR);
 }

@@ -20,6 +20,7 @@ import { type Context, counted, invalid } from './context.ts';
 import { asCondition, comparison, comparisonType, convert, evaluate, unify } from './conversion.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
 import { bindAnyItem } from './membership.ts';
+import { MISSING_KEYWORDS } from './missing-functions.ts';
 import { lookUp, NO_NAMES, Scope, type Surroundings, unknownColumn } from './scope.ts';
 import type { Parameter } from './statement.ts';
 import { bindSubquery, shared } from './subqueries.ts';
@@ -98,9 +99,12 @@ function bindByKind(scope: Scope, syntax: Expression): Expr {
 }
 
 function bindName(scope: Scope, name: Name): Expr {
-  const expr = lookUp(scope, name) ?? clockKeyword(scope.context, name.parts.join('.').toLowerCase());
-  if (expr === undefined) throw unknownColumn(scope, name);
-  return expr;
+  const column = lookUp(scope, name);
+  if (column !== undefined) return column;
+  const keyword = name.parts.join('.').toLowerCase();
+  const time = clockKeyword(scope.context, keyword);
+  if (time !== undefined) return time;
+  throw MISSING_KEYWORDS.has(keyword) ? notSupported(keyword, name.at) : unknownColumn(scope, name);
 }
 
 export function parameter({ options }: Context, number: number, at: Position): Parameter {

@@ -1,5 +1,10 @@
 import { words } from '../sql/keywords.ts';
 
+/** Names that mean something with no table and no parentheses. */
+export const MISSING_KEYWORDS = words(`
+  current_catalog current_role current_schema current_time current_user localtime rowid session_user
+`);
+
 /** Well-known functions. One that the catalog lacks is reported as not supported, and not as a misspelling. */
 export const MISSING_FUNCTIONS = words(`
   acos acosh age any_value approx_count_distinct approx_quantile arbitrary arg_max arg_min argmax argmin
@@ -17,6 +22,6 @@ export const MISSING_FUNCTIONS = words(`
   regexp_split_to_array regr_intercept regr_r2 regr_slope repeat replace reverse right row row_number rpad
   setseed sha1 sha256 sign sin sinh skewness split split_part sqrt stddev stddev_pop stddev_samp str_split
   strftime string_agg string_split strip_accents strpos strptime struct_pack tan tanh time_bucket timezone
-  to_base64 to_json to_timestamp translate trunc try_strptime unicode unnest uuid var_pop var_samp variance
+  to_base64 to_json to_timestamp translate trunc try try_strptime unicode unnest uuid var_pop var_samp variance
   version week weekday weekofyear xor yearweek
 `);

@@ -44,8 +44,12 @@ export function bindOrderBy(
       return Array.from({ length: columns }, (_, target) => ({ item, target }));
     }
     const position = positionOf(expr, columns, 'ORDER BY') ?? findOutput(expr);
-    if (position === undefined && (expr.kind === 'string' || expr.kind === 'number')) {
-      throw invalid('Ordering by a literal has no effect', expr.at, 'Quote names with double quotes.');
+    if (position === undefined && ['string', 'number', 'boolean', 'null'].includes(expr.kind)) {
+      throw invalid(
+        'Ordering by a literal has no effect',
+        expr.at,
+        expr.kind === 'string' ? 'Quote names with double quotes.' : undefined,
+      );
     }
     return [{ item, target: position ?? bindExpression(scope, expr) }];
   });
@@ -80,10 +84,11 @@ export function orderResult(
   const columns = outputs.map(({ name, column }) => namedColumn(name, column));
   const scope = new Scope(surroundings, { tables: [], columns }, 'this ORDER BY');
   const orderings = bindOrderBy(scope, items, outputs.length, (expr) => {
-    const key = expr.kind === 'name' ? expr.parts.join('.').toLowerCase() : undefined;
-    const index = columns.findIndex((column) => column.key === key);
-    if (index !== -1) return index;
-    return findInOperands(body, printExpression(expr).toLowerCase());
+    const byName = (name?: string): number => columns.findIndex(({ key }) => key === name?.toLowerCase());
+    const parts = expr.kind === 'name' ? expr.parts : [];
+    const index = byName(parts.at(-1));
+    if (index !== -1 && parts.length === 1) return index;
+    return findInOperands(body, printExpression(expr).toLowerCase()) ?? (index === -1 ? undefined : index);
   });
 
   const exprs = orderings.map(({ target }) => (typeof target === 'number' ? outputs[target].column : target));

@@ -22,13 +22,14 @@ import { bindCondition, bindExpression } from './expressions.ts';
 import { bindFrom } from './from.ts';
 import { bindOrderBy, type Ordering, positionOf, sorted } from './ordering.ts';
 import { NO_NAMES, readable, Scope, type Surroundings } from './scope.ts';
-import { attachSubqueries, columnsRead, filterWithSubqueries } from './subqueries.ts';
+import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery } from './subqueries.ts';
 
 interface Item {
   readonly name: string;
   readonly expr: Expr;
   readonly at: Position;
   readonly isAliased?: boolean;
+  readonly syntax?: Expression;
 }
 
 export function bindSelect(surroundings: Surroundings, select: Select, orderBy: readonly OrderItem[]): Query {
@@ -78,9 +79,9 @@ function bindItem(scope: Scope, { expr: syntax, alias }: SelectItem): Item[] {
     return scope.expand(syntax).map((column) => ({ name: column.name, expr: readable(column, at), at }));
   }
   const expr = bindExpression(scope, syntax);
-  if (alias === undefined) return [{ name: defaultName(syntax, expr), expr, at }];
+  if (alias === undefined) return [{ name: defaultName(syntax, expr), expr, at, syntax }];
   scope.aliases.set(alias.toLowerCase(), expr);
-  return [{ name: alias, expr, at, isAliased: true }];
+  return [{ name: alias, expr, at, syntax, isAliased: true }];
 }
 
 function defaultName(syntax: Expression, expr: Expr): string {
@@ -116,7 +117,11 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
     if (position !== undefined) return items[position].expr;
     const key = syntax.kind === 'name' ? syntax.parts.join('.').toLowerCase() : '';
     const isColumn = scope.names.columns.some((column) => column.key === key);
-    return (isColumn ? undefined : scope.aliases.get(key)) ?? bindExpression(scope, syntax);
+    const expr = (isColumn ? undefined : scope.aliases.get(key)) ?? bindExpression(scope, syntax);
+    if (syntax.kind === 'name' || !hasSubquery(scope, expr)) return expr;
+    // Two bindings of a subquery share no column, so only their text shows that they are the same.
+    const text = printExpression(syntax);
+    return items.find((item) => item.syntax && printExpression(item.syntax) === text)?.expr ?? expr;
   };
   return groupBy.map((syntax) => withoutAggregates(scope, 'GROUP BY', syntax, bindGroup));
 }

@@ -53,7 +53,7 @@ const MISSING_TYPES = words(`
 
 export function bindType(name: TypeName): SqlType {
   const { text, at, modifiers } = name;
-  const key = text.toLowerCase();
+  const key = text.toLowerCase().replace(' with time zone', 'tz');
   const type = TYPES.get(key);
   if (type === undefined) {
     if (MISSING_TYPES.has(key)) throw notSupported(`The type ${text.toUpperCase()}`, at);

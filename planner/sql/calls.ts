@@ -2,6 +2,7 @@
 import type { Cursor } from './cursor.ts';
 import { notSupported } from './errors.ts';
 import { parseArithmetic, parseExpression } from './expressions.ts';
+import { INTERVAL_UNITS } from './keywords.ts';
 import type { Expression, FunctionCall, Name } from './syntax.ts';
 
 type Invocation = Pick<FunctionCall, 'name' | 'args' | 'distinct'>;
@@ -73,10 +74,12 @@ function parseArguments(cursor: Cursor): Expression[] {
 }
 
 function parseExtract(cursor: Cursor): Invocation {
-  const isWord = cursor.peek().kind === 'word';
+  const { key } = cursor.peek();
   const { text, at } = cursor.label('a date part');
   cursor.expect('from');
-  const field: Expression = { kind: 'string', at, value: isWord ? text.toUpperCase() : text };
+  // The spelling shows in the column's name, and DuckDB normalizes only the units that are keywords.
+  const unit = INTERVAL_UNITS.has(key) ? key.replace(/(?<!ie)s$/, '').toUpperCase() : text;
+  const field: Expression = { kind: 'string', at, value: unit };
   return { name: 'date_part', args: [field, parseExpression(cursor)] };
 }
 

@@ -32,7 +32,8 @@ export class Cursor {
   }
 
   sees(...keys: string[]): boolean {
-    return keys.every((key, ahead) => this.peek(ahead).key === key);
+    for (let ahead = 0; ahead < keys.length; ahead++) if (this.peek(ahead).key !== keys[ahead]) return false;
+    return true;
   }
 
   /** Takes the whole sequence or nothing. */
@@ -60,9 +61,10 @@ export class Cursor {
   }
 
   /** Fails if valid SQL that we lack comes next. */
-  refuse(keys: string, construct = keys.toUpperCase()): void {
-    if (keys.startsWith(this.peek().key) && this.sees(...keys.split(' '))) {
-      throw notSupported(construct, this.peek());
+  refuse(keys: string, construct?: string): void {
+    const { key } = this.peek();
+    if (key !== '' && keys.startsWith(key) && this.sees(...keys.split(' '))) {
+      throw notSupported(construct ?? keys.toUpperCase(), this.peek());
     }
   }
 

@@ -185,17 +185,25 @@ function parseAny(cursor: Cursor, operand: Expression, op: Comparison, at: Posit
   if (cursor.seesParenthesizedQuery()) {
     return { kind: 'anyRow', at, op, operand, query: parseParenthesizedQuery(cursor) };
   }
-  return { kind: 'anyItem', at, op, operand, items: cursor.parenthesized(() => parseExpression(cursor)) };
+  cursor.expect('(');
+  const list = parseExpression(cursor);
+  cursor.expect(')');
+  return overList(operand, op, list, at);
+}
+
+function overList(operand: Expression, op: Comparison, list: Expression, at: Position): Expression {
+  if (list.kind !== 'list' && list.kind !== 'parameter') {
+    throw notSupported('IN, ANY or ALL over a value that is not a list', list.at, 'Write IN (1, 2, …).');
+  }
+  return { kind: 'anyItem', at, op, operand, items: [list] };
 }
 
 function parseIn(cursor: Cursor, operand: Expression): Expression {
   const at = cursor.next();
-  if (cursor.sees('(')) return parseAny(cursor, operand, '=', at);
-  const list = parseOperand(cursor);
-  if (list.kind !== 'list' && list.kind !== 'parameter') {
-    throw notSupported('IN over a value that is not a list', list.at, 'Put the values in parentheses.');
-  }
-  return { kind: 'anyItem', at, op: '=', operand, items: [list] };
+  if (cursor.seesParenthesizedQuery()) return parseAny(cursor, operand, '=', at);
+  if (!cursor.sees('(')) return overList(operand, '=', parseOperand(cursor), at);
+  const items = cursor.accept('(', ')') ? [] : cursor.parenthesized(() => parseExpression(cursor));
+  return { kind: 'anyItem', at, op: '=', operand, items };
 }
 
 function parseNegated(cursor: Cursor, operand: Expression, power: number): Expression {

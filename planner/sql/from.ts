@@ -1,12 +1,12 @@
 import type { Cursor } from './cursor.ts';
 import { notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
-import { parseParenthesizedQuery, parseValues } from './query.ts';
+import { listEnds, parseParenthesizedQuery, parseValues } from './query.ts';
 import type { Alias, JoinedTables, JoinKind, Name, Query, TableFunction, TableReference } from './syntax.ts';
 
 export function parseFrom(cursor: Cursor): TableReference {
   let left = parseJoins(cursor);
-  while (cursor.accept(',')) {
+  while (cursor.accept(',') && !listEnds(cursor)) {
     const right = parseJoins(cursor);
     left = { kind: 'join', at: right.at, type: 'inner', left, right };
   }

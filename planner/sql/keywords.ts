@@ -11,6 +11,18 @@ export const RESERVED = words(`
   unpivot using variadic when where window with
 `);
 
+const UNITS = 'year quarter month week day hour minute second millisecond microsecond decade'.split(' ');
+
+/** From each spelling of an interval's unit to its plural. */
+export const INTERVAL_UNITS: ReadonlyMap<string, string> = new Map(
+  [...UNITS.map((unit) => [unit, `${unit}s`]), ['century', 'centuries'], ['millennium', 'millennia']].flatMap(
+    ([one, many]): [string, string][] => [
+      [one, many],
+      [many, many],
+    ],
+  ),
+);
+
 /** These may go on after an expression or a table, so an alias spelt like one needs AS. */
 export const CONTINUATIONS = words(`
   anti asof at between cross escape full glob ilike inner is isnull join left like natural notnull outer

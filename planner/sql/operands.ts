@@ -3,22 +3,10 @@ import { parseCall } from './calls.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
+import { INTERVAL_UNITS } from './keywords.ts';
 import { parseParenthesizedQuery } from './query.ts';
 import type { Case, Expression, Position } from './syntax.ts';
 import { parseTypeName } from './type-names.ts';
-
-const INTERVAL_UNITS = new Map(
-  [
-    ...'year quarter month week day hour minute second millisecond microsecond decade'
-      .split(' ')
-      .map((unit) => [unit, `${unit}s`]),
-    ['century', 'centuries'],
-    ['millennium', 'millennia'],
-  ].flatMap(([one, many]): [string, string][] => [
-    [one, many],
-    [many, many],
-  ]),
-);
 
 export function parseOperand(cursor: Cursor): Expression {
   const at = cursor.peek();
@@ -76,11 +64,13 @@ function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined 
     case 'case':
       return parseCase(cursor, at);
     case 'cast':
-    case 'try_cast':
       return parseCast(cursor, at);
+    case 'try_cast':
+      return cursor.sees('try_cast', '(') ? parseCast(cursor, at) : undefined;
     case 'interval':
       return parseInterval(cursor, at);
     case 'exists':
+      if (!cursor.sees('exists', '(')) return undefined;
       cursor.next();
       return { kind: 'exists', at, query: parseParenthesizedQuery(cursor) };
     case '{':
@@ -96,6 +86,8 @@ function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined 
 
 function parseNamed(cursor: Cursor, at: Position): Expression {
   if (seesTypedLiteral(cursor)) {
+    if (cursor.acceptOneOf('x', 'b')) throw notSupported('A hexadecimal or binary string', at);
+    if (cursor.accept('n')) return parseString(cursor);
     const type = parseTypeName(cursor);
     if (cursor.peek().kind !== 'string') throw cursor.unexpected('a string');
     return { kind: 'cast', at, operand: parseString(cursor), type, orNull: false };
@@ -110,13 +102,18 @@ function seesTypedLiteral(cursor: Cursor): boolean {
   if (cursor.peek().kind !== 'word' || !cursor.seesIdentifier()) return false;
   const { kind, key } = cursor.peek(1);
   if (kind === 'string' || cursor.sees('double', 'precision')) return true;
+  if (key === '(' && cursor.peek(2).kind === 'number') {
+    // As in DECIMAL(4, 1) '1.5'.
+    const closer = cursor.peek(3).key === ',' ? 5 : 3;
+    return cursor.peek(closer).key === ')' && cursor.peek(closer + 1).kind === 'string';
+  }
   return (key === 'with' || key === 'without') && cursor.peek(2).key === 'time';
 }
 
 function parseStar(cursor: Cursor, at: Position, table?: string): Expression {
   cursor.expect('*');
   for (const modifier of ['exclude', 'replace', 'rename', 'like', 'ilike', 'except (']) {
-    if (modifier === 'except (' && cursor.peek(2).key === 'select') continue;
+    if (modifier === 'except (' && ['select', 'from'].includes(cursor.peek(2).key)) continue;
     cursor.refuse(modifier, `* ${cursor.peek().text.toUpperCase()}`);
   }
   return { kind: 'star', at, table };

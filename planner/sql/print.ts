@@ -1,5 +1,6 @@
 /** Writes syntax back as text the way DuckDB does, because that text names a column with no alias. */
 import type { Comparison } from '../plan/index.ts';
+import { MAX_DEPTH, tooDeep } from './errors.ts';
 import { CONTINUATIONS, RESERVED, words } from './keywords.ts';
 import type {
   Alias,
@@ -10,6 +11,7 @@ import type {
   JoinedTables,
   Operator,
   OrderItem,
+  Position,
   Query,
   QueryBody,
   Select,
@@ -55,7 +57,27 @@ function list(exprs: readonly Expression[], separator = ', '): string {
   return exprs.map(printExpression).join(separator);
 }
 
-export function printExpression(expr: Expression): string {
+let depth = 0;
+
+/** The parser builds chains such as `a + b + c` in a loop, so a tree can be deeper than its limit. */
+function limitingDepth<Syntax extends { readonly at: Position }>(
+  print: (syntax: Syntax) => string,
+): (syntax: Syntax) => string {
+  return (syntax) => {
+    try {
+      if (++depth > MAX_DEPTH) throw tooDeep(syntax.at);
+      return print(syntax);
+    } finally {
+      depth--;
+    }
+  };
+}
+
+export const printExpression = limitingDepth(expressionText);
+const printBody = limitingDepth(bodyText);
+const printTable = limitingDepth(tableText);
+
+function expressionText(expr: Expression): string {
   const print = printExpression;
   switch (expr.kind) {
     case 'null':
@@ -117,7 +139,8 @@ function printCall({ name, args, distinct, filter }: FunctionCall): string {
 function printOperator({ symbol, args }: Operator): string {
   if (args.length === 1) return `(${symbol}(${list(args)}))`;
   if (args.length === 2) return `(${list(args, ` ${symbol} `)})`;
-  return `${symbol.startsWith('!') ? 'not_' : ''}${symbol.endsWith('*') ? 'i' : ''}like_escape(${list(args)})`;
+  const call = `${symbol.endsWith('*') ? 'i' : ''}like_escape(${list(args)})`;
+  return symbol.startsWith('!') ? `(NOT ${call})` : call;
 }
 
 function printCase({ operand, branches, otherwise }: Case): string {
@@ -157,7 +180,7 @@ function printOrderItem({ expr, direction, nulls }: OrderItem): string {
   return printExpression(expr) + suffix.toUpperCase();
 }
 
-function printBody(body: QueryBody): string {
+function bodyText(body: QueryBody): string {
   switch (body.kind) {
     case 'query':
       return printQuery(body);
@@ -188,7 +211,7 @@ function printAlias({ text, columns }: Alias): string {
   return identifier(text) + (names && `(${names})`);
 }
 
-function printTable(table: TableReference): string {
+function tableText(table: TableReference): string {
   if (table.kind === 'join') return printJoin(table);
   const alias = table.alias ? ` AS ${printAlias(table.alias)}` : '';
   if (table.kind === 'table') return printExpression(table.name) + alias;

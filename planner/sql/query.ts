@@ -104,7 +104,7 @@ export function parseValues(cursor: Cursor): ValuesList {
   return { kind: 'values', at, rows };
 }
 
-function listEnds(cursor: Cursor): boolean {
+export function listEnds(cursor: Cursor): boolean {
   return cursor.peek().kind === 'end' || AFTER_LIST.has(cursor.peek().key);
 }
 

@@ -1,21 +1,25 @@
 import type { Cursor } from './cursor.ts';
 import { notSupported } from './errors.ts';
-import { words } from './keywords.ts';
+import { INTERVAL_UNITS, words } from './keywords.ts';
 import type { TypeName } from './syntax.ts';
 
 const COMPOSITES = words('struct row map union enum');
 
-/** A name of several words comes back as its one-word synonym. */
+/** Words that add nothing, such as the second of DOUBLE PRECISION, are dropped. */
 export function parseTypeName(cursor: Cursor): TypeName {
   const { key } = cursor.peek();
   if (COMPOSITES.has(key)) throw notSupported(`The type ${key.toUpperCase()}`, cursor.peek());
-  let { text, at } = cursor.identifier('a type');
+  const at = cursor.peek();
+  let { text } = cursor.identifier('a type');
   if (key === 'double') cursor.accept('precision');
   if (key === 'char' || key === 'character') cursor.accept('varying');
   const modifiers = cursor.sees('(') ? cursor.parenthesized(() => parseModifier(cursor)) : [];
   if (key === 'timestamp' || key === 'time') {
-    if (cursor.accept('with', 'time', 'zone')) text = `${key.toUpperCase()}TZ`;
+    if (cursor.accept('with', 'time', 'zone')) text = `${key.toUpperCase()} WITH TIME ZONE`;
     else cursor.accept('without', 'time', 'zone');
+  }
+  if (key === 'interval' && INTERVAL_UNITS.has(cursor.peek().key)) {
+    throw notSupported('An INTERVAL type with a unit', cursor.peek(), 'Write INTERVAL (amount) DAY.');
   }
   cursor.refuse('[', 'A list type');
   cursor.refuse('array', 'A list type');

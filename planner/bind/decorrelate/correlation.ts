@@ -20,8 +20,9 @@ import {
   substitute,
 } from '../../plan/index.ts';
 import { assign, assigned, extend, isOneRow, type Relation, type Site } from './building.ts';
-import { domainOf, withStableLimits } from './domain.ts';
+import { domainOf } from './domain.ts';
 import { freeColumns } from './free-columns.ts';
+import { withStableLimits } from './repeatable.ts';
 
 /**
  * A correlated plan, taken apart. For any outer row, it yields those rows of `plan` that meet the

@@ -7,19 +7,16 @@ import {
   type ColumnRef,
   columnsIn,
   type Expr,
-  expressionsOf,
   filter,
   isVolatile,
   outputIds,
   outputsOf,
   type Plan,
   project,
-  rewritePlan,
-  visitPlan,
 } from '../../plan/index.ts';
-import { notSupported } from '../../sql/errors.ts';
 import { distinct, type Relation, type Site } from './building.ts';
 import { copyPlan } from './copy.ts';
+import { checkRepeatable } from './repeatable.ts';
 
 /** `outer` must have been through `withStableLimits`. The result's columns correspond to `columns`. */
 export function domainOf(site: Site, outer: Plan, columns: readonly ColumnRef[]): Relation {
@@ -69,56 +66,4 @@ function optionalColumns(plan: Plan): Set<ColumnId> {
   const optional = outputIds(plan);
   for (const { id } of outputsOf(base)) optional.delete(id);
   return optional;
-}
-
-/** Refuses a plan whose copy may yield other values than the plan itself does. */
-export function checkRepeatable({ at }: Site, source: Plan, columns: readonly ColumnRef[]): void {
-  const hint = 'Store those rows with CREATE TABLE … AS first.';
-  const origins = columnsIn(columns);
-  visitPlan(source, (plan) => {
-    if (expressionsOf(plan).some(isVolatile)) {
-      throw notSupported('This correlated subquery over the result of a volatile function', at, hint);
-    }
-    if (plan.kind === 'union') {
-      for (const [index, { id }] of plan.columns.entries()) {
-        if (origins.has(id))
-          columnsIn(
-            plan.sources.map((sources) => sources[index]),
-            origins,
-          );
-      }
-    }
-    const assignments = plan.kind === 'project' ? plan.assignments : [];
-    for (const { column, expr } of plan.kind === 'aggregate' ? plan.groups : assignments) {
-      if (origins.has(column.id)) columnsIn([expr], origins);
-    }
-    for (const { column, fn, args } of plan.kind === 'aggregate' ? plan.calls : []) {
-      if (!origins.has(column.id) || column.type.kind !== 'float') continue;
-      // The last digits of a floating-point sum depend on the order in which threads add.
-      if (!fn.ignoresDuplicates && args.some(({ type }) => type.kind === 'float')) {
-        throw notSupported(`This correlated subquery over a floating-point ${fn.name}`, at, hint);
-      }
-      columnsIn(args, origins);
-    }
-  });
-}
-
-/** Breaks the ties under every LIMIT, so that the plan and its copies choose the same rows. */
-export function withStableLimits(root: Plan): Plan {
-  return rewritePlan(root, (plan) => {
-    if (plan.kind !== 'limit' || hasFixedOrder(plan.inputs[0])) return plan;
-    const [input] = plan.inputs;
-    const keys = input.kind === 'sort' ? input.keys : [];
-    const sorted = columnsIn(keys.map(({ column }) => column));
-    const others = outputsOf(input).filter(({ id }) => !sorted.has(id));
-    if (others.length === 0) return plan;
-    const tieBreakers = others.map((column) => ({ column, descending: false, nullsFirst: false }));
-    const inputs = input.kind === 'sort' ? input.inputs : [input];
-    return { ...plan, inputs: [{ kind: 'sort', inputs, keys: [...keys, ...tieBreakers] }] };
-  });
-}
-
-function hasFixedOrder(plan: Plan): boolean {
-  if (plan.kind === 'sort') return plan.keys.length === outputsOf(plan).length;
-  return plan.kind !== 'join' && plan.kind !== 'aggregate' && plan.inputs.every(hasFixedOrder);
 }

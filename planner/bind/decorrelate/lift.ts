@@ -22,6 +22,7 @@ import {
 import { assign, assigned, coalesce, extend } from './building.ts';
 import { type Correlation, type Lifted, sameValues } from './correlation.ts';
 import { limitEachPartition } from './partition-limit.ts';
+import { asSort } from './repeatable.ts';
 
 /** The result has every column of `plan`, and perhaps more. */
 export function lift(correlation: Correlation, plan: Plan): Lifted {
@@ -159,9 +160,9 @@ function liftUnion(correlation: Correlation, node: Union): Lifted {
 }
 
 function liftLimit(correlation: Correlation, node: Limit): Lifted {
-  const [input] = node.inputs;
+  const input = asSort(node.inputs[0]) ?? node.inputs[0];
   const order = input.kind === 'sort' ? input.keys : [];
   const { plan, conditions, keys } = correlation.partition(lift(correlation, input), []);
-  const rows = project(plan, [...outputsOf(node).map(passThrough), ...keys]);
+  const rows = project(plan, [...outputsOf(input).map(passThrough), ...keys]);
   return { plan: limitEachPartition(correlation.site, rows, assigned(keys), order, node), conditions };
 }

@@ -34,7 +34,7 @@ import {
 } from './building.ts';
 import { copyPlan } from './copy.ts';
 import { sameValues } from './correlation.ts';
-import { checkRepeatable, withStableLimits } from './domain.ts';
+import { checkRepeatable, withStableLimits } from './repeatable.ts';
 
 const MAX_COUNT = 10_000;
 
