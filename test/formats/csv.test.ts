@@ -123,6 +123,7 @@ describe('layout', () => {
     ['land,2019,2020\nPeru,1,2\n', ['land VARCHAR, 2019 BIGINT, 2020 BIGINT', 'Peru|1|2']],
     ['land,2019-01\nPeru,1\n', ['land VARCHAR, 2019-01 BIGINT', 'Peru|1']],
     ['Staff\n\nname,city\nAl,Rome\n', ['name VARCHAR, city VARCHAR', 'Al|Rome']],
+    ['7\n1,2,3\n4,5,6\n', ['column0 VARCHAR', '7', '1,2,3', '4,5,6']],
     ['a,A,,a\n1,2,3,4\n', ['a BIGINT, A_1 BIGINT, column2 BIGINT, a_2 BIGINT', '1|2|3|4']],
     [',a\n0,x\n1,y\n', ['column0 BIGINT, a VARCHAR', '0|x', '1|y']],
     ['n\r\n1\r\n\r\n2\r\n', ['n BIGINT', '1', '∅', '2']],
@@ -183,6 +184,7 @@ describe('inference loses nothing', () => {
     ['1,234,567 12', 'BIGINT', '1234567 12'],
     ['1.234,5 7', 'DOUBLE', '1234.5 7.0'],
     ['−1.5 (7.50) 2.25-', 'DOUBLE', '-1.5 -7.5 -2.25'],
+    ['+1.25 -2', 'DOUBLE', '1.25 -2.0'],
     ['(1) 2-', 'VARCHAR'],
     ['192.168.100.200', 'VARCHAR'],
     ['2024-02-29 2024/3/1', 'DATE', '2024-02-29 2024-03-01'],
@@ -351,4 +353,22 @@ describe('wherever the splits fall', () => {
     );
     fc.assert(property, { seed: 11, numRuns: 150 });
   });
+});
+
+test('a damaged file reads the same however it is split, or fails cleanly', () => {
+  const rows = Array.from({ length: 12 }, (_, id) => `${id},"a ""b"",\n${id},c,1",${id}.5\r\n`);
+  const original = Buffer.from(`id,note,kg\r\n${rows.join('')}`);
+  const damage = fc.array(
+    fc.tuple(fc.nat(original.length - 1), fc.constantFrom(...Buffer.from('",;\n\r \\\0é'))),
+    { maxLength: 3 },
+  );
+  const property = fc.property(damage, fc.nat(40), fc.integer({ min: 1, max: 100 }), (changes, cut, size) => {
+    const bytes = Buffer.from(original);
+    for (const [at, byte] of changes) bytes[at] = byte;
+    const content = bytes.subarray(0, bytes.length - cut);
+    const outcome = failure(content);
+    if (typeof outcome === 'string') expect(outcome).toMatch(/^(FILE_ERROR|DATA_ERROR)/);
+    else expect(read(content, { buffer_size: size })).toEqual(read(content));
+  });
+  fc.assert(property, { seed: 3, numRuns: 200 });
 });

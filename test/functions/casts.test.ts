@@ -48,7 +48,7 @@ async function expectLikeDuckDb(texts, types) {
   const rows = (await duck.runAndReadAll(`SELECT ${expr} FROM unnest([${list}]) t(text)`)).getRows();
   const differences = texts
     .map(
-      (text, index) => `${text} as ${types.map(typeName).join(', ')}: ${data[index]}, not ${rows[index][0]}`,
+      (text, index) => `${text} as ${types.map(typeName).join(', ')}: ${data[index]}, not ${String(rows[index][0])}`,
     )
     .filter((_, index) => data[index] !== rows[index][0]);
   expect.soft(differences).toEqual([]);

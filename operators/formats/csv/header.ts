@@ -91,7 +91,10 @@ function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
   const verdict = judgeFirst(table);
   if (verdict === 'header') return !isTable(titles);
   if (table.length < 2 || regularity(table) < 1) return false;
-  if (verdict === 'data') return titles.length === 1 && titles[0].fields.length === 1 && width > 2;
+  if (verdict === 'data') {
+    const [{ fields }] = titles;
+    return titles.length === 1 && fields.length === 1 && lookOf(fields[0]) === 'word' && width > 2;
+  }
   const standAlone = titles.every(({ fields }) => fields.slice(1).every((field) => bare(field) === ''));
   if (!standAlone || filled(first) < width) return false;
   const isSetApart = first.followsBlank || filled(titles[titles.length - 1]) === 0;

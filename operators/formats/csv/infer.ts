@@ -104,16 +104,14 @@ class Search {
 
 function complete(sample: Sample, searches: readonly Search[]): void {
   const isOpen = (search: Search): boolean => search.candidate !== undefined;
-  for (
-    let open = searches.filter(isOpen);
-    open.length > 0;
-    open = open.filter((search) => search.isStale && isOpen(search))
-  ) {
+  let open = searches.filter(isOpen);
+  while (open.length > 0) {
     for (const search of open) search.restart();
     for (const batch of sample.batches()) {
       for (const search of open) search.try(batch);
       if (!open.some(isOpen)) break;
     }
+    open = open.filter((search) => search.isStale && isOpen(search));
   }
 }
 

@@ -134,8 +134,6 @@ class Splitter {
       this.read({ ...dialect, quote, escape: quote === '' ? '' : options.escape || escape });
     const quote = options.quote ?? '"';
     const usual = read(quote);
-    const isSound = ({ head, table }: Reading): boolean =>
-      !head.isDamaged && table.length > 0 && regularity(table) === 1;
     if (!isSound(usual) && text.includes(`\\${quote}`)) {
       const backslashed = read(quote, '\\');
       if (isSound(backslashed)) return backslashed;
@@ -143,15 +141,10 @@ class Splitter {
     if (options.quote !== undefined) return usual;
     // Many programs write tabs and quote nothing.
     if (usual.head.isDamaged && dialect.delimiter === '\t' && isSound(read(''))) return read('');
-    if (
-      usual.head.lines.some(({ fields }) => fields.some((field) => /^'.*'$|^'[^']*$/s.test(field))) &&
-      !hasQuoted(usual, '"')
-    ) {
-      const single = read("'");
-      if (isSound(single) && single.head.strayQuotes === 0 && (!isSound(usual) || hasQuotedColumn(single)))
-        return single;
-    }
-    return usual;
+    if (!hasQuoted(usual, "'") || hasQuoted(usual, '"')) return usual;
+    const single = read("'");
+    const isClean = isSound(single) && single.head.strayQuotes === 0;
+    return isClean && (!isSound(usual) || hasQuotedColumn(single)) ? single : usual;
   }
 
   private read(dialect: Dialect): Reading {
@@ -161,6 +154,10 @@ class Splitter {
       skip === undefined && header !== false && !dialect.nullPadding ? countTitles(head.lines) : 0;
     return { dialect, head, table: head.lines.slice(titles) };
   }
+}
+
+function isSound({ head, table }: Reading): boolean {
+  return !head.isDamaged && table.length > 0 && regularity(table) === 1;
 }
 
 function hasQuoted({ table }: Reading, quote: string): boolean {

@@ -44,7 +44,7 @@ function respell(
 ): string | undefined {
   if (timeFormat !== undefined) return toIsoTime(text, timeFormat);
   if (!isNumeric(type)) return text;
-  const signed = text.replace(OTHER_NEGATIVE, '-$1$2$3');
+  const signed = text.replace(OTHER_NEGATIVE, '-$1$2$3').replace(PLUS_BEFORE_FRACTION, '');
   const ungrouped = thousands === undefined ? signed : ungroup(signed, thousands);
   if (!decimalComma) return ungrouped;
   return ungrouped.includes('.') ? undefined : ungrouped.replace(',', '.');
@@ -52,6 +52,8 @@ function respell(
 
 /** A true minus sign, or an accountant's `(7.50)` and `7.50-`. Without the cents those could be a note or a grade. */
 const OTHER_NEGATIVE = /^(?:\u2212(\d.*)|\((\d[\d.,]*[.,]\d\d)\)|(\d[\d.,]*[.,]\d\d)-)$/;
+/** `+1.25` is no telephone number. */
+const PLUS_BEFORE_FRACTION = /^\+(?=\d+[.,]\d{1,6}$)/;
 const GROUPED = /^-?[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*(?!\d)/;
 
 function ungroup(text: string, marks: string): string {
