@@ -1,5 +1,5 @@
 /** `date_trunc` finds where a period starts, and `date_diff` counts the starts between two moments. */
-import { BIGINT, TIMESTAMP, TIMESTAMPTZ } from '../../planner/index.ts';
+import { BIGINT, INTERVAL, TIMESTAMP, TIMESTAMPTZ } from '../../planner/index.ts';
 import { INT64_RANGE } from '../memory/index.ts';
 import {
   MICROS_A_DAY,
@@ -8,6 +8,7 @@ import {
   MICROS_AN_HOUR,
   TIMESTAMP_RANGE,
 } from './calendar.ts';
+import { fieldsOf, type IntervalField, intervalOf, mapFields } from './intervals.ts';
 import {
   civilOf,
   firstDayOf,
@@ -20,7 +21,7 @@ import {
 } from './moment.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from './overloads.ts';
 import { checkingPart, forPart, type PartTable } from './part-names.ts';
-import type { Whole } from './whole.ts';
+import { Whole } from './whole.ts';
 
 interface Period {
   /** In microseconds. */
@@ -109,6 +110,38 @@ const TRUNCATIONS = MOMENT_TYPES.map((type) =>
   }),
 );
 
+/** The field of an interval that counts each period, and in what multiples. */
+const INTERVAL_PERIODS: PartTable<readonly [IntervalField, bigint]> = {
+  millennium: ['months', 12_000n],
+  century: ['months', 1200n],
+  decade: ['months', 120n],
+  year: ['months', 12n],
+  quarter: ['months', 3n],
+  month: ['months', 1n],
+  week: ['days', 7n],
+  day: ['days', 1n],
+  hour: ['micros', MICROS_AN_HOUR],
+  minute: ['micros', MICROS_A_MINUTE],
+  second: ['micros', MICROS_A_SECOND],
+  millisecond: ['micros', 1000n],
+  microsecond: ['micros', 1n],
+};
+
+const COARSEST_FIRST: readonly IntervalField[] = ['months', 'days', 'micros'];
+
+const INTERVAL_TRUNCATION = takes(['VARCHAR', 'INTERVAL'], INTERVAL, (e, [name, interval], call) => {
+  const fields = fieldsOf(e.f, interval);
+  return forPart(e, name, call, INTERVAL_PERIODS, ([last, size]) => {
+    const truncated = mapFields((field) => {
+      if (field === last) return fields[field].over(size).times(size);
+      return COARSEST_FIRST.indexOf(field) < COARSEST_FIRST.indexOf(last)
+        ? fields[field]
+        : Whole.constant(e.f, 0n);
+    });
+    return intervalOf(truncated, call.checks);
+  });
+});
+
 const DIFFERENCES = MOMENT_TYPES.map((type) =>
   takes(['VARCHAR', type, type], BIGINT, (e, [name, ...values], call) => {
     const [from, to] = values.map((value) => momentOf(e.f, value, call.args[1].type));
@@ -121,6 +154,10 @@ const DIFFERENCES = MOMENT_TYPES.map((type) =>
 const checkingPeriod = (overload: Overload): Overload => checkingPart(PERIODS, overload);
 
 export const DATE_PERIOD_FUNCTIONS = [
-  scalar('date_trunc', TRUNCATIONS.map(checkingPeriod), { ...CAN_FAIL, aliases: ['datetrunc'] }),
+  scalar(
+    'date_trunc',
+    [...TRUNCATIONS.map(checkingPeriod), checkingPart(INTERVAL_PERIODS, INTERVAL_TRUNCATION)],
+    { ...CAN_FAIL, aliases: ['datetrunc'] },
+  ),
   scalar('date_diff', DIFFERENCES.map(checkingPeriod), { ...CAN_FAIL, aliases: ['datediff'] }),
 ];

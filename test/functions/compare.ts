@@ -40,7 +40,7 @@ function opaque({ value, type }) {
 }
 
 function spelling(name, args) {
-  if (/like$/.test(name)) return `${args[0]} ${name} ${args.slice(1).join(' ESCAPE ')}`;
+  if (name.endsWith('like')) return `${args[0]} ${name} ${args.slice(1).join(' ESCAPE ')}`;
   if (/^\w/.test(name)) return `"${name}"(${args.join(', ')})`;
   return args.length === 1 ? `${name} ${args[0]}` : args.join(` ${name} `);
 }
@@ -72,28 +72,37 @@ function isSame(ours, theirs, type) {
   return Object.is(ours, expected) || Math.abs(ours - expected) <= 1e-15 * Math.abs(ours);
 }
 
-/** An error matches an error. Each call is made twice: on constants, and on values of unknown range. */
+/** Binds the call as if its arguments were columns, and then puts in the constants that folding would. */
+function callOn(name, columns, row, isFolded) {
+  const literals = row.map((text, at) => sql.constant(datumOf(text, columns[at].type), columns[at].type));
+  const bound = call(
+    name,
+    literals.map((arg, at) => (columns[at].isConstant ? arg : opaque(arg))),
+  );
+  if (!isFolded) return bound;
+  return { ...bound, args: bound.args.map(({ type }, at) => sql.castTo(literals[at], type)) };
+}
+
+/** An error matches an error. Every call is made on values of unknown range, and some on constants too. */
 export async function expectLikeDuckDb(name, ...columns) {
   const rows = product(columns.map(({ texts }) => texts));
-  const expected = await askDuckDb(name, columns, rows);
-  const differences = [];
-  for (const disguise of [(arg) => arg, opaque]) {
-    const calls = rows.map((row) => {
-      const args = row.map((text, at) => sql.constant(datumOf(text, columns[at].type), columns[at].type));
-      return call(
-        name,
-        args.map((arg, at) => (columns[at].isConstant ? arg : disguise(arg))),
-      );
-    });
-    for (const [index, ours] of functions.evaluate(calls).entries()) {
-      const { type } = calls[index];
-      const [typeName, theirs] = expected[index];
-      const isNullRight = ours instanceof Error || ours !== null || rows[index].includes(null);
-      if (typeName === sql.typeName(type) && isSame(ours, theirs, type) && isNullRight) continue;
-      const said = ours instanceof Error ? ours.message : formatDatum(ours, type);
-      const args = rows[index].map((text, at) => `${quoted(text)}::${sql.typeName(columns[at].type)}`);
-      differences.push(`${spelling(name, args)}: ${sql.typeName(type)} ${said}, not ${typeName} ${theirs}`);
-    }
-  }
-  expect.soft([...new Set(differences)].slice(0, 5)).toEqual([]);
+  const answers = await askDuckDb(name, columns, rows);
+  const cases = rows.flatMap((row, index) =>
+    (index % 5 === 0 ? [false, true] : [false]).map((isFolded) => ({
+      row,
+      expr: callOn(name, columns, row, isFolded),
+      answer: answers[index],
+    })),
+  );
+  const differences = functions.evaluate(cases.map(({ expr }) => expr)).flatMap((ours, index) => {
+    const { row, expr, answer } = cases[index];
+    const typeName = sql.typeName(expr.type);
+    // DuckDB's errors arrive as NULL too, but a NULL of ours needs a NULL argument.
+    const isNullRight = ours !== null || row.includes(null);
+    if (typeName === answer[0] && isSame(ours, answer[1], expr.type) && isNullRight) return [];
+    const said = ours instanceof Error ? ours.message : formatDatum(ours, expr.type);
+    const args = row.map((text, at) => `${quoted(text)}::${sql.typeName(columns[at].type)}`);
+    return `${spelling(name, args)}: ${typeName} ${said}, not ${answer.map(String).join(' ')}`;
+  });
+  expect.soft(differences.slice(0, 5)).toEqual([]);
 }

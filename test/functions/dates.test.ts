@@ -75,6 +75,7 @@ describe('agrees with DuckDB', () => {
   test('on periods', async () => {
     const periods = constants(VARCHAR, `${PERIODS} isoyear`.split(' '));
     for (const column of [DATES, TIMESTAMPS, ZONED]) await expectLikeDuckDb('date_trunc', periods, column);
+    await expectLikeDuckDb('date_trunc', constants(VARCHAR, PERIODS.split(' ')), INTERVALS);
     await expectLikeDuckDb('date_trunc', strings('month|hour'), ZONED);
     await expectLikeDuckDb('date_diff', periods, DATES, values(DATE, '2020-12-30'));
     await expectLikeDuckDb('date_diff', periods, values(TIMESTAMP, '2000-01-08 00:29:59.5'), TIMESTAMPS);

@@ -5,7 +5,6 @@ import {
   decimal,
   type Expr,
   HUGEINT,
-  INTERVAL,
   MAX_PRECISION,
   type Range,
   type Resolution,
@@ -15,6 +14,7 @@ import {
   type SqlType,
   scaleOf,
   signedRange,
+  TIMESTAMP,
   TINYINT,
   typeName,
 } from '../../../planner/index.ts';
@@ -92,8 +92,9 @@ function resolveSum(args: readonly Expr[]): Resolution | undefined {
 }
 
 function resolveAverage(args: readonly Expr[]): Resolution | undefined {
-  if (args.length === 1 && args[0].type.kind === 'interval')
-    return { parameters: [INTERVAL], returns: INTERVAL };
+  if (args.length !== 1) return undefined;
+  const given = args[0].type.kind === 'date' ? TIMESTAMP : args[0].type;
+  if (given.kind === 'interval' || given.kind === 'timestamp') return { parameters: [given], returns: given };
   const type = addendType(args);
   return type && { parameters: [type], returns: DOUBLE };
 }
@@ -125,8 +126,15 @@ function averageInterval(e: Emitter, totals: readonly Value[], count: Value): Va
   return { kind: 'interval', months: means[0].toI32(), days: means[1].toI32(), micros: means[2].value.low };
 }
 
+function averageTimestamp(e: Emitter, sum: Value, count: Value): Value {
+  const [total, rows] = [sum, count].map((value) => new Whole(e.f, expect('exact', value)));
+  const roundsUp = Whole.ofI32(e.f, total.remainder(rows).times(2n).isAbove(rows), rangeOf(0n, 1n));
+  return total.over(rows).plus(roundsUp).knownWithin(INT64_RANGE).value;
+}
+
 function average(e: Emitter, state: readonly Value[], count: Value, { args: [type] }: AggregateTypes): Value {
   if (type.kind === 'interval') return averageInterval(e, state, count);
+  if (type.kind === 'timestamp') return averageTimestamp(e, state[0], count);
   const total = expect('float', emitCast(e, state[0], totalType(type), DOUBLE, false));
   return floatValue(e, total.number.div(exactToF64(e.f, expect('exact', count))));
 }
@@ -159,7 +167,7 @@ export const SUM_AGGREGATES = [
   aggregate({
     name: 'avg',
     aliases: ['mean'],
-    forms: ['avg(INTEGER)', 'avg(DECIMAL)', 'avg(DOUBLE)', 'avg(INTERVAL)'],
+    forms: ['avg(INTEGER)', 'avg(DECIMAL)', 'avg(DOUBLE)', 'avg(TIMESTAMP)', 'avg(INTERVAL)'],
     accumulator: TOTAL,
     resolve: resolveAverage,
     result: average,
