@@ -37,6 +37,9 @@ const NEUTRAL_GROUPING = "\u00a0\u202f'’";
 const MAX_SCALE = 18;
 /** A two-digit year is not among these, since its century would be a guess. */
 const DATE_FORMATS: readonly (readonly [string, Convention?])[] = [
+  // Yearly figures read the same in either order.
+  ['01/01/%Y'],
+  ['1/1/%Y'],
   ['%d/%m/%Y', 'day first'],
   ['%m/%d/%Y', 'month first'],
   ['%d-%m-%Y', 'day first'],

@@ -80,7 +80,8 @@ function mayStartTable(line: Line, next: Line | undefined, width: number): boole
   // A spreadsheet pads its titles to the width of the table.
   const isSparse = filled(line) <= (width < WIDE_TABLE ? 1 : 2);
   const fits = length === width || (length === width - 1 && hasTrailingDelimiter(next, length));
-  return fits && !isSparse && !isComment(line);
+  // `#id,name` is a header, though it starts as a comment does.
+  return fits && !isSparse && !/^#[ #]/.test(line.fields[0]);
 }
 
 function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
@@ -91,6 +92,8 @@ function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
   const verdict = judgeFirst(table);
   if (verdict === 'header') return !isTable(titles);
   if (table.length < 2 || regularity(table) < 1) return false;
+  // One word right above the rest names a single column, whose values happen to hold the delimiter.
+  if (titles.length === 1 && !first.followsBlank && !bare(titles[0].fields[0]).includes(' ')) return false;
   if (verdict === 'data') {
     const [{ fields }] = titles;
     return titles.length === 1 && fields.length === 1 && lookOf(fields[0]) === 'word' && width > 2;
