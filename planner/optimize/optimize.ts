@@ -51,6 +51,7 @@ const PASSES: readonly { readonly name?: string; readonly run: Rewrite }[] = [
   { name: 'order_filters', run: onPlan(orderFilters) },
   { name: 'order_joins', run: onPlan(orderJoins) },
   { name: 'aggregate_early', run: onPlan(aggregateEarly) },
+  { name: 'drop_null_checks', run: onPlan(dropNullChecks) },
   { run: onPlan(lowerDistinct) },
   { run: narrowColumns },
 ];

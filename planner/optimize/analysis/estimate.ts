@@ -104,7 +104,12 @@ function aggregated({ groups, calls }: Aggregate, input: Estimate): Estimate {
   const spreads = groups.map(({ expr }) => spreadOf(expr, input));
   const rows = plausibleRows(Math.min(input.rows, combinations(spreads)));
   const refs = [...groups, ...calls].map(({ column }) => column);
-  return defining(rows, refs, (position) => spreads[position] ?? guessedSpread(rows));
+  return defining(rows, refs, (position) => {
+    if (position < groups.length) return spreads[position];
+    // Different counts add up to at least 1 + 2 + 3 + …
+    const isCount = calls[position - groups.length].fn.name === 'count';
+    return { ...guessedSpread(isCount ? Math.min(rows, Math.sqrt(2 * input.rows)) : rows), aggregated: true };
+  });
 }
 
 /** The columns of one table have no more combinations than it has rows, however often joins repeat them. */

@@ -8,7 +8,6 @@ import {
   type ColumnId,
   canFail,
   type Expr,
-  isNumeric,
   outputsOf,
   type Plan,
   type Range,
@@ -31,16 +30,26 @@ export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
 
 function isSafeCall(call: Call, inputs: readonly Plan[]): boolean {
   const { fn, args, type } = call;
-  if (args.length !== 2) return false;
   const [left, right] = args;
-  if (fn.name === '/' || fn.name === '//' || fn.name === '%') {
-    const divisor = right.kind === 'constant' ? Number(right.value) : 0;
-    return divisor >= 1 && isNumeric(type) && (type.kind !== 'decimal' || fn.name === '%');
+  switch (fn.name) {
+    case '+':
+    case '-':
+    case '*':
+      if (type.kind === 'timestamp') return isOrdinaryTime(left, inputs) && isOrdinaryStep(right);
+      return type.kind === 'float' || fits(arithmeticRange(call, inputs), type);
+    case '/':
+    case 'abs':
+    case 'round':
+      return type.kind === 'float';
+    case '//':
+    case '%':
+      return right.kind === 'constant' && Number(right.value) >= 1;
+    case 'date_trunc':
+    case 'date_diff':
+      return left.kind === 'constant' && args.slice(1).every((time) => isOrdinaryTime(time, inputs));
+    default:
+      return false;
   }
-  if (fn.name !== '+' && fn.name !== '-' && fn.name !== '*') return false;
-  if (type.kind === 'float') return true;
-  if (type.kind === 'timestamp') return isOrdinaryTime(left, inputs) && isOrdinaryStep(right);
-  return fits(arithmeticRange(call, inputs), type);
 }
 
 function isSafeCast(cast: Cast, inputs: readonly Plan[]): boolean {

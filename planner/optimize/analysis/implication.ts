@@ -3,13 +3,14 @@ import {
   type ColumnId,
   type ColumnRef,
   type Expr,
+  expressionsOf,
   exprKey,
   type Plan,
   substitute,
 } from '../../plan/index.ts';
 import { asConstantComparison } from './predicates.ts';
 
-/** The predicates that follow from these, and from the conditions of the inner joins among `inputs`. */
+/** The predicates that follow from these, and from the filters and inner joins at the top of `inputs`. */
 export function impliedByEqualities(predicates: readonly Expr[], inputs: readonly Plan[]): Expr[] {
   const restrictions = predicates.filter((predicate) => restrictedColumn(predicate) !== undefined);
   if (restrictions.length === 0) return [];
@@ -35,8 +36,9 @@ export function restrictedColumn(predicate: Expr): ColumnId | undefined {
 }
 
 function innerConditions(plan: Plan): Expr[] {
-  if (plan.kind !== 'join' || plan.type !== 'inner') return [];
-  return [...plan.conditions, ...plan.inputs.flatMap(innerConditions)];
+  const keepsOnlyMatches = plan.kind === 'filter' || (plan.kind === 'join' && plan.type === 'inner');
+  if (!keepsOnlyMatches) return [];
+  return [...expressionsOf(plan), ...plan.inputs.flatMap(innerConditions)];
 }
 
 function equalColumns(predicates: readonly Expr[]): Map<ColumnId, readonly ColumnRef[]> {

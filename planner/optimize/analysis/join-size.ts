@@ -1,5 +1,5 @@
 /** How many rows a join yields. */
-import { type Expr, type JoinKey, type JoinType } from '../../plan/index.ts';
+import type { Expr, JoinKey, JoinType } from '../../plan/index.ts';
 import { selectivity } from './selectivity.ts';
 import { type Estimate, type Spread, sharedDomain, spreadOf } from './spread.ts';
 
@@ -18,17 +18,18 @@ export interface Matching {
 }
 
 /**
- * One pair of rows in this many agrees on all keys. Several columns of one table that are compared with
- * several of another are not independent: they make up one key, with no more values than the smaller
- * table has rows.
+ * One pair of rows in this many agrees on all keys. Keys are not independent: together they have no more
+ * values than the largest table has rows. Several columns of one table, compared with several of
+ * another, are taken for a foreign key to the smaller.
  */
 export function keyDomain(keys: readonly KeySpreads[]): number {
   const domains = keys.map(([left, right]) => sharedDomain(left, right));
-  const independent = domains.reduce((product, domain) => product * domain, 1);
-  if (keys.length < 2) return independent;
+  if (keys.length < 2) return domains[0] ?? 1;
+  const independent = domains.reduce((product, domain) => product * domain);
+  const sizes = keys.flat().map(({ table, domain }) => table?.rows ?? domain);
   const [{ table: left }, { table: right }] = keys[0];
-  if (!left || !right || keys.some(([a, b]) => a.table !== left || b.table !== right)) return independent;
-  return Math.max(...domains, Math.min(independent, left.rows, right.rows));
+  const isComposite = left && right && keys.every(([a, b]) => a.table === left && b.table === right);
+  return Math.max(...domains, Math.min(independent, isComposite ? Math.min(...sizes) : Math.max(...sizes)));
 }
 
 export function sideBySide(left: Estimate, right: Estimate): Estimate {

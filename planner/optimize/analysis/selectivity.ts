@@ -5,8 +5,10 @@ import { asConstantComparison, type ConstantComparison } from './predicates.ts';
 import { atMost, type Estimate, type Spread, sharedDomain, spreadOf } from './spread.ts';
 
 /** Shares for when statistics say nothing. */
-const EQUAL = 0.05;
+const EQUAL = 0.1;
 const UNEQUAL = 0.3;
+/** HAVING mostly looks for the few groups that stand out. */
+const OUTSTANDING = 0.05;
 const NULLS = 0.1;
 const PATTERN = 0.1;
 const OTHER = 0.3;
@@ -39,10 +41,12 @@ function narrow(input: Estimate, predicates: readonly Expr[]): Narrowing {
     const before = column === undefined ? undefined : current.spread(column);
     if (column === undefined || before === undefined) continue;
     const comparison = asConstantComparison(predicate);
+    const listed = predicate.kind === 'in' ? predicate.values.length : comparison?.op === '=' ? 1 : Infinity;
     spreads.set(column, {
       ...before,
-      distinct: Math.max(1, before.distinct * kept),
-      domain: Math.max(1, before.domain * kept),
+      distinct: Math.max(1, Math.min(listed, before.distinct * kept)),
+      domain: Math.max(1, Math.min(listed, before.domain * kept)),
+      guessed: before.guessed && listed === Infinity,
       bounds: (comparison && boundsAfter(comparison, before)) ?? before.bounds,
     });
   }
@@ -88,7 +92,7 @@ function constantSelectivity(comparison: ConstantComparison, input: Estimate): n
   if (op === '=' || op === 'is') return shareOfOneValue(spread);
   if (op === '<>' || op === 'is not') return Math.max(EQUAL, 1 - shareOfOneValue(spread));
   const [before, after] = [spread.bounds, boundsAfter(comparison, spread)];
-  if (before === undefined || after === undefined) return UNEQUAL;
+  if (before === undefined || after === undefined) return spread.aggregated ? OUTSTANDING : UNEQUAL;
   return Math.max(LEAST_RANGE, (after.max - after.min + 1) / (before.max - before.min + 1));
 }
 

@@ -67,7 +67,7 @@ export interface JoinGraph {
   readonly relations: readonly Relation[];
   readonly equivalences: readonly Equivalence[];
   readonly predicates: readonly Predicate[];
-  /** Predicates that may fail or are volatile. They wait, in order, until all is joined. */
+  /** Predicates that may fail wait, in order, until all is joined. */
   readonly deferred: readonly Expr[];
 }
 
@@ -79,27 +79,24 @@ export function overlaps(a: RelationSet, b: RelationSet): boolean {
   return (a & b) !== 0n;
 }
 
-function isMovable(expr: Expr, plan: Plan): boolean {
-  return !isVolatile(expr) && !mayFail(expr, plan.inputs);
-}
-
 /** A key is evaluated on all the rows of its side, wherever its join stands. */
-function isMovableIn(expr: Expr, join: Join): boolean {
-  return (
-    isMovable(expr, join) ||
-    asJoinKey(expr, outputIds(join.inputs[0]), outputIds(join.inputs[1])) !== undefined
-  );
+function isMovableIn(expr: Expr, { inputs }: Join): boolean {
+  return !mayFail(expr, inputs) || asJoinKey(expr, outputIds(inputs[0]), outputIds(inputs[1])) !== undefined;
 }
 
-export function isReorderable(plan: Plan): plan is Join {
-  if (plan.kind !== 'join') return false;
+/** Whether `plan` is a join, perhaps under filters, that can be part of a graph. */
+export function isReorderable(plan: Plan): boolean {
+  if (plan.kind !== 'join' && plan.kind !== 'filter') return false;
+  const exprs = expressionsOf(plan);
+  if (exprs.some(isVolatile)) return false;
+  if (plan.kind === 'filter') return isReorderable(plan.inputs[0]);
   if (plan.type === 'inner') return true;
   const attaches = ['left', 'semi', 'anti', 'mark'].includes(plan.type);
-  return attaches && expressionsOf(plan).every((expr) => isMovableIn(expr, plan));
+  return attaches && exprs.every((expr) => isMovableIn(expr, plan));
 }
 
 /** `prepare` is given each relation, the leftmost first, to order the joins inside it. */
-export function joinGraph(root: Join, prepare: (plan: Plan, index: number) => Plan): JoinGraph {
+export function joinGraph(root: Plan, prepare: (plan: Plan, index: number) => Plan): JoinGraph {
   return new GraphBuilder(prepare).build(root);
 }
 
@@ -112,7 +109,7 @@ class GraphBuilder {
 
   constructor(private readonly prepare: (plan: Plan, index: number) => Plan) {}
 
-  build(root: Join): JoinGraph {
+  build(root: Plan): JoinGraph {
     this.collect(root);
     const predicates: Predicate[] = [];
     for (const expr of this.conditions) {
@@ -126,26 +123,25 @@ class GraphBuilder {
   }
 
   private collect(plan: Plan): void {
-    const [left, right] = plan.inputs;
-    if (plan.kind === 'filter' && isReorderable(left)) {
-      this.collect(left);
-      for (const expr of plan.predicates) this.addCondition(expr, isMovable(expr, plan));
-    } else if (!isReorderable(plan)) {
-      this.addRelation(plan);
-    } else if (plan.type === 'inner') {
-      this.collect(left);
-      this.collect(right);
-      for (const expr of plan.conditions) this.addCondition(expr, isMovableIn(expr, plan));
-    } else {
-      this.collect(left);
-      this.addRelation(right, plan);
+    if (!isReorderable(plan)) return this.addRelation(plan);
+    if (plan.kind === 'join' && plan.type !== 'inner') {
+      this.collect(plan.inputs[0]);
+      return this.addRelation(plan.inputs[1], plan);
+    }
+    for (const input of plan.inputs) this.collect(input);
+    for (const expr of expressionsOf(plan)) {
+      const movable = this.needsJoin(expr) && (this.isKey(expr) || !mayFail(expr, plan.inputs));
+      (movable ? this.conditions : this.deferred).push(expr);
     }
   }
 
-  private addCondition(expr: Expr, movable: boolean): void {
+  private needsJoin(expr: Expr): boolean {
     const set = this.setOf([expr]);
-    const isAlone = this.relations.some((relation) => !relation.attachment && contains(relation.set, set));
-    (movable && !isAlone ? this.conditions : this.deferred).push(expr);
+    return !this.relations.some((relation) => !relation.attachment && contains(relation.set, set));
+  }
+
+  private isKey(expr: Expr): boolean {
+    return expr.kind === 'compare' && expr.op === '=' && expr.args.every((arg) => this.member(arg));
   }
 
   private addRelation(written: Plan, join?: Join): void {

@@ -18,7 +18,6 @@ import {
   mapInputs,
   outputIds,
   type Plan,
-  type Project,
   someExpr,
   substitute,
   type Union,
@@ -45,7 +44,7 @@ function push(plan: Plan, predicates: readonly Expr[]): Plan {
       return filter({ ...plan, filters: withoutRepeats([...plan.filters, ...moved]) }, held);
     }
     case 'project':
-      return pushThroughProject(plan, predicates);
+      return pushThroughAssignments(plan, plan.assignments, predicates);
     case 'aggregate':
       return pushThroughAggregate(plan, predicates);
     case 'union':
@@ -107,10 +106,6 @@ function onlyRenames(predicate: Expr, values: ReadonlyMap<ColumnId, Expr>): bool
   return !someExpr(predicate, (node) => node.kind === 'column' && values.get(node.id)?.kind !== 'column');
 }
 
-function pushThroughProject(plan: Project, predicates: readonly Expr[]): Plan {
-  return pushThroughAssignments(plan, plan.assignments, predicates);
-}
-
 function pushThroughAggregate(plan: Aggregate, predicates: readonly Expr[]): Plan {
   if (plan.groups.length === 0) return filter(mapInputs(plan, pushFilters), predicates);
   // 0.0 and -0.0 fall in one group, as do a month and 30 days, yet a predicate can tell them apart.
@@ -137,7 +132,6 @@ function pushIntoInnerJoin(plan: Join, above: readonly Expr[]): Plan {
   const right: Expr[] = [];
   const conditions: Expr[] = [];
   const held: Expr[] = [];
-  // A failing predicate may not overtake the conditions of joins further down, either: `push` sees to that.
   for (const predicate of [...written, ...impliedByEqualities(written, plan.inputs)]) {
     const side = readsOnly(predicate, leftIds) ? left : readsOnly(predicate, rightIds) ? right : undefined;
     const isGuarded = side === undefined || conditions.length > 0 || held.length > 0;
@@ -153,6 +147,7 @@ function pushIntoInnerJoin(plan: Join, above: readonly Expr[]): Plan {
 
 /** Whether `predicate` is a key for one of the inner joins that `plan` is made of. */
 function isKeyBelow(predicate: Expr, plan: Plan): boolean {
+  if (plan.kind === 'filter') return isKeyBelow(predicate, plan.inputs[0]);
   if (plan.kind !== 'join' || plan.type !== 'inner' || predicate.kind !== 'compare') return false;
   const [left, right] = plan.inputs.map(outputIds);
   return (
