@@ -5,6 +5,7 @@ import { dropNullChecks } from './rewrites/drop-null-checks.ts';
 import { factorOrs } from './rewrites/factor-ors.ts';
 import { foldConstants } from './rewrites/fold-constants.ts';
 import { implyFilters } from './rewrites/imply-filters.ts';
+import { leftToAnti } from './rewrites/left-to-anti.ts';
 import { lowerDistinct } from './rewrites/lower-distinct.ts';
 import { lowerValues } from './rewrites/lower-values.ts';
 import { markToSemi } from './rewrites/mark-to-semi.ts';
@@ -45,6 +46,7 @@ const PASSES: readonly { readonly name?: string; readonly run: Rewrite }[] = [
   { name: 'push_filters', run: onPlan(pushFilters) },
   { name: 'unwrap_casts', run: onPlan(unwrapCasts) },
   { name: 'simplify_booleans', run: onPlan(simplifyBooleans) },
+  { name: 'left_to_anti', run: leftToAnti },
   { name: 'propagate_empty', run: onPlan(propagateEmpty) },
   { name: 'top_n', run: onPlan(topN) },
   // By cost.

@@ -5,8 +5,8 @@
 import {
   type Call,
   type Cast,
-  type ColumnId,
   canFail,
+  constant,
   type Expr,
   outputsOf,
   type Plan,
@@ -16,6 +16,7 @@ import {
   type SqlType,
   scaleOf,
 } from '../../plan/index.ts';
+import { columnFact } from './column-fact.ts';
 
 export const MICROS_PER_DAY = 86_400_000_000n;
 
@@ -25,7 +26,7 @@ const ORDINARY_DAYS = 3_650_000n;
 export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
   if (expr.args.some((arg) => mayFail(arg, inputs))) return true;
   if (expr.kind === 'call') return expr.fn.canFail && !isSafeCall(expr, inputs);
-  return expr.kind === 'cast' && canFail(expr) && !isSafeCast(expr, inputs);
+  return expr.kind === 'cast' && !isSafeCast(expr, inputs);
 }
 
 function isSafeCall(call: Call, inputs: readonly Plan[]): boolean {
@@ -54,6 +55,7 @@ function isSafeCall(call: Call, inputs: readonly Plan[]): boolean {
 
 function isSafeCast(cast: Cast, inputs: readonly Plan[]): boolean {
   const [operand] = cast.args;
+  if (!canFail({ ...cast, args: [constant(null, operand.type)] })) return true;
   const [from, to] = [operand.type.kind, cast.type.kind];
   if (from === 'timestamp') return to === 'date' || to === 'timestamp';
   if (from === 'date') return to === 'timestamp' && isOrdinaryTime(operand, inputs);
@@ -88,21 +90,24 @@ function rangeOf(expr: Expr, inputs: readonly Plan[]): Range | undefined {
   else if (expr.kind === 'constant' && typeof expr.value === 'bigint') {
     range = { min: expr.value, max: expr.value };
   }
-  return range ?? rangeOfType(expr.type);
+  // What lies outside the type has failed already.
+  return fits(range, expr.type) ? range : rangeOfType(expr.type);
 }
 
-function columnRange(id: ColumnId, inputs: readonly Plan[]): Range | undefined {
-  const plan = inputs.find((input) => outputsOf(input).some((column) => column.id === id));
-  if (plan === undefined || plan.kind === 'union') return undefined;
-  if (plan.kind === 'scan') {
-    const scanned = plan.columns.find(({ column }) => column.id === id);
-    return scanned && plan.table.columns[scanned.index].statistics.range;
+const columnRange = columnFact((plan, position): Range | undefined => {
+  switch (plan.kind) {
+    case 'scan':
+      return plan.table.columns[plan.columns[position].index].statistics.range;
+    case 'project':
+      return rangeOf(plan.assignments[position].expr, plan.inputs);
+    case 'aggregate':
+      return position < plan.groups.length ? rangeOf(plan.groups[position].expr, plan.inputs) : undefined;
+    case 'union':
+      return undefined;
+    default:
+      return columnRange(outputsOf(plan)[position].id, plan.inputs);
   }
-  if (plan.kind !== 'project' && plan.kind !== 'aggregate') return columnRange(id, plan.inputs);
-  const assignments = plan.kind === 'project' ? plan.assignments : plan.groups;
-  const assignment = assignments.find(({ column }) => column.id === id);
-  return assignment && rangeOf(assignment.expr, plan.inputs);
-}
+});
 
 /** What one unit of `from` is in units of `to`, if the cast between them only multiplies. */
 export function castFactor(from: SqlType, to: SqlType): bigint | undefined {

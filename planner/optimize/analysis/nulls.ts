@@ -1,5 +1,6 @@
 /** What is certain about NULLs. */
 import { type ColumnId, type Expr, type Join, outputsOf, type Plan } from '../../plan/index.ts';
+import { columnFact } from './column-fact.ts';
 
 /** The arguments that make `expr` NULL by being NULL. */
 function strictArgs(expr: Expr): readonly Expr[] {
@@ -71,9 +72,11 @@ function yields(plan: Plan, id: ColumnId): boolean {
 }
 
 function columnIsNeverNull(id: ColumnId, inputs: readonly Plan[]): boolean {
-  const plan = inputs.find((input) => yields(input, id));
-  if (plan === undefined) return false;
-  const position = outputsOf(plan).findIndex((column) => column.id === id);
+  return neverNull(id, inputs) ?? false;
+}
+
+const neverNull = columnFact((plan, position): boolean => {
+  const { id } = outputsOf(plan)[position];
   switch (plan.kind) {
     case 'scan':
       return (
@@ -99,7 +102,7 @@ function columnIsNeverNull(id: ColumnId, inputs: readonly Plan[]): boolean {
     case 'receive':
       return columnIsNeverNull(id, plan.inputs);
   }
-}
+});
 
 function joinedIsNeverNull(id: ColumnId, { type, inputs, conditions, mark }: Join): boolean {
   if (mark?.column.id === id) return isNeverNull(mark.test, inputs);

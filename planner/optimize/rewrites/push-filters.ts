@@ -2,8 +2,9 @@
  * Moves each predicate as close to the scans as it can go, and into the conditions of inner joins.
  *
  * A predicate that may fail never comes to see a row that it did not see as written: it overtakes
- * neither an earlier predicate nor a join that removes rows. The exception is an equality between two
- * sides of a join, which is always a key. A volatile predicate stays where it is.
+ * neither an earlier predicate on its table nor a join condition. There are two exceptions. An equality
+ * between two sides of a join is always a key, and a table is filtered even if the one it joins is empty.
+ * A volatile predicate stays where it is.
  */
 import {
   type Aggregate,

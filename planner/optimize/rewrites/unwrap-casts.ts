@@ -1,6 +1,7 @@
 /**
  * Converts the constant in place of the column: `CAST(day AS TIMESTAMP) < '2024-03-01 12:00'` becomes
- * `day <= '2024-03-01'`, which a scan can check against its minimum and maximum.
+ * `day <= '2024-03-01'`, which a scan can check against its minimum and maximum. Taking the date or the
+ * year of a time is undone likewise.
  */
 import {
   and,
@@ -21,8 +22,8 @@ import { castFactor, MICROS_PER_DAY } from '../analysis/failure.ts';
 import { asConstantComparison } from '../analysis/predicates.ts';
 import { rewriteExpressions } from '../rewrite.ts';
 
-/** Beyond this many microseconds from 1970 lie the infinities, which do not scale. */
-const FINITE_MICROS = 2n ** 62n;
+/** Timestamps this close to 1970 are far from overflow, also a day later. */
+const SAFE_MICROS = 2n ** 62n;
 
 export function unwrapCasts(plan: Plan): Plan {
   return rewriteExpressions(plan, (expr) => rewriteExpr(expr, unwrap));
@@ -34,13 +35,33 @@ function unwrap(expr: Expr): Expr {
   if (comparison === undefined) return expr;
   const { operand, op } = comparison;
   const { value } = comparison.constant;
-  if (operand.kind !== 'cast' || operand.orNull || typeof value !== 'bigint') return expr;
-  const isTruncation = operand.type.kind === 'date' && operand.args[0].type.kind === 'timestamp';
-  return (isTruncation ? withinDay(operand.args[0], op, value) : unscaled(operand, op, value)) ?? expr;
+  if (typeof value !== 'bigint') return expr;
+  const dated = yearOperand(operand);
+  if (dated !== undefined) return withinYear(dated, op, Number(value)) ?? expr;
+  if (operand.kind !== 'cast' || operand.orNull) return expr;
+  const [inner] = operand.args;
+  const isTruncation = operand.type.kind === 'date' && inner.type.kind === 'timestamp';
+  return (isTruncation ? withinDays(inner, op, value, value + 1n) : unscaled(operand, op, value)) ?? expr;
+}
+
+/** The `x` of `year(x)` or `date_part('year', x)`. */
+function yearOperand(expr: Expr): Expr | undefined {
+  if (expr.kind !== 'call') return undefined;
+  const [first, second] = expr.args;
+  const namesYear = first?.kind === 'constant' && String(first.value).toLowerCase() === 'year';
+  const time =
+    expr.fn.name === 'year' ? first : expr.fn.name === 'date_part' && namesYear ? second : undefined;
+  return time?.type.kind === 'date' || time?.type.kind === 'timestamp' ? time : undefined;
+}
+
+function withinYear(time: Expr, op: Comparison, year: number): Expr | undefined {
+  if (year < 1000 || year > 9999) return undefined;
+  const firstDay = (of: number): bigint => (BigInt(Date.UTC(of, 0)) * 1000n) / MICROS_PER_DAY;
+  return withinDays(time, op, firstDay(year), firstDay(year + 1));
 }
 
 function holds(type: SqlType, value: bigint): boolean {
-  const range = type.kind === 'timestamp' ? { min: -FINITE_MICROS, max: FINITE_MICROS } : rangeOfType(type);
+  const range = type.kind === 'timestamp' ? { min: -SAFE_MICROS, max: SAFE_MICROS } : rangeOfType(type);
   return range !== undefined && range.min <= value && value <= range.max;
 }
 
@@ -67,9 +88,11 @@ function unscaled(cast: Cast, op: Comparison, value: bigint): Expr | undefined {
   return op === '>' || op === '>=' ? against('>') : undefined;
 }
 
-function withinDay(time: Expr, op: Comparison, day: bigint): Expr | undefined {
-  if (!holds(time.type, day * MICROS_PER_DAY) || isVolatile(time)) return undefined;
-  const [start, end] = [day, day + 1n].map((days) => constant(days * MICROS_PER_DAY, time.type));
+/** Compares a time with the whole of a period, from the day `first` up to the day `next`. */
+function withinDays(time: Expr, op: Comparison, first: bigint, next: bigint): Expr | undefined {
+  const unit = time.type.kind === 'date' ? 1n : MICROS_PER_DAY;
+  if (!holds(time.type, first * unit) || isVolatile(time)) return undefined;
+  const [start, end] = [first, next].map((days) => constant(days * unit, time.type));
   switch (op) {
     case '<':
     case '>=':
