@@ -23,6 +23,11 @@ export function onPlan(rewrite: (plan: Plan, context: Context) => Plan): Rewrite
   return (query, context) => ({ ...query, plan: rewrite(query.plan, context) });
 }
 
+/** One row with no columns. */
+export function oneRow(): Plan {
+  return { kind: 'values', inputs: [], columns: [], rows: [[]] };
+}
+
 /** Changes the expressions of every node but Values, and keeps the nodes in which none changes. */
 export function rewriteExpressions(plan: Plan, change: (expr: Expr) => Expr): Plan {
   return rewritePlan(plan, (node) => {

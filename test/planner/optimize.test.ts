@@ -6,6 +6,8 @@ import {
   type Catalog,
   ColumnIds,
   DATE,
+  type Datum,
+  datumKey,
   decimal,
   type Expr,
   estimateRows,
@@ -69,12 +71,16 @@ function planOf(sql: string, options = {}): Plan {
   return optimize(bound.query, { functions, ids, joinOrder: 'auto', disabledRewrites: [], ...options }).plan;
 }
 
+function shown(value: Datum): string {
+  return typeof value === 'string' ? value : datumKey(value);
+}
+
 function text(expr: Expr): string {
   if (expr.kind === 'column') return expr.name;
-  if (expr.kind === 'constant') return String(expr.value);
+  if (expr.kind === 'constant') return shown(expr.value);
   if (expr.kind === 'compare') return expr.args.map(text).join(` ${expr.op} `);
   const name = expr.kind === 'call' ? expr.fn.name : expr.kind;
-  return `${name}(${[...expr.args.map(text), ...(expr.kind === 'in' ? expr.values : [])].join(', ')})`;
+  return `${name}(${[...expr.args.map(text), ...(expr.kind === 'in' ? expr.values.map(shown) : [])].join(', ')})`;
 }
 
 /** Operators and scan filters, without the projections. A join's second input builds. */
@@ -136,6 +142,14 @@ const OUTLINES: Record<string, [string, string][]> = {
     ['FROM sales WHERE s_shop NOT IN (SELECT shop FROM shops)', 'anti(sales, shops)'],
     ['FROM sales WHERE s_buyer NOT IN (SELECT shop FROM shops)', 'filter(mark(sales, shops))'],
     ['FROM sales WHERE price > (SELECT max(city) FROM shops)', 'inner(sales, aggregate(shops))'],
+    [
+      'FROM sales WHERE s_shop = (SELECT shop FROM shops WHERE city = 1)',
+      'inner(sales, single(values(), shops[city = 1]))',
+    ],
+    [
+      'FROM items WHERE (SELECT count(*) FROM shops WHERE city = brand) > 1',
+      'inner(items, filter(aggregate(shops)))',
+    ],
     ['SELECT (SELECT city FROM shops WHERE shop = s_shop) FROM sales', 'single(sales, shops)'],
   ],
   'the smaller side builds': [
@@ -196,7 +210,7 @@ test('scans read, and builds copy, only the columns in use', () => {
 });
 
 test('constants are evaluated in one call, or in none', () => {
-  const evaluate = vi.fn(functions.evaluate);
+  const evaluate = vi.fn((exprs: readonly Expr[]) => functions.evaluate(exprs));
   planOf('SELECT 1, shop FROM shops WHERE city = 2', { functions: { ...functions, evaluate } });
   expect(evaluate).not.toHaveBeenCalled();
   const plan = planOf(`SELECT 1 + 2 + 3, 'x'::INT FROM shops WHERE city = 2 * 2`, {

@@ -1,6 +1,7 @@
 /** What is certain about NULLs. */
 import { type ColumnId, type Expr, type Join, outputsOf, type Plan } from '../../plan/index.ts';
 import { columnFact } from './column-fact.ts';
+import { asConstantComparison } from './predicates.ts';
 
 /** The arguments that make `expr` NULL by being NULL. */
 function strictArgs(expr: Expr): readonly Expr[] {
@@ -30,9 +31,26 @@ export function nullRejected(predicate: Expr): ColumnId[] {
   if (predicate.kind === 'or') {
     return predicate.args.map(nullRejected).reduce((common, ids) => common.filter((id) => ids.includes(id)));
   }
+  const counted = mustNotDefault(predicate);
+  if (counted !== undefined) return strictColumns(counted);
   const [operand] = predicate.args;
   const isNotNull = predicate.kind === 'not' && operand.kind === 'isNull';
   return strictColumns(isNotNull ? operand.args[0] : predicate);
+}
+
+/** The `n` of `coalesce(n, 0) > 0`, which is how a correlated count is compared. */
+function mustNotDefault(predicate: Expr): Expr | undefined {
+  const comparison = asConstantComparison(predicate);
+  if (comparison?.operand.kind !== 'coalesce' || comparison.operand.args.length !== 2) return undefined;
+  const [value, fallback] = comparison.operand.args;
+  const limit = comparison.constant.value;
+  if (fallback.kind !== 'constant' || typeof fallback.value !== 'bigint' || typeof limit !== 'bigint')
+    return undefined;
+  const rejectsFallback =
+    comparison.op === '>'
+      ? fallback.value <= limit
+      : ['>=', '='].includes(comparison.op) && fallback.value < limit;
+  return rejectsFallback ? value : undefined;
 }
 
 /** Whether `expr` has a value in every row of `inputs`. */

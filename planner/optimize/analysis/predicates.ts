@@ -33,6 +33,11 @@ export function isConstant(expr: Expr, value: boolean | null): boolean {
   return expr.kind === 'constant' && expr.value === value;
 }
 
+/** The name of a part of a date, as in `date_part('year', x)`. */
+export function asKeyword(expr: Expr | undefined): string | undefined {
+  return expr?.kind === 'constant' && typeof expr.value === 'string' ? expr.value.toLowerCase() : undefined;
+}
+
 /** Keeps the first of each. */
 export function withoutRepeats(exprs: readonly Expr[]): readonly Expr[] {
   if (exprs.length < 2) return exprs;

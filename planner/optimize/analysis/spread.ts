@@ -1,6 +1,7 @@
 /** How the values of a column or an expression are thought to be spread. Nothing here is a promise. */
 import type { Call, ColumnId, Expr, Table, TableColumn } from '../../plan/index.ts';
 import { castFactor, MICROS_PER_DAY } from './failure.ts';
+import { asKeyword } from './predicates.ts';
 
 export interface Spread {
   /** How many different values the rows hold. */
@@ -95,9 +96,8 @@ function countOfResults({ fn, args }: Call, lastSpread: Spread): number | undefi
   if (fn.name === '%' && last.kind === 'constant' && last.type.kind === 'integer') {
     return Math.max(1, Math.abs(Number(last.value)));
   }
-  const named = first.kind === 'constant' && typeof first.value === 'string' ? first.value : undefined;
   const takesPart = fn.name === 'date_part' || fn.name === 'date_trunc';
-  const part = CALENDAR.get(takesPart && named !== undefined ? named.toLowerCase() : fn.name);
+  const part = CALENDAR.get((takesPart && asKeyword(first)) || fn.name);
   if (part === undefined) return undefined;
   const periods = Math.ceil(daysSpanned(last, lastSpread) / part.days);
   return fn.name === 'date_trunc' ? periods : Math.min(periods, part.cycle);

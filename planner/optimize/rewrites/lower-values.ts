@@ -8,12 +8,10 @@ import {
   rewritePlan,
   type Values,
 } from '../../plan/index.ts';
-import type { Context } from '../rewrite.ts';
+import { type Context, oneRow } from '../rewrite.ts';
 import { foldConstants } from './fold-constants.ts';
 
 type Row = readonly Expr[];
-
-const ONE_ROW: Values = { kind: 'values', inputs: [], columns: [], rows: [[]] };
 
 export function lowerValues(plan: Plan, context: Context): Plan {
   return rewritePlan(plan, (node) => {
@@ -39,7 +37,7 @@ function asUnion({ columns, rows }: Values, ids: ColumnIds): Plan {
     const own = runs.length === 1 ? columns : columns.map(({ name, type }) => ids.fresh(name, type));
     if (isData(run[0])) return { kind: 'values', inputs: [], columns: own, rows: run };
     const assignments = own.map((column, position) => ({ column, expr: run[0][position] }));
-    return project({ ...ONE_ROW }, assignments);
+    return project(oneRow(), assignments);
   });
   return inputs.length === 1 ? inputs[0] : { kind: 'union', inputs, columns, sources: inputs.map(outputsOf) };
 }

@@ -12,6 +12,7 @@ import {
   type Query,
 } from '../../plan/index.ts';
 import { matchesAtMostOnce } from '../analysis/uniqueness.ts';
+import { oneRow } from '../rewrite.ts';
 
 type Needed = ReadonlySet<ColumnId>;
 
@@ -70,7 +71,7 @@ function trim(plan: Plan, needed: Needed): Plan {
     case 'aggregate': {
       const calls = plan.calls.filter(({ column }) => needed.has(column.id));
       const isBare = calls.length === 0 && plan.groups.length === 0;
-      return isBare ? { kind: 'values', inputs: [], columns: [], rows: [[]] } : { ...plan, calls };
+      return isBare ? oneRow() : { ...plan, calls };
     }
     case 'values':
     case 'union': {

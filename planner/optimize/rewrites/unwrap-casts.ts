@@ -19,7 +19,7 @@ import {
   type SqlType,
 } from '../../plan/index.ts';
 import { castFactor, MICROS_PER_DAY } from '../analysis/failure.ts';
-import { asConstantComparison } from '../analysis/predicates.ts';
+import { asConstantComparison, asKeyword } from '../analysis/predicates.ts';
 import { rewriteExpressions } from '../rewrite.ts';
 
 /** Timestamps this close to 1970 are far from overflow, also a day later. */
@@ -48,9 +48,8 @@ function unwrap(expr: Expr): Expr {
 function yearOperand(expr: Expr): Expr | undefined {
   if (expr.kind !== 'call') return undefined;
   const [first, second] = expr.args;
-  const namesYear = first?.kind === 'constant' && String(first.value).toLowerCase() === 'year';
-  const time =
-    expr.fn.name === 'year' ? first : expr.fn.name === 'date_part' && namesYear ? second : undefined;
+  const isYearPart = expr.fn.name === 'date_part' && asKeyword(first) === 'year';
+  const time = expr.fn.name === 'year' ? first : isYearPart ? second : undefined;
   return time?.type.kind === 'date' || time?.type.kind === 'timestamp' ? time : undefined;
 }
 
