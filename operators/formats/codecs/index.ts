@@ -1,7 +1,8 @@
 /** Decompresses one block whose size is known, from the arena into the arena. */
 import zlib from 'node:zlib';
+import type { Workspace } from '../../memory/index.ts';
 import { decodeHadoopLz4, decodeLz4Block } from './lz4.ts';
-import { snappyKernels } from './snappy.ts';
+import { snappyDecoder } from './snappy.ts';
 import { bytesOf, type Span } from './span.ts';
 import { prepareZstd, zstdDecoder } from './zstd.ts';
 
@@ -16,24 +17,31 @@ export function prepareCodecs(codecs: readonly Codec[]): Promise<void> | undefin
   return codecs.includes('zstd') ? prepareZstd() : undefined;
 }
 
-/** False unless the source is sound and fills the target exactly. `TARGET_SLACK` more bytes may be overwritten. */
-export function decompress(codec: Codec, source: Span, target: Span): boolean {
-  switch (codec) {
-    case 'snappy':
-      return snappyKernels().decodeSnappy(source.address, source.bytes, target.address, target.bytes) === 1;
-    case 'lz4':
-      return decodeLz4Block(source, target);
-    case 'hadoop lz4':
-      // Some writers gave this name to a bare block.
-      return decodeHadoopLz4(source, target) || decodeLz4Block(source, target);
-    case 'gzip':
-      return copyResult(target, () => zlib.unzipSync(bytesOf(source), zlibOptions(target)));
-    case 'brotli':
-      return copyResult(target, () => zlib.brotliDecompressSync(bytesOf(source), zlibOptions(target)));
-    case 'zstd': {
-      const decoder = zstdDecoder();
-      // Given a size of 0, the decoder would trust the one in the source.
-      return copyResult(target, () => decoder.decode(bytesOf(source), Math.max(1, target.bytes)));
+export class Decompressor {
+  private decodeSnappy: ((source: Span, target: Span) => boolean) | undefined;
+
+  constructor(private readonly workspace: Workspace) {}
+
+  /** False unless the source is sound and fills the target exactly. The target needs `TARGET_SLACK`. */
+  decompress(codec: Codec, source: Span, target: Span): boolean {
+    switch (codec) {
+      case 'snappy':
+        this.decodeSnappy ??= snappyDecoder(this.workspace);
+        return this.decodeSnappy(source, target);
+      case 'lz4':
+        return decodeLz4Block(source, target);
+      case 'hadoop lz4':
+        // Some writers gave this name to a bare block.
+        return decodeHadoopLz4(source, target) || decodeLz4Block(source, target);
+      case 'gzip':
+        return copyResult(target, () => zlib.unzipSync(bytesOf(source), zlibOptions(target)));
+      case 'brotli':
+        return copyResult(target, () => zlib.brotliDecompressSync(bytesOf(source), zlibOptions(target)));
+      case 'zstd': {
+        const decoder = zstdDecoder();
+        // Given a size of 0, the decoder would trust the one in the source.
+        return copyResult(target, () => decoder.decode(bytesOf(source), Math.max(1, target.bytes)));
+      }
     }
   }
 }

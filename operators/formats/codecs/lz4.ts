@@ -1,11 +1,23 @@
 /** LZ4's block format: sequences of a token, a literal and a match. The last has no match. */
 import { arena, kernels } from '../../memory/index.ts';
 import { type FunctionBuilder, I32, i32, type Local, routine } from '../../wasm/index.ts';
-import { copyLiteral, copyMatch } from './copies.ts';
+import { copyLiteral } from './copies.ts';
 import type { Span } from './span.ts';
 
 const SHORTEST_MATCH = 4;
 const HADOOP_HEADER_BYTES = 8;
+
+/** Copies from `distance` bytes back, which is at least 1 and may be less than `length`. */
+const copyMatch = routine('copyMatch', [I32, I32, I32], [], (f, target, distance, length) => {
+  const done = f.let(i32(0));
+  // A short pattern doubles with each copy, until a whole vector of it lies behind the cursor.
+  f.while(distance.ltU(16).and(done.ltU(length)), () => {
+    f.storeV128(target.add(done), target.add(done).sub(distance).loadV128());
+    done.set(done.add(distance));
+    distance.set(distance.shl(1));
+  });
+  f.for(done, length, (at) => f.storeV128(target.add(at), target.add(at).sub(distance).loadV128()), 16);
+});
 
 /** A length of 15 goes on in further bytes. It fails past `most`, and so cannot wrap. */
 function readLength(f: FunctionBuilder, nibble: I32, input: Local<I32>, inputEnd: I32, most: I32): I32 {

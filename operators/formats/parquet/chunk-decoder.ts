@@ -8,9 +8,9 @@ import { converterFor, LIMITS_BYTES, OUT_OF_RANGE, PAGE_ENDED } from './convert.
 import type { ColumnChunk, PlannedColumn, Storage } from './description.ts';
 import { HybridStream, type Lookup } from './hybrid.ts';
 import { ENCODINGS, isDictionaryEncoding, type PageContent, readPageHeader } from './page-header.ts';
-import { CUT_SHORT, readPage, splitPrefixed } from './pages.ts';
+import { CUT_SHORT, type PageLoader, splitPrefixed } from './pages.ts';
 import { PlainPages } from './plain.ts';
-import { unsupported, verify } from './problems.ts';
+import { contradiction, unsupported, verify } from './problems.ts';
 import { Scratch } from './scratch.ts';
 import { unifiedRange } from './units.ts';
 import { nullKernels, spreadKernel } from './vectors.ts';
@@ -20,6 +20,7 @@ export interface Bench {
   readonly workspace: Workspace;
   readonly batchRows: number;
   readonly staging: Scratch;
+  readonly pages: PageLoader;
   /** From a definition level to a NULL flag. */
   readonly nullFlags: Lookup;
   readonly booleans: Lookup;
@@ -97,8 +98,7 @@ export class ChunkDecoder {
     const { file, chunk } = current;
     const header = readPageHeader(file, current.position, chunk.end);
     const { content } = header;
-    const read = ({ body }: PageBuffers): Span =>
-      readPage(file, chunk.codec, header, this.bench.staging, body);
+    const read = ({ body }: PageBuffers): Span => this.bench.pages.load(file, chunk.codec, header, body);
     current.position = header.start + header.storedBytes;
     if (content.kind === 'dictionary') {
       verify(current.dictionary === undefined, 'it has two dictionaries in one row group');
@@ -141,10 +141,9 @@ export class ChunkDecoder {
     const { storage } = current.chunk;
     const [levels, values] = splitLevels(content, page, storage.optional);
     const nullCount = storage.optional ? this.openLevels(levels, content.values) : 0;
-    verify(
-      nullCount === 0 || this.column.shape.nullable,
-      'it has NULLs, though its statistics say it has none',
-    );
+    if (nullCount > 0 && !this.column.shape.nullable) {
+      throw contradiction('it has NULLs, though its statistics say it has none');
+    }
     this.pageHasNulls = nullCount > 0;
     const count = content.values - nullCount;
     this.decodeValues = count === 0 ? NO_VALUES : this.valueDecoder(current, content.encoding, values, count);
@@ -202,7 +201,8 @@ export class ChunkDecoder {
     return (target, count) => {
       const next = convert(cursor, end, count, target, this.limits) >>> 0;
       verify(next !== PAGE_ENDED, CUT_SHORT);
-      verify(next !== OUT_OF_RANGE, 'a value lies outside the range of its type or its statistics');
+      if (next === OUT_OF_RANGE)
+        throw contradiction('a value lies outside the range of its type or its statistics');
       verify(!isText || isUtf8(arena().slice(cursor, next - cursor)), 'a string is not valid UTF-8');
       cursor = next;
     };

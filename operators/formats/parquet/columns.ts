@@ -1,4 +1,5 @@
 /** The columns of a scan: the files' fields matched by name, then those made from the files' paths and rows. */
+import { isDeepStrictEqual } from 'node:util';
 import {
   BIGINT,
   type ColumnStatistics,
@@ -12,7 +13,7 @@ import {
 } from '../../../planner/index.ts';
 import { shapeOfData } from '../../memory/index.ts';
 import type { Part } from './description.ts';
-import type { Footer, RowGroup } from './footer.ts';
+import { type ChunkFacts, type Footer, type RowGroup, withoutStatistics } from './footer.ts';
 import type { ParquetOptions } from './options.ts';
 import { partitionsOf } from './partitions.ts';
 import { statisticsOf } from './statistics.ts';
@@ -25,7 +26,19 @@ export interface SourceColumn extends TableColumn {
 
 const ALL_NULL: Part = { kind: 'constant', value: null };
 
-export function columnsOf(footers: readonly Footer[], options: ParquetOptions): SourceColumn[] {
+/** The columns last made from one file alone, which is how a view over it is opened at every query. */
+const remembered = new WeakMap<Footer, { options: ParquetOptions; columns: readonly SourceColumn[] }>();
+
+export function columnsOf(footers: readonly Footer[], options: ParquetOptions): readonly SourceColumn[] {
+  if (footers.length > 1) return makeColumns(footers, options);
+  const known = remembered.get(footers[0]);
+  const columns =
+    known && isDeepStrictEqual(known.options, options) ? known.columns : makeColumns(footers, options);
+  remembered.set(footers[0], { options, columns });
+  return columns;
+}
+
+function makeColumns(footers: readonly Footer[], options: ParquetOptions): SourceColumn[] {
   const columns = [...matchFields(footers, options.union_by_name === true)].map(([name, fields]) =>
     storedColumn(name, footers, fields, options),
   );
@@ -94,10 +107,11 @@ function storedColumn(
       partIn: () => ALL_NULL,
     };
   }
-  const factsIn = (file: number, group: RowGroup): RowGroup['columns'][number] => {
+  const factsIn = (file: number, group: RowGroup): ChunkFacts | undefined => {
     const field = fields[file];
     const facts = field === undefined ? undefined : group.columns[field];
-    return facts?.chunk.storage.type.kind === 'null' ? undefined : facts;
+    if (facts === undefined || facts.chunk.storage.type.kind === 'null') return undefined;
+    return options.use_statistics === false ? withoutStatistics(facts) : facts;
   };
   const pieces = footers.flatMap(({ file, groups }, index) =>
     groups.map((group) => ({ file, rows: group.rows, facts: factsIn(index, group) })),

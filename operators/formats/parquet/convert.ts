@@ -40,6 +40,7 @@ export const LIMITS_BYTES = 32;
 
 const PARAMETERS = [I32, I32, I32, I32, I32] as const;
 const UINT64_RANGE: Range = { min: 0n, max: 2n ** 64n - 1n };
+const UNROLLED = 4;
 const JULIAN_1970 = 2_440_588;
 
 /** One value's bytes. */
@@ -63,6 +64,12 @@ function refuseIf(f: FunctionBuilder, condition: I32 | undefined): void {
   if (condition !== undefined) f.if(condition, () => f.return(i32(OUT_OF_RANGE)));
 }
 
+function readLength(f: FunctionBuilder, source: I32, end: I32): I32 {
+  const length = f.let(source.loadI32());
+  f.if(length.toI64U().add(4).gtU(end.sub(source).toI64U()), () => f.return(i32(PAGE_ENDED)));
+  return length;
+}
+
 /** The loop of every converter. */
 function eachValue(
   f: FunctionBuilder,
@@ -72,19 +79,17 @@ function eachValue(
   convert: (stored: Stored, target: I32) => void,
 ): [I32] {
   const targetEnd = f.let(target.at(count, width));
-  f.while(target.ltU(targetEnd), () => {
-    if (bytes === VARIABLE) {
-      const length = f.let(source.loadI32());
-      const next = f.let(source.toI64U().add(length.toI64U()).add(4));
-      f.if(next.gtU(end.toI64U()), () => f.return(i32(PAGE_ENDED)));
-      convert({ address: source.add(4), length }, target);
-      source.set(next.toI32());
-    } else {
-      convert({ address: source, length: i32(bytes) }, target);
-      source.set(source.add(bytes));
+  const step = (values: number): void => {
+    for (let value = 0; value < values; value++) {
+      const length = bytes === VARIABLE ? readLength(f, source, end) : i32(bytes);
+      const address = f.let(bytes === VARIABLE ? source.add(4) : source);
+      convert({ address, length }, target);
+      source.set(address.add(length));
+      target.set(target.add(width));
     }
-    target.set(target.add(width));
-  });
+  };
+  f.while(targetEnd.sub(target).geU(UNROLLED * width), () => step(UNROLLED));
+  f.while(target.ltU(targetEnd), () => step(1));
   return [source];
 }
 

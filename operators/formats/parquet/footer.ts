@@ -2,6 +2,7 @@
  * Reads the metadata at the end of a file. Statistics are taken from the raw Thrift structs, since
  * hyparquet's own conversion rounds decimals.
  */
+import { isDeepStrictEqual } from 'node:util';
 import { type Range, rangeContains, rangeOfType } from '../../../planner/index.ts';
 import type { FileVersion } from '../csv/description.ts';
 import { OpenFile, versionOf } from '../csv/file.ts';
@@ -17,13 +18,16 @@ const ENCRYPTED_MAGIC = 'PARE';
 /** The footer's length, then the magic. */
 const TAIL_BYTES = 8;
 
-const FILE = { schema: 2, rowGroups: 4, encryption: 8 };
+const FILE = { schema: 2, rowGroups: 4, writer: 6, encryption: 8 };
 const GROUP = { columns: 1, rows: 3 };
 const CHUNK = { otherFile: 1, metadata: 3 };
 const METADATA = { codec: 4, values: 5, bytes: 7, data: 9, dictionary: 11, statistics: 12, pageCounts: 13 };
 const STATISTICS = { signedMax: 1, signedMin: 2, nulls: 3, distinct: 4, max: 5, min: 6 };
 const PAGE_COUNT = { type: 1, encoding: 2 };
 const CODECS = ['none', 'snappy', 'gzip', 'unknown', 'brotli', 'hadoop lz4', 'zstd', 'lz4'] as const;
+
+/** Arrow before version 4 compared decimals wrongly when it gathered statistics. */
+const MISORDERS_DECIMALS = /^parquet-cpp( version|-arrow version [0-3]\.)/;
 
 export interface ChunkFacts {
   readonly chunk: ColumnChunk;
@@ -47,42 +51,56 @@ export interface Footer {
   readonly groups: readonly RowGroup[];
 }
 
-/** The cache is bounded by column chunks, which is what a footer's memory goes to. */
-const CACHED_CHUNKS = 100_000;
-const cache = new Map<string, Footer>();
-let cachedChunks = 0;
+interface Cached {
+  readonly bytes: Buffer;
+  readonly footer: Footer;
+}
 
+/** Counts footers as stored. Parsed, they take a few times as much. */
+const CACHE_BYTES = 2 ** 24;
+/** The least recently used comes first. */
+const cache = new Map<string, Cached>();
+let cachedBytes = 0;
+
+/** A footer is read every time, since a file can change and keep its size and time, but parsed only once. */
 export function footerOf(path: string): Footer {
-  const file = versionOf(path);
-  const key = `${file.inode} ${file.size} ${file.modifiedMs} ${path}`;
-  const footer = cache.get(key) ?? readFooter(file);
-  if (!cache.delete(key)) cachedChunks += weightOf(footer);
-  cache.set(key, footer);
-  for (const [oldest, evicted] of cache) {
-    if (cachedChunks <= CACHED_CHUNKS || evicted === footer) break;
-    cache.delete(oldest);
-    cachedChunks -= weightOf(evicted);
-  }
-  return footer;
-}
-
-function weightOf({ fields, groups }: Footer): number {
-  return fields.length * (groups.length + 1);
-}
-
-function readFooter(version: FileVersion): Footer {
+  const version = versionOf(path);
   try {
     return OpenFile.with(version, (file) => {
       const start = footerStart(file);
-      const metadata = Struct.parse(file.bytes(start, version.size - TAIL_BYTES - start))?.struct;
-      verify(metadata !== undefined, 'its footer is damaged');
-      if (metadata.has(FILE.encryption)) throw unsupported('encryption');
-      const { fields, leaves } = fieldsOf(metadata.list(FILE.schema));
-      return { file: version, fields, groups: groupsOf(metadata, fields, leaves, start) };
+      const bytes = file.bytes(start, version.size - TAIL_BYTES - start);
+      const known = cache.get(path);
+      const isCurrent = known?.bytes.equals(bytes) && isDeepStrictEqual(known.footer.file, version);
+      const entry = known && isCurrent ? known : { bytes, footer: parseFooter(version, bytes, start) };
+      remember(path, entry);
+      return entry.footer;
     });
   } catch (error) {
-    throw located(error, version.path);
+    throw located(error, path);
   }
+}
+
+function remember(path: string, entry: Cached): void {
+  forget(path);
+  cache.set(path, entry);
+  cachedBytes += entry.bytes.length;
+  for (const oldest of cache.keys()) {
+    if (cachedBytes <= CACHE_BYTES || oldest === path) break;
+    forget(oldest);
+  }
+}
+
+function forget(path: string): void {
+  cachedBytes -= cache.get(path)?.bytes.length ?? 0;
+  cache.delete(path);
+}
+
+function parseFooter(file: FileVersion, bytes: Buffer, dataEnd: number): Footer {
+  const metadata = Struct.parse(bytes)?.struct;
+  verify(metadata !== undefined, 'its footer is damaged');
+  if (metadata.has(FILE.encryption)) throw unsupported('encryption');
+  const { fields, leaves } = fieldsOf(metadata.list(FILE.schema));
+  return { file, fields, groups: groupsOf(metadata, fields, leaves, dataEnd) };
 }
 
 function footerStart(file: OpenFile): number {
@@ -102,19 +120,27 @@ function footerStart(file: OpenFile): number {
 
 function groupsOf(metadata: Struct, fields: readonly Field[], leaves: number, dataEnd: number): RowGroup[] {
   const groups: RowGroup[] = [];
+  const misordersDecimals = MISORDERS_DECIMALS.test(metadata.bytes(FILE.writer)?.toString() ?? '');
   let firstRow = 0;
   for (const group of metadata.list(FILE.rowGroups)) {
     const rows = group.count(GROUP.rows);
     const chunks = group.list(GROUP.columns);
     if (rows === 0 && chunks.every(isEmpty)) continue;
     verify(chunks.length === leaves, 'a row group does not match its schema');
-    const columns = fields.map(
-      ({ leaf, storage }) => storage && factsOf(chunks[leaf], storage, rows, dataEnd),
-    );
+    const columns = fields.map(({ leaf, storage }) => {
+      if (storage === undefined) return undefined;
+      const facts = factsOf(chunks[leaf], storage, rows, dataEnd);
+      return misordersDecimals && storage.layout === 'bigEndian' ? withoutStatistics(facts) : facts;
+    });
     groups.push({ rows, firstRow, columns });
     firstRow += rows;
   }
   return groups;
+}
+
+export function withoutStatistics(facts: ChunkFacts): ChunkFacts {
+  const { chunk } = facts;
+  return { ...facts, chunk: { ...chunk, range: undefined }, nulls: chunk.storage.optional ? undefined : 0 };
 }
 
 function isEmpty(chunk: Struct): boolean {

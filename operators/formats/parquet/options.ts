@@ -6,6 +6,7 @@ const NAMES = [
   'file_row_number',
   'binary_as_string',
   'hive_partitioning',
+  'use_statistics',
 ] as const;
 const UNSUPPORTED_NAMES = [
   'hive_types',

@@ -1,7 +1,7 @@
 /** Brings a page's body from the file into the arena. */
 import { crc32 } from 'node:zlib';
-import { arena } from '../../memory/index.ts';
-import { after, bytesOf, decompress, type Span } from '../codecs/index.ts';
+import { arena, type Workspace } from '../../memory/index.ts';
+import { after, bytesOf, Decompressor, type Span } from '../codecs/index.ts';
 import type { OpenFile } from '../csv/file.ts';
 import type { ColumnChunk } from './description.ts';
 import type { PageHeader } from './page-header.ts';
@@ -10,29 +10,36 @@ import type { Scratch } from './scratch.ts';
 
 export const CUT_SHORT = 'a page ends before its values do';
 
-/** Gives the decompressed body, in `target`. Compressed bytes pass through `staging`. */
-export function readPage(
-  file: OpenFile,
-  codec: ColumnChunk['codec'],
-  header: PageHeader,
-  staging: Scratch,
-  target: Scratch,
-): Span {
-  const { content } = header;
-  if (codec === 'none' || (content.kind === 'dataV2' && !content.isCompressed)) {
-    verify(header.bytes === header.storedBytes, 'a page header is damaged');
-    return readStored(file, header, target);
+export class PageLoader {
+  private readonly decompressor: Decompressor;
+
+  /** Compressed bytes pass through `staging`. */
+  constructor(
+    workspace: Workspace,
+    private readonly staging: Scratch,
+  ) {
+    this.decompressor = new Decompressor(workspace);
   }
-  if (codec === 'unknown') throw unsupported('its compression');
-  const stored = readStored(file, header, staging);
-  const body = target.take(header.bytes);
-  const levelBytes = content.kind === 'dataV2' ? content.repetitionBytes + content.definitionBytes : 0;
-  verify(levelBytes <= Math.min(stored.bytes, body.bytes), CUT_SHORT);
-  arena().bytes.copyWithin(body.address, stored.address, stored.address + levelBytes);
-  const isSound =
-    levelBytes === body.bytes || decompress(codec, after(stored, levelBytes), after(body, levelBytes));
-  verify(isSound, `a page is not valid ${codec} data`);
-  return body;
+
+  /** Gives the decompressed body, in `target`. */
+  load(file: OpenFile, codec: ColumnChunk['codec'], header: PageHeader, target: Scratch): Span {
+    const { content } = header;
+    if (codec === 'none' || (content.kind === 'dataV2' && !content.isCompressed)) {
+      verify(header.bytes === header.storedBytes, 'a page header is damaged');
+      return readStored(file, header, target);
+    }
+    if (codec === 'unknown') throw unsupported('its compression');
+    const stored = readStored(file, header, this.staging);
+    const body = target.take(header.bytes);
+    const levelBytes = content.kind === 'dataV2' ? content.repetitionBytes + content.definitionBytes : 0;
+    verify(levelBytes <= Math.min(stored.bytes, body.bytes), CUT_SHORT);
+    arena().bytes.copyWithin(body.address, stored.address, stored.address + levelBytes);
+    const isSound =
+      levelBytes === body.bytes ||
+      this.decompressor.decompress(codec, after(stored, levelBytes), after(body, levelBytes));
+    verify(isSound, `a page is not valid ${codec} data`);
+    return body;
+  }
 }
 
 function readStored(file: OpenFile, { start, storedBytes, checksum }: PageHeader, target: Scratch): Span {

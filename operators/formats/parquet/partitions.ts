@@ -48,7 +48,7 @@ function keysIn(path: string): Map<string, string | null> {
   const keys = new Map<string, string | null>();
   for (const folder of path.split(/[/\\]/).slice(0, -1)) {
     const match = /^([^=]+)=([^=]*)$/.exec(folder);
-    if (match) keys.set(unescaped(match[1]), NULL_WORDS.test(match[2]) ? null : unescaped(match[2]));
+    if (match) keys.set(unescaped(match[1]), NULL_WORDS.test(match[2]) ? null : match[2]);
   }
   return keys;
 }
@@ -62,7 +62,7 @@ function inferType(texts: readonly (string | null)[]): Omit<Partition, 'name'> {
     const values = texts.map((text) => (text === null ? null : parse(text)));
     if (values.every((value) => value !== undefined)) return { type, values };
   }
-  return { type: VARCHAR, values: texts };
+  return { type: VARCHAR, values: texts.map((text) => text && unescaped(text)) };
 }
 
 /** A leading zero marks a code rather than a number. */

@@ -5,6 +5,7 @@ export class Problem extends Error {
   constructor(
     message: string,
     readonly code: ErrorCode = 'FILE_ERROR',
+    readonly hint?: string,
   ) {
     super(message);
   }
@@ -14,6 +15,11 @@ export function verify(condition: boolean, problem: string): asserts condition {
   if (!condition) throw new Problem(problem);
 }
 
+export function contradiction(message: string): Problem {
+  const hint = 'If only the statistics are wrong, read_parquet(…, use_statistics=false) reads the file.';
+  return new Problem(message, 'FILE_ERROR', hint);
+}
+
 export function unsupported(what: string): Problem {
   return new Problem(`${what} is not supported`, 'NOT_SUPPORTED');
 }
@@ -21,5 +27,5 @@ export function unsupported(what: string): Problem {
 /** Turns a problem into the error that users see. Any other error is left as it is. */
 export function located(error: unknown, place: string): unknown {
   if (!(error instanceof Problem)) return error;
-  return new SqlError(error.code, `Cannot read ${place}: ${error.message}`);
+  return new SqlError(error.code, `Cannot read ${place}: ${error.message}`, { hint: error.hint });
 }

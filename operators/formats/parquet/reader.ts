@@ -14,6 +14,7 @@ import { OpenFile } from '../csv/file.ts';
 import type { Reader } from '../source.ts';
 import { type Bench, ChunkDecoder } from './chunk-decoder.ts';
 import type { Morsel, ParquetDetails } from './description.ts';
+import { PageLoader } from './pages.ts';
 import { located } from './problems.ts';
 import { Scratch } from './scratch.ts';
 import { unifiedRange } from './units.ts';
@@ -42,12 +43,14 @@ export class ParquetReader implements Reader {
   ) {
     const widths = details.columns.map(({ shape }) => widthOf(shape));
     const batchRows = batchRowsFor(widths);
+    const staging = new Scratch(workspace);
     const flags = workspace.reserve(3);
     arena().slice(flags, 3).set([1, 0, 1]);
     this.bench = {
       workspace,
       batchRows,
-      staging: new Scratch(workspace),
+      staging,
+      pages: new PageLoader(workspace, staging),
       nullFlags: { address: flags, size: 2, width: 1 },
       booleans: { address: flags + 1, size: 2, width: 1 },
     };

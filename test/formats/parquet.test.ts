@@ -1,0 +1,458 @@
+/** The reader on its own, over files that DuckDB writes, and over pages that only other writers make. */
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import fc from 'fast-check';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { DuckDB } from '../../bench/duckdb.ts';
+import { openParquet, parquetFormat } from '../../operators/formats/parquet/index.ts';
+import { arena, formatDatum, readDatum, Workspace, widthOf } from '../../operators/index.ts';
+import { SqlError, typeName } from '../../planner/index.ts';
+
+const folder = fs.mkdtempSync(join(tmpdir(), 'bobbin-parquet-'));
+let duckdb: DuckDB;
+let files = 0;
+const newPath = () => join(folder, `${files++}.parquet`);
+
+beforeAll(async () => {
+  duckdb = await DuckDB.open(1);
+});
+afterAll(() => {
+  duckdb.close();
+  fs.rmSync(folder, { recursive: true });
+});
+
+async function written(query: string, options = '', path = newPath()) {
+  await duckdb.exec(`COPY (${query}) TO '${path}' (FORMAT parquet${options && ','} ${options})`);
+  return path;
+}
+
+function saved(bytes: Uint8Array, path = newPath()) {
+  fs.writeFileSync(path, bytes);
+  return path;
+}
+
+const GUARD = Buffer.alloc(64, 0xa5);
+
+/** Gives memory above 2 GiB, with a guard after each piece. */
+class GuardedWorkspace extends Workspace {
+  readonly guards: Buffer[] = [];
+  override allocate(bytes: number) {
+    const address = arena().allocateLasting(this.owner, bytes + GUARD.length);
+    this.guards.push(
+      arena()
+        .slice(address + bytes, GUARD.length)
+        .fill(GUARD),
+    );
+    return address;
+  }
+  override reserve(bytes: number) {
+    return this.allocate(bytes);
+  }
+}
+
+function open(paths: string | string[], options = {}) {
+  const named = Object.entries(options).map(([name, value]) => [name, { kind: 'constant', value }]);
+  return openParquet([paths].flat(), new Map(named));
+}
+
+/** Every readable column, as text. Each value is held to its column's shape and its morsel's bounds. */
+async function read(
+  source,
+  planned = source.columns.flatMap((c, index) => (c.unsupportedType ? [] : [index])),
+) {
+  const { details, morsels } = source.plan(planned);
+  await parquetFormat.prepare(details);
+  const workspace = new GuardedWorkspace(arena().openOwner(2 ** 30));
+  const reader = parquetFormat.reader(details, { workspace, shared: 0, wakeOthers() {} });
+  const shapes = planned.map((column) => source.shape(column));
+  const rows = [];
+  try {
+    for (let morsel = 0; morsel < morsels; morsel++) {
+      const ranges = shapes.map((shape, at) => [shape.range, reader.bounds(morsel, at)].filter(Boolean));
+      const cell = (vector, at, row) => {
+        const datum = readDatum(shapes[at].kind, vector, row);
+        const fits =
+          datum === null ? shapes[at].nullable : ranges[at].every((r) => r.min <= datum && datum <= r.max);
+        if (!fits || vector.width !== widthOf(shapes[at]))
+          expect.fail(`${datum} breaks a promise of column ${at}`);
+        return datum === null ? null : formatDatum(datum, source.columns[planned[at]].type);
+      };
+      reader.open(morsel);
+      for (let chunk = reader.next(); chunk !== undefined; chunk = reader.next()) {
+        for (let row = 0; row < chunk.rows; row++)
+          rows.push(chunk.vectors.map((vector, at) => cell(vector, at, row)));
+      }
+    }
+    return rows;
+  } finally {
+    reader.close();
+    expect(workspace.guards.every((guard) => guard.equals(GUARD))).toBe(true);
+    arena().closeOwner(workspace.owner);
+  }
+}
+
+async function expectAsDuckDB(paths: string | string[], options = {}) {
+  const list = [paths].flat().map((path) => `'${path}'`);
+  const settings = Object.entries(options).map(([name, value]) => `, ${name}=${value}`);
+  const from = `FROM read_parquet([${list.join()}]${settings.join('')})`;
+  const source = open(paths, options);
+  const described = (await duckdb.answer(`DESCRIBE ${from}`)).rows.map(([name, type]) => [name, type]);
+  expect(source.columns.map(({ name, type }) => [name, typeName(type)])).toEqual(described);
+  const theirs = (await duckdb.answer(`SELECT COLUMNS(*)::VARCHAR ${from}`)).rows;
+  const ours = await read(source);
+  const differing = ours.findIndex((row, at) => row.some((cell, column) => cell !== theirs[at]?.[column]));
+  expect([ours.length, source.rows, ours[differing]]).toEqual([
+    theirs.length,
+    theirs.length,
+    theirs[differing],
+  ]);
+}
+
+const failure = (code: string, message: RegExp) => ({ code, message: expect.stringMatching(message) });
+const reading = async (path: string, options = {}) => read(open(path, options));
+
+/** Each is an expression of `h`, a 64-bit hash. */
+const VALUES = [
+  'h % 3 = 0',
+  '((h % 256)::INT - 128)::TINYINT',
+  '((h % 65536)::INT - 32768)::SMALLINT',
+  '((h >> 32)::BIGINT - 2147483648)::INT',
+  '(h::HUGEINT - 9223372036854775808)::BIGINT',
+  '(h % 1000)::BIGINT',
+  '(h % 256)::UTINYINT',
+  '(h % 65536)::USMALLINT',
+  '(h >> 32)::UINTEGER',
+  'h',
+  '(((h % 1999)::INT - 999) * 0.1)::DECIMAL(4,1)',
+  '(((h >> 6)::BIGINT - 99999999999999999) * 0.01::DECIMAL(20,2))::DECIMAL(18,2)',
+  "(if(h % 2 = 0, '-', '') || h || '.' || (h >> 8))::DECIMAL(38,18)",
+  '((h % 100)::INT - 50)::DECIMAL(30,2)',
+  '((h % 1000) / 8)::FLOAT',
+  'h / 7e11',
+  "repeat('é', (h % 9)::INT) || repeat('x', if(h % 50 = 0, 200, h % 7)::INT) || if(h % 4 = 0, '', h::VARCHAR)",
+  "DATE '1950-01-01' + (h % 40000)::INT",
+  'make_timestamp((h >> 12)::BIGINT - 2000000000000000)',
+  'make_timestamp((h >> 12)::BIGINT)::TIMESTAMPTZ',
+  'epoch_ms((h >> 22)::BIGINT - 2000000000000)::TIMESTAMP_MS',
+  'to_months((h % 30)::INT) + to_days((h % 41)::INT) + to_milliseconds((h % 99999)::INT)',
+];
+
+function everyType(rows: number, seed: string, isNull: string) {
+  const columns = VALUES.map((value, index) => `CASE WHEN NOT (${isNull}) THEN ${value} END AS c${index}`);
+  return `SELECT ${columns.join()} FROM (SELECT i, hash(${seed}) AS h FROM range(${rows}) t(i))`;
+}
+
+describe('files from DuckDB', () => {
+  test.each([
+    ['plain', 5000, 'i', 'false', 'DICTIONARY_SIZE_LIMIT 0'],
+    ['plain with NULLs', 5000, 'i', 'hash(i, 1) % 3 = 0', 'DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE 2048'],
+    ['dictionaries with runs', 5000, 'if(i % 900 < 400, 1, i % 37)', 'i % 1000 < 90 OR i % 77 = 0', ''],
+    ['deltas and split streams', 5000, 'i', 'i % 11 = 0', 'PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0'],
+    ['a row group of NULLs', 2100, 'i', 'i < 2048', 'PARQUET_VERSION v2, ROW_GROUP_SIZE 2048'],
+    ['one row', 1, 'i', 'false', 'PARQUET_VERSION v2'],
+    ['no rows', 0, 'i', 'false', ''],
+    ...['uncompressed', 'gzip', 'zstd', 'brotli', 'lz4'].map((codec) => [
+      codec,
+      300,
+      'i',
+      'i = 5',
+      `CODEC ${codec}`,
+    ]),
+  ])('every type: %s', async (_, rows, seed, isNull, options) => {
+    await expectAsDuckDB(await written(everyType(rows, seed, isNull), options));
+  });
+
+  test('dictionaries of many bit widths', async () => {
+    const columns = Array.from({ length: 13 }, (_, bits) => `hash(i) % ${2 ** bits + 1} AS c${bits}`);
+    const query = `SELECT ${columns.join()} FROM range(9001) t(i)`;
+    await expectAsDuckDB(await written(query, 'DICTIONARY_SIZE_LIMIT 100000'));
+  });
+
+  test('nanoseconds round down, a UUID is text, and infinity stays in any unit', async () => {
+    const id = '00112233-4455-6677-8899-aabbccddeeff';
+    const path = await written(
+      `SELECT '1969-12-31 23:59:59.9999999'::TIMESTAMP_NS, '${id}'::UUID, NULL,
+        'infinity'::TIMESTAMP_MS, '-infinity'::TIMESTAMP_NS`,
+    );
+    const source = open(path);
+    expect(await read(source, [0, 1, 2])).toEqual([['1969-12-31 23:59:59.999999', id, null]]);
+    expect([3, 4].map((column) => source.shape(column).range.min)).toEqual([2n ** 63n - 1n, 1n - 2n ** 63n]);
+    expect(await read(source, [3, 4])).toHaveLength(1);
+  });
+
+  test('columns of other types are named, and do not hinder the rest', async () => {
+    const path = await written(
+      `SELECT [1] a, {x: 1, y: [2]} b, MAP {1: 2} c, TIME '01:02' d, 'z'::BLOB e, 5 f`,
+    );
+    const source = open(path);
+    const types = source.columns.map((column) => column.unsupportedType);
+    expect(types).toEqual(['LIST', 'STRUCT', 'MAP', 'TIME', 'BLOB', undefined]);
+    expect(await read(source)).toEqual([['5']]);
+    expect(await read(source, [])).toEqual([[]]);
+    expect(() => source.plan([0])).toThrow(/"a" is LIST/);
+    expect(await reading(path, { binary_as_string: true })).toEqual([['z', '5']]);
+  });
+
+  test('statistics give narrow shapes and fair estimates', async () => {
+    const query = `SELECT i, i // 10 sorted, hash(i) % 50 * 1000 few, 'k' || hash(i) % 900 word, nullif(i % 9, 0) holes
+      FROM range(40960) t(i)`;
+    const source = open(await written(query, 'ROW_GROUP_SIZE 10240'));
+    expect(source.morsels).toBe(4);
+    expect(source.columns.map((_, column) => widthOf(source.shape(column)))).toEqual([4, 2, 4, 16, 1]);
+    expect(source.columns.map(({ statistics }) => statistics.nullable)).toEqual([
+      false,
+      false,
+      false,
+      false,
+      true,
+    ]);
+    expect(source.columns.map(({ statistics }) => statistics.distinct)).toEqual([40960, 4096, 50, 900, 8]);
+  });
+});
+
+describe('several files', () => {
+  test('columns are matched by name, and their types widened', async () => {
+    const paths = [
+      await written(`SELECT 1 a, 2.5 b, DATE '2024-02-29' t, 7 f, 0.5::FLOAT g, NULL n`),
+      await written(`SELECT 3.14159 B, 'new' c, 5000000000 a, TIMESTAMP '2001-01-01 01:02:03' t, 0.25::DOUBLE f,
+        0.1::DOUBLE g, 'x' n`),
+    ];
+    await expectAsDuckDB(paths, { union_by_name: true, filename: true, file_row_number: true });
+    expect((await read(open(paths), [0, 1]))[1]).toEqual(['5000000000', '3.14159']);
+    expect(() => open(paths.toReversed())).toThrow(/has no column "c"/);
+    const clash = open([paths[0], await written(`SELECT 'one' a`)], { union_by_name: true });
+    expect(clash.columns[0].unsupportedType).toMatch(/INTEGER mixed with VARCHAR/);
+  });
+
+  test('folders named key=value are columns', async () => {
+    const query = `SELECT i, i % 2 - 1 n, DATE '2024-02-28' + (i % 2)::INT d, ['a/b c', NULL, 'é'][i % 3 + 1] s,
+      '0' || i % 2 code, TIMESTAMP '2020-01-01 10:00:00.5' t FROM range(12) t(i)`;
+    const root = await written(query, 'PARTITION_BY (n, d, s, code, t)', join(folder, 'hive'));
+    const names = fs.readdirSync(root, { recursive: true }).filter((name) => name.endsWith('.parquet'));
+    const paths = names.map((name) => join(root, name));
+    await expectAsDuckDB(paths);
+    await expectAsDuckDB(paths, { hive_partitioning: false });
+    const hour = join(folder, 'hour=2020-01-01 10:00:00');
+    fs.mkdirSync(hour);
+    await expectAsDuckDB(await written('SELECT 1 i', '', join(hour, 'data.parquet')));
+  });
+
+  test('options are checked', async () => {
+    const path = await written('SELECT 1 AS filename');
+    expect(() => open(path, { filenames: true })).toThrow(/no option filenames/);
+    expect(() => open(path, { filename: 'maybe' })).toThrow(/true or false/);
+    expect(() => open(path, { filename: true })).toThrow(/already have a column/);
+  });
+});
+
+const varint = (n: bigint): number[] =>
+  n < 128n ? [Number(n)] : [Number(n & 127n) | 128, ...varint(n >> 7n)];
+const zigzag = (n: number | bigint) => varint(n < 0 ? -2n * BigInt(n) - 1n : 2n * BigInt(n));
+const little = (bytes: number, ...values: (number | bigint)[]) =>
+  values.flatMap((n) =>
+    Array.from({ length: bytes }, (_, at) => Number((BigInt(n) >> BigInt(8 * at)) & 255n)),
+  );
+const prefixed = (...strings) =>
+  strings.flatMap((s) => [...little(4, Buffer.from(s).length), ...Buffer.from(s)]);
+
+/** Thrift's compact protocol, as a type and bytes. An object is a struct keyed by field number. */
+function thrift(value): [number, number[]] {
+  if (typeof value === 'boolean') return [value ? 1 : 2, []];
+  if (typeof value === 'number') return [5, zigzag(value)];
+  if (value instanceof Buffer) return [8, [...varint(BigInt(value.length)), ...value]];
+  if (Array.isArray(value))
+    return [9, [(value.length << 4) | 12, ...value.flatMap((item) => thrift(item)[1])]];
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+  const bytes = fields.flatMap(([id, field]) =>
+    thrift(field).flatMap((part, at) => (at ? part : [part, ...zigzag(+id)])),
+  );
+  return [12, [...bytes, 0]];
+}
+
+const page = (header: object, body: number[]) => [
+  ...thrift({ 2: body.length, 3: body.length, ...header })[1],
+  ...body,
+];
+const dataPage = (values: number, encoding: number, body: number[], header = {}) =>
+  page({ 1: 0, 5: { 1: values, 2: encoding, 3: 3 }, ...header }, body);
+const dictionaryPage = (values: number, body: number[]) => page({ 1: 2, 7: { 1: values, 2: 0 } }, body);
+
+/** A file of one column. `element` holds the fields of its schema element. */
+function built(element: object, rows: number, pages: number[], statistics?: object, writer = 'test') {
+  const schema = [
+    { 4: Buffer.from('root'), 5: 1 },
+    { 3: 0, 4: Buffer.from('x'), ...element },
+  ];
+  const chunk = { 3: { 4: 0, 5: rows, 7: pages.length, 9: 4, 12: statistics } };
+  const [, footer] = thrift({ 2: schema, 3: rows, 4: [{ 1: [chunk], 3: rows }], 6: Buffer.from(writer) });
+  const magic = Buffer.from('PAR1');
+  return saved(Buffer.from([...magic, ...pages, ...footer, ...little(4, footer.length), ...magic]));
+}
+
+/** DELTA_BINARY_PACKED, for up to 33 numbers whose steps are from -128 to 127. */
+function deltas(...values: number[]) {
+  const steps = Array.from({ length: 32 }, (_, at) => (values[at + 1] ?? 0) - (values[at] ?? 0) + 128);
+  return [128, 1, 4, values.length, ...zigzag(values[0]), ...zigzag(-128), 8, 0, 0, 0, ...steps];
+}
+
+const INT32 = { 1: 1 };
+const STRING = { 1: 6, 6: 0 };
+const OPTIONAL = { 3: 1 };
+const DECIMAL = { 6: 5, 7: 2, 8: 9 };
+const bounds = (min: number, max: number) => ({
+  5: Buffer.from(little(4, max)),
+  6: Buffer.from(little(4, min)),
+});
+const PREFIXED_STRINGS = [...deltas(0, 2, 2), ...deltas(3, 1, 1), ...Buffer.from('é123')];
+const PAGE_V2 = page({ 1: 3, 8: { 1: 3, 4: 0, 5: 2, 6: 0 } }, [3, 0b101, ...little(4, 7, -9)]);
+
+describe('pages from other writers', () => {
+  test.each([
+    ['version 2', { ...INT32, ...OPTIONAL }, PAGE_V2, ['7', null, '-9']],
+    ['RLE booleans', { 1: 0 }, dataPage(3, 3, prefixed([4, 1, 2, 0])), ['true', 'true', 'false']],
+    ['shared prefixes', STRING, dataPage(3, 7, PREFIXED_STRINGS), ['é1', 'é2', 'é3']],
+    [
+      'shared prefixes of one length',
+      { 1: 7, 2: 3, 6: 0 },
+      dataPage(3, 7, PREFIXED_STRINGS),
+      ['é1', 'é2', 'é3'],
+    ],
+    [
+      'a dictionary that is given up',
+      STRING,
+      [
+        ...dictionaryPage(2, prefixed('a', 'b')),
+        ...dataPage(2, 8, [1, 3, 0b01]),
+        ...dataPage(1, 0, prefixed('c')),
+      ],
+      ['b', 'a', 'c'],
+    ],
+    [
+      'codes of 31 bits, without padding',
+      INT32,
+      [
+        ...dictionaryPage(2, little(4, 5, 6)),
+        ...dataPage(9, 8, [31, 5, ...little(35, (1n << 217n) | (1n << 31n))]),
+      ],
+      ['5', '6', '5', '5', '5', '5', '5', '6', '5'],
+    ],
+    [
+      'INT96',
+      { 1: 3 },
+      dataPage(1, 0, [...little(8, 3_600_000_001_999), ...little(4, 2_440_587)]),
+      ['1969-12-31 01:00:00.000001'],
+    ],
+    [
+      'decimals of any length',
+      { 1: 6, ...DECIMAL },
+      dataPage(3, 0, prefixed([0xff], [1, 0], [...Array(19).fill(0xff), 0x85])),
+      ['-0.01', '2.56', '-1.23'],
+    ],
+    ['split decimals', { 1: 7, 2: 2, ...DECIMAL }, dataPage(2, 9, [0xff, 1, 0xfe, 2]), ['-0.02', '2.58']],
+    [
+      'half floats',
+      { 1: 7, 2: 2, 10: { 15: {} } },
+      dataPage(4, 0, little(2, 0xc100, 0x0200, 0xfc00, 0x7e00)),
+      ['-2.5', '3.0517578e-05', '-inf', 'nan'],
+    ],
+    ['a checksum', INT32, dataPage(1, 0, [1, 0, 0, 0], { 4: crc32(Buffer.of(1, 0, 0, 0)) | 0 }), ['1']],
+    ['a long header', INT32, dataPage(1, 0, [1, 0, 0, 0], { 20: Buffer.alloc(9000) }), ['1']],
+  ])('%s', async (_, element, pages, values) => {
+    expect((await reading(built(element, values.length, pages))).flat()).toEqual(values);
+  });
+
+  test('statistics in a wrong order are left aside', async () => {
+    const older = { 1: Buffer.from(little(4, 1)), 2: Buffer.from(little(4, -1)) };
+    const unsigned = built({ ...INT32, 6: 13 }, 2, dataPage(2, 0, little(4, -1, 1)), older);
+    expect(await reading(unsigned)).toEqual([['4294967295'], ['1']]);
+    const newer = { 5: Buffer.of(1), 6: Buffer.of(1) };
+    const decimals = built(
+      { 1: 7, 2: 1, ...DECIMAL },
+      2,
+      dataPage(2, 0, [1, 255]),
+      newer,
+      'parquet-cpp version 1.5.1',
+    );
+    expect(await reading(decimals)).toEqual([['0.01'], ['-0.01']]);
+  });
+});
+
+describe('bad files', () => {
+  test.each([
+    [/outside the range/, { ...INT32, 6: 15 }, 1, dataPage(1, 0, little(4, 128))],
+    [/outside the range/, { 1: 2, 6: 9 }, 1, dataPage(1, 0, little(8, 2n ** 62n))],
+    [/outside the range/, { 1: 6, ...DECIMAL }, 1, dataPage(1, 0, prefixed([1, ...Array(16).fill(0)]))],
+    [
+      /code that is out of range/,
+      INT32,
+      1,
+      [...dictionaryPage(1, little(4, 5)), ...dataPage(1, 8, [1, 2, 1])],
+    ],
+    [/dictionary is missing/, INT32, 1, dataPage(1, 8, [1, 2, 0])],
+    [/not valid UTF-8/, STRING, 2, dataPage(2, 0, prefixed([0xc3], [0xa9]))],
+    [/not valid UTF-8/, STRING, 2, dataPage(2, 0, prefixed([0xc3], 'x'.repeat(0xa9)))],
+    [/ends before its values/, STRING, 1, dataPage(1, 0, little(4, -4, 0))],
+    [/ends before its values/, INT32, 2, dataPage(2, 0, little(4, 1))],
+    [/impossible length/, STRING, 2, dataPage(2, 7, [...deltas(0, 2), ...deltas(1, 0), 97])],
+    [/fewer values/, INT32, 2, dataPage(1, 0, little(4, 1))],
+    [/more values/, INT32, 1, dataPage(2, 0, little(4, 1, 2))],
+    [/checksum/, INT32, 1, dataPage(1, 0, little(4, 1), { 4: 1 })],
+  ])('%s', async (message, element, rows, pages) => {
+    await expect(reading(built(element, rows, pages))).rejects.toMatchObject(failure('FILE_ERROR', message));
+  });
+
+  test.each([
+    [bounds(-9, 6), /column "x" of .*outside the range/],
+    [{ 3: 0 }, /has NULLs/],
+  ])('wrong statistics are refused, unless they are switched off', async (statistics, message) => {
+    const path = built({ ...INT32, ...OPTIONAL }, 3, PAGE_V2, statistics);
+    await expect(reading(path)).rejects.toMatchObject(failure('FILE_ERROR', message));
+    expect((await reading(path, { use_statistics: false })).flat()).toEqual(['7', null, '-9']);
+  });
+
+  test('missing, foreign and truncated files', async () => {
+    const bytes = fs.readFileSync(await written('SELECT 1'));
+    const cuts = Array.from({ length: bytes.length }, (_, length) => saved(bytes.subarray(0, length)));
+    for (const path of [newPath(), folder, saved(Buffer.from('a,b\n1,2\n3,4\n5,6\n')), ...cuts]) {
+      await expect(reading(path)).rejects.toMatchObject({
+        code: 'FILE_ERROR',
+        message: expect.stringContaining(path),
+      });
+    }
+  });
+
+  test('a file that changes is read anew, even with its old size and time', async () => {
+    const path = newPath();
+    for (const value of [1, 2]) {
+      fs.utimesSync(saved(fs.readFileSync(await written(`SELECT ${value} x`)), path), 1000, 1000);
+      expect(await reading(path)).toEqual([[String(value)]]);
+    }
+    const source = open(path);
+    fs.appendFileSync(path, 'more');
+    await expect(read(source)).rejects.toMatchObject(failure('FILE_ERROR', /changed/));
+  });
+
+  test.each([
+    ['i % 5', 'CODEC uncompressed'],
+    ['i', 'CODEC uncompressed, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0'],
+    ['i', 'CODEC snappy'],
+    ['i', 'CODEC zstd'],
+  ])('damage never breaks a promise or strays in memory: %s, %s', async (seed, options) => {
+    const bytes = fs.readFileSync(await written(everyType(40, seed, 'i % 7 = 0'), options));
+    const path = newPath();
+    let refused = 0;
+    for (const [at, byte] of fc.sample(fc.tuple(fc.noBias(fc.nat()), fc.nat(255)), {
+      seed: 3,
+      numRuns: 100,
+    })) {
+      await reading(saved(bytes.with(at % bytes.length, byte), path)).catch((error) => {
+        if (!(error instanceof SqlError) || !['FILE_ERROR', 'NOT_SUPPORTED'].includes(error.code))
+          throw error;
+        refused++;
+      });
+    }
+    expect(refused).toBeGreaterThan(10);
+  });
+});
