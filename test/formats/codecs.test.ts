@@ -22,7 +22,7 @@ beforeAll(() => prepareCodecs(['zstd']));
 afterAll(() => arena().closeOwner(owner));
 
 /** Undefined if the input is refused. Either way, nothing outside the target may change. */
-function decompress(codec: Codec, compressed: ArrayLike<number>, bytes: number): Buffer | undefined {
+function decompress(codec: Codec, compressed: ArrayLike<number>, bytes: number) {
   const source = { address: input, bytes: compressed.length };
   const target = { address: output + GUARD.length, bytes };
   const guards = [output, target.address + bytes + TARGET_SLACK].map((at) => arena().slice(at, GUARD.length));

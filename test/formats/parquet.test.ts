@@ -76,7 +76,7 @@ async function read(
         const fits =
           datum === null ? shapes[at].nullable : ranges[at].every((r) => r.min <= datum && datum <= r.max);
         if (!fits || vector.width !== widthOf(shapes[at]))
-          expect.fail(`${datum} breaks a promise of column ${at}`);
+          expect.fail(`Row ${row} breaks a promise of column ${at}`);
         return datum === null ? null : formatDatum(datum, source.columns[planned[at]].type);
       };
       reader.open(morsel);
@@ -95,7 +95,7 @@ async function read(
 
 async function expectAsDuckDB(paths: string | string[], options = {}) {
   const list = [paths].flat().map((path) => `'${path}'`);
-  const settings = Object.entries(options).map(([name, value]) => `, ${name}=${value}`);
+  const settings = Object.entries(options).map(([name, value]) => `, ${name}=${JSON.stringify(value)}`);
   const from = `FROM read_parquet([${list.join()}]${settings.join('')})`;
   const source = open(paths, options);
   const described = (await duckdb.answer(`DESCRIBE ${from}`)).rows.map(([name, type]) => [name, type]);
@@ -432,6 +432,8 @@ describe('bad files', () => {
     const source = open(path);
     fs.appendFileSync(path, 'more');
     await expect(read(source)).rejects.toMatchObject(failure('FILE_ERROR', /changed/));
+    fs.rmSync(path);
+    await expect(read(source)).rejects.toMatchObject(failure('FILE_ERROR', /ENOENT/));
   });
 
   test.each([

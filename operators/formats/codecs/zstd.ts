@@ -7,8 +7,19 @@ let loading: Promise<void> | undefined;
 async function load(): Promise<void> {
   const { ZSTDDecoder } = await import('zstddec');
   const loaded = new ZSTDDecoder();
-  await loaded.init();
+  await withoutFetch(() => loaded.init());
   decoder = loaded;
+}
+
+/** Given `fetch`, the package uses it to decode its own embedded module, and Node takes 50 ms to load `fetch`. */
+function withoutFetch<T>(start: () => T): T {
+  const original = Object.getOwnPropertyDescriptor(globalThis, 'fetch');
+  Reflect.deleteProperty(globalThis, 'fetch');
+  try {
+    return start();
+  } finally {
+    if (original !== undefined) Object.defineProperty(globalThis, 'fetch', original);
+  }
 }
 
 /** Undefined once this thread has the decoder. */

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { rangeIntersection, required } from '../../../planner/index.ts';
 import { arena, type Vector, type Workspace, widthOf, writeExact } from '../../memory/index.ts';
 import { after, type Span } from '../codecs/index.ts';
-import type { OpenFile } from '../csv/file.ts';
+import type { OpenFile } from './file.ts';
 import { converterFor, LIMITS_BYTES, OUT_OF_RANGE, PAGE_ENDED } from './convert.ts';
 import type { ColumnChunk, PlannedColumn, Storage } from './description.ts';
 import { HybridStream, type Lookup } from './hybrid.ts';

@@ -4,8 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import { type Range, rangeContains, rangeOfType } from '../../../planner/index.ts';
-import type { FileVersion } from '../csv/description.ts';
-import { OpenFile, versionOf } from '../csv/file.ts';
+import { type FileVersion, OpenFile, versionOf } from './file.ts';
 import type { ColumnChunk, Storage } from './description.ts';
 import { isDictionaryEncoding, PAGE_TYPES } from './page-header.ts';
 import { located, Problem, unsupported, verify } from './problems.ts';
@@ -64,8 +63,8 @@ let cachedBytes = 0;
 
 /** A footer is read every time, since a file can change and keep its size and time, but parsed only once. */
 export function footerOf(path: string): Footer {
-  const version = versionOf(path);
   try {
+    const version = versionOf(path);
     return OpenFile.with(version, (file) => {
       const start = footerStart(file);
       const bytes = file.bytes(start, version.size - TAIL_BYTES - start);

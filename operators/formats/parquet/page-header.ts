@@ -1,4 +1,4 @@
-import type { OpenFile } from '../csv/file.ts';
+import type { OpenFile } from './file.ts';
 import { verify } from './problems.ts';
 import { Struct } from './thrift.ts';
 

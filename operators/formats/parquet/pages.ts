@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib';
 import { arena, type Workspace } from '../../memory/index.ts';
 import { after, bytesOf, Decompressor, type Span } from '../codecs/index.ts';
-import type { OpenFile } from '../csv/file.ts';
+import type { OpenFile } from './file.ts';
 import type { ColumnChunk } from './description.ts';
 import type { PageHeader } from './page-header.ts';
 import { unsupported, verify } from './problems.ts';

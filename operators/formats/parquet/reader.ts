@@ -10,7 +10,7 @@ import {
   writeDatum,
 } from '../../memory/index.ts';
 import { TARGET_SLACK } from '../codecs/index.ts';
-import { OpenFile } from '../csv/file.ts';
+import { OpenFile } from './file.ts';
 import type { Reader } from '../source.ts';
 import { type Bench, ChunkDecoder } from './chunk-decoder.ts';
 import type { Morsel, ParquetDetails } from './description.ts';
@@ -81,7 +81,7 @@ export class ParquetReader implements Reader {
     for (const [column, part] of morsel.parts.entries()) {
       if (part.kind === 'constant') this.fill(this.vectors[column], part.value);
       if (part.kind !== 'pages') continue;
-      this.file ??= new OpenFile(morsel.file);
+      this.file ??= openFile(morsel);
       this.decoders[column].open(this.file, part, morsel.rows);
     }
   }
@@ -143,6 +143,14 @@ export class ParquetReader implements Reader {
 
   private locate(error: unknown, { file }: Morsel, column: number): unknown {
     return located(error, `column "${this.details.columns[column].name}" of ${file.path}`);
+  }
+}
+
+function openFile({ file }: Morsel): OpenFile {
+  try {
+    return new OpenFile(file);
+  } catch (error) {
+    throw located(error, file.path);
   }
 }
 

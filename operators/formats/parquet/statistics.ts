@@ -6,8 +6,7 @@ import {
   rangeUnion,
   type SqlType,
 } from '../../../planner/index.ts';
-import type { FileVersion } from '../csv/description.ts';
-import { OpenFile } from '../csv/file.ts';
+import { type FileVersion, OpenFile } from './file.ts';
 import type { ColumnChunk } from './description.ts';
 import type { ChunkFacts } from './footer.ts';
 import { readPageHeader } from './page-header.ts';
