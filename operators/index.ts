@@ -5,3 +5,15 @@
 export { formatDatum } from './functions/casts/index.ts';
 export { functions } from './functions.ts';
 export * from './memory/index.ts';
+export { type Block, chunkOf, releaseBlock, sequenceOf } from './exchange/block.ts';
+export type { Inlet, Outlet } from './exchange/channel.ts';
+export { openCsv } from './formats/csv/index.ts';
+export { openParquet } from './formats/parquet/index.ts';
+export { seriesSource } from './formats/series.ts';
+export type { ScanSource } from './formats/source.ts';
+export { type InstanceReport, prepareStages, StageInstance } from './instance.ts';
+export type { Surroundings } from './pipeline/context.ts';
+export type { Wait, Work } from './pipeline/step.ts';
+export { compileProgram, type Program, type StageProgram } from './program.ts';
+export * from './tables/index.ts';
+export { instantiate } from './wasm/index.ts';

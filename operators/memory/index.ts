@@ -1,5 +1,7 @@
 /** The shared arena, and the forms that values take in it. */
 export * from './arena.ts';
+export * from './bulk.ts';
+export * from './dictionary.ts';
 export * from './heap.ts';
 export * from './kernels.ts';
 export * from './shape.ts';

@@ -18,6 +18,8 @@ export interface Scan extends Node<'scan'> {
   /** `index` is the position in the table. */
   readonly columns: readonly { readonly column: ColumnRef; readonly index: number }[];
   readonly filters: readonly Expr[];
+  /** Set when stages are cut: rows that a join above would drop, which the scan may drop for it. */
+  readonly runtimeFilters?: readonly { readonly id: number; readonly column: ColumnRef }[];
 }
 
 /** With no columns and one row, this is what `SELECT 1` reads. With no rows, it is an empty result. */
@@ -62,6 +64,17 @@ export interface Join extends Node<'join'> {
    * `EXISTS` tests TRUE, and `x IN (SELECT y …)` tests `x = y`.
    */
   readonly mark?: { readonly column: ColumnRef; readonly test: Expr };
+  /** Set when stages are cut. */
+  readonly runtimeFilters?: readonly RuntimeFilter[];
+}
+
+/** The values that one key took in a finished build, sent to scans on the probe side. */
+export interface RuntimeFilter {
+  readonly id: number;
+  /** An expression of the build side. */
+  readonly key: Expr;
+  /** A build of more rows than this would let too much through to pay for its filter. */
+  readonly maxBuildRows: number;
 }
 
 export interface AggregateCall {

@@ -48,7 +48,8 @@ async function expectLikeDuckDb(texts, types) {
   const rows = (await duck.runAndReadAll(`SELECT ${expr} FROM unnest([${list}]) t(text)`)).getRows();
   const differences = texts
     .map(
-      (text, index) => `${text} as ${types.map(typeName).join(', ')}: ${data[index]}, not ${String(rows[index][0])}`,
+      (text, index) =>
+        `${text} as ${types.map(typeName).join(', ')}: ${data[index]}, not ${String(rows[index][0])}`,
     )
     .filter((_, index) => data[index] !== rows[index][0]);
   expect.soft(differences).toEqual([]);
@@ -113,7 +114,8 @@ describe('agrees with DuckDB', () => {
 });
 
 describe('generated code reads what JavaScript reads', () => {
-  const digits = (maxLength) => fc.string({ unit: fc.constantFrom(...'0123456789'.split('')), maxLength, size: 'max' });
+  const digits = (maxLength) =>
+    fc.string({ unit: fc.constantFrom(...'0123456789'.split('')), maxLength, size: 'max' });
   const numeral = fc
     .tuple(
       fc.constantFrom('', '-'),

@@ -1,0 +1,81 @@
+import { arena, type Owner, type Program } from '../operators/index.ts';
+import type { StageGraph } from '../planner/index.ts';
+import { drawBlueprint } from './blueprint.ts';
+import { MailboxInlet } from './channel.ts';
+import { stopJob } from './crew.ts';
+import type { Host } from './host.ts';
+import type { Job, ThreadReport } from './job.ts';
+import { mainDoorbell, pool } from './pool.ts';
+import { SeededHost } from './seeded-host.ts';
+
+export interface Order {
+  readonly graph: StageGraph;
+  readonly program: Program;
+  /** The database, against whose limit the query's memory counts too. */
+  readonly payer: Owner;
+  readonly memoryLimit: number;
+  readonly mailboxCapacity: number;
+  /** How many of the pool's threads it may choose from. */
+  readonly poolSize: number;
+  readonly scheduleSeed?: number;
+  /** Whether to time each operator. */
+  readonly timed: boolean;
+}
+
+/** One run of a query, with memory of its own. A retry is a new attempt. */
+export class Attempt {
+  readonly result: MailboxInlet;
+  readonly reports: readonly Promise<ThreadReport>[];
+  private readonly host: Host;
+  private readonly job: Job;
+
+  constructor(order: Order) {
+    const { graph, program, scheduleSeed, timed } = order;
+    const instances = graph.stages.reduce((most, stage) => Math.max(most, stage.instances), 1);
+    this.host =
+      scheduleSeed === undefined
+        ? pool().host(instances, order.poolSize)
+        : new SeededHost(instances, scheduleSeed);
+    const { threads } = this.host;
+    const blueprint = drawBlueprint(graph, program, threads, order.mailboxCapacity);
+    const owner = arena().openOwner(order.memoryLimit, order.payer);
+    try {
+      const data = arena().allocate(owner, program.data.bytes);
+      program.data.writeTo(data);
+      this.job = {
+        ...blueprint,
+        module: program.module,
+        stages: program.stages,
+        threads,
+        owner,
+        data,
+        timed,
+      };
+      const { wiring, offset } = blueprint.channels[blueprint.channels.length - 1];
+      this.result = new MailboxInlet(wiring, data + offset, 0);
+    } catch (error) {
+      arena().closeOwner(owner);
+      throw error;
+    }
+    this.result.open();
+    this.reports = this.host.start(this.job);
+  }
+
+  get peakBytes(): number {
+    return arena().peakBytes(this.job.owner);
+  }
+
+  progress(rings: number): Promise<void> {
+    return this.host.progress(rings);
+  }
+
+  stop(): void {
+    stopJob(this.job);
+    void this.host.progress(mainDoorbell.rings());
+  }
+
+  /** Only once every thread has reported. */
+  free(): void {
+    arena().closeOwner(this.job.owner);
+  }
+}

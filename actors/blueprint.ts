@@ -1,0 +1,34 @@
+/** Lays out, in a query's data, the words and mailboxes through which its actors talk. */
+import type { Program } from '../operators/index.ts';
+import { CALLER, type StageGraph } from '../planner/index.ts';
+import { channelBytes, type Wiring } from './channel.ts';
+import { MAIN_THREAD } from './doorbell.ts';
+import type { Job } from './job.ts';
+
+const CACHE_LINE_BYTES = 64;
+
+export type Blueprint = Pick<Job, 'channels' | 'stopFlag' | 'exits'>;
+
+export function drawBlueprint(
+  { stages, edges }: StageGraph,
+  { data }: Program,
+  threads: readonly number[],
+  capacity: number,
+): Blueprint {
+  const threadsOf = (stage: number): readonly number[] =>
+    stage === CALLER ? [MAIN_THREAD] : threads.slice(0, stages[stage - 1].instances);
+  const channels = edges.map(({ from, to, exchange }) => {
+    const senders = threadsOf(from);
+    const wiring: Wiring = {
+      from,
+      to,
+      senders,
+      receivers: threadsOf(to),
+      isPartitioned: exchange.kind === 'hash' || exchange.kind === 'range',
+      isOrdered: exchange.kind === 'gather' && exchange.ordered && senders.length > 1,
+      capacity,
+    };
+    return { wiring, offset: data.reserve(channelBytes(wiring), CACHE_LINE_BYTES) };
+  });
+  return { channels, stopFlag: data.reserve(4, CACHE_LINE_BYTES), exits: data.reserve(4 * stages.length) };
+}

@@ -1,0 +1,186 @@
+/**
+ * An edge in memory: two flags, and a mailbox for each sender and receiver that talk to each other.
+ * Senders start when a receiver first asks for a block, so stages run in the order that they are needed.
+ */
+import {
+  arena,
+  type Block,
+  type Inlet,
+  type Outlet,
+  releaseBlock,
+  sequenceOf,
+  type Wait,
+  type Work,
+} from '../operators/index.ts';
+import { ring } from './doorbell.ts';
+import { Mailbox, mailboxBytes } from './mailbox.ts';
+
+export interface Wiring {
+  readonly from: number;
+  readonly to: number;
+  /** The thread of each instance at either end. */
+  readonly senders: readonly number[];
+  readonly receivers: readonly number[];
+  /** Whether each sender has a partition for each receiver. If not, it has one receiver: on its own thread if it can. */
+  readonly isPartitioned: boolean;
+  readonly isOrdered: boolean;
+  readonly capacity: number;
+}
+
+const OPENED = 0;
+const QUIT = 1;
+const FLAG_BYTES = 8;
+
+export function channelBytes({ senders, receivers, isPartitioned, capacity }: Wiring): number {
+  return FLAG_BYTES + senders.length * (isPartitioned ? receivers.length : 1) * mailboxBytes(capacity);
+}
+
+interface Link {
+  readonly sender: number;
+  readonly receiver: number;
+  readonly mailbox: Mailbox;
+}
+
+function linksOf(
+  wiring: Wiring,
+  address: number,
+  wanted: (sender: number, receiver: number) => boolean,
+): Link[] {
+  const { senders, receivers, isPartitioned, capacity } = wiring;
+  const links: Link[] = [];
+  let next = address + FLAG_BYTES;
+  for (const sender of senders.keys()) {
+    for (const receiver of isPartitioned ? receivers.keys() : [sender % receivers.length]) {
+      if (wanted(sender, receiver)) links.push({ sender, receiver, mailbox: new Mailbox(next, capacity) });
+      next += mailboxBytes(capacity);
+    }
+  }
+  return links;
+}
+
+export class MailboxOutlet implements Outlet {
+  private readonly links: Link[];
+
+  constructor(
+    private readonly wiring: Wiring,
+    private readonly address: number,
+    instance: number,
+  ) {
+    this.links = linksOf(wiring, address, (sender) => sender === instance);
+  }
+
+  isOpened(): boolean {
+    return Atomics.load(arena().words, (this.address >>> 2) + OPENED) === 1;
+  }
+
+  isAbandoned(): boolean {
+    return Atomics.load(arena().words, (this.address >>> 2) + QUIT) === 1;
+  }
+
+  *deliver(partition: number, block: Block): Work {
+    const { mailbox, receiver } = this.links[partition];
+    if (!mailbox.hasRoom()) yield { on: `room in stage ${this.wiring.to}`, isOver: () => mailbox.hasRoom() };
+    mailbox.send(block);
+    ring(this.wiring.receivers[receiver]);
+  }
+
+  advance(sequence: number): void {
+    if (!this.wiring.isOrdered) return;
+    const [{ mailbox, receiver }] = this.links;
+    mailbox.watermark = sequence;
+    ring(this.wiring.receivers[receiver]);
+  }
+
+  close(): void {
+    for (const { mailbox, receiver } of this.links) {
+      mailbox.close();
+      ring(this.wiring.receivers[receiver]);
+    }
+  }
+}
+
+export class MailboxInlet implements Inlet, Wait {
+  readonly on: string;
+  private readonly links: Link[];
+  private isOpened = false;
+  private hasEnded = false;
+  private turn = 0;
+
+  constructor(
+    private readonly wiring: Wiring,
+    private readonly address: number,
+    instance: number,
+  ) {
+    this.on = `rows from stage ${wiring.from}`;
+    this.links = linksOf(wiring, address, (_, receiver) => receiver === instance);
+  }
+
+  open(): void {
+    if (!this.isOpened) this.raise(OPENED);
+    this.isOpened = true;
+  }
+
+  take(): Block | Wait | undefined {
+    this.open();
+    const link = this.nextLink();
+    if (link === undefined) {
+      this.hasEnded = this.allEnded();
+      return this.hasEnded ? undefined : this;
+    }
+    const block = link.mailbox.take();
+    this.turn++;
+    ring(this.wiring.senders[link.sender]);
+    return block;
+  }
+
+  isOver(): boolean {
+    return this.nextLink() !== undefined || this.allEnded();
+  }
+
+  /** An instance that has read its share to the end says nothing, since others may still be reading theirs. */
+  quit(): void {
+    if (this.hasEnded) return;
+    this.raise(QUIT);
+    for (const { mailbox } of this.links) {
+      for (let block = mailbox.take(); block !== undefined; block = mailbox.take()) releaseBlock(block);
+    }
+  }
+
+  private raise(flag: number): void {
+    if (Atomics.exchange(arena().words, (this.address >>> 2) + flag, 1) === 0)
+      this.wiring.senders.forEach(ring);
+  }
+
+  private allEnded(): boolean {
+    return this.links.every(({ mailbox }) => mailbox.hasEnded());
+  }
+
+  private nextLink(): Link | undefined {
+    if (this.wiring.isOrdered) return this.earliestLink();
+    const { links } = this;
+    for (let offset = 0; offset < links.length; offset++) {
+      const link = links[(this.turn + offset) % links.length];
+      if (link.mailbox.peek() !== undefined) return link;
+    }
+    return undefined;
+  }
+
+  /** The block with the lowest sequence, unless an empty mailbox may yet bring a lower one. */
+  private earliestLink(): Link | undefined {
+    let earliest: Link | undefined;
+    let lowest = Infinity;
+    let horizon = Infinity;
+    for (const link of this.links) {
+      // Read before looking inside, so that it still holds for whatever arrives after the look.
+      const { watermark } = link.mailbox;
+      const block = link.mailbox.peek();
+      if (block === undefined) {
+        if (!link.mailbox.hasEnded()) horizon = Math.min(horizon, watermark);
+      } else if (sequenceOf(block) < lowest) {
+        lowest = sequenceOf(block);
+        earliest = link;
+      }
+    }
+    return lowest <= horizon ? earliest : undefined;
+  }
+}

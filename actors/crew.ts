@@ -1,0 +1,68 @@
+import { arena, instantiate } from '../operators/index.ts';
+import { countActors, ring } from './doorbell.ts';
+import { type Failure, type Job, type ThreadReport, toFailure } from './job.ts';
+import { StageActor } from './stage-actor.ts';
+
+/** The actors of one query on one thread. */
+export class Crew {
+  /** Consumers come before their producers, so that blocks are used while they are still in cache. */
+  private readonly all: readonly StageActor[];
+  private living: readonly StageActor[];
+  private failure: Failure | undefined;
+
+  constructor(
+    private readonly job: Job,
+    private readonly thread: number,
+  ) {
+    const exports = instantiate(job.module, arena().memory, job.data);
+    const instances = [...job.threads.keys()].filter((instance) => job.threads[instance] === thread);
+    this.all = job.stages
+      .toReversed()
+      .flatMap((stage) =>
+        instances
+          .filter((instance) => instance < stage.instances)
+          .map((instance) => new StageActor(job, stage, instance, exports)),
+      );
+    this.living = this.all;
+    countActors(thread, this.all.length);
+  }
+
+  isOver(): boolean {
+    return (
+      this.living.length === 0 || Atomics.load(arena().words, (this.job.data + this.job.stopFlag) >>> 2) === 1
+    );
+  }
+
+  firstReady(): StageActor | undefined {
+    return this.living.find((actor) => actor.isReady());
+  }
+
+  allReady(): StageActor[] {
+    return this.living.filter((actor) => actor.isReady());
+  }
+
+  /** What each actor is waiting for, in words. */
+  waits(): string[] {
+    return this.living.map(({ stage, waitingOn }) => `stage ${stage.id} waits for ${waitingOn?.on}`);
+  }
+
+  step(actor: StageActor, deadline: number): void {
+    try {
+      if (actor.step(deadline) === 'done') this.living = this.living.filter((other) => other !== actor);
+    } catch (error) {
+      this.failure = toFailure(error, actor.stage.id);
+      stopJob(this.job);
+    }
+  }
+
+  /** Call once, when it is over. A stopped query's memory is freed all at once, by its supervisor. */
+  disband(): ThreadReport {
+    countActors(this.thread, -this.all.length);
+    return { actors: this.all.flatMap((actor) => actor.report() ?? []), failure: this.failure };
+  }
+}
+
+export function stopJob({ data, stopFlag, threads }: Job): void {
+  Atomics.store(arena().words, (data + stopFlag) >>> 2, 1);
+  threads.forEach(ring);
+}

@@ -1,0 +1,14 @@
+import type { Job, ThreadReport } from './job.ts';
+
+/** Where one attempt at a query runs. */
+export interface Host {
+  /** The thread for each instance of a stage. */
+  readonly threads: readonly number[];
+  /** One report from each thread. None rejects: a thread that died reports WORKER_LOST. */
+  start(job: Job): Promise<ThreadReport>[];
+  /**
+   * Called when the caller finds no block to read, and when the job has been told to stop.
+   * Settles when it is worth looking again. `rings` is the main doorbell's count from before the last look.
+   */
+  progress(rings: number): Promise<void>;
+}

@@ -1,0 +1,140 @@
+/**
+ * The threads that all databases share. Piscina starts each when it is first needed, and again after it
+ * has died. Each hosts one scheduler, called through Comlink. None of it keeps the process alive.
+ */
+import { createRequire } from 'node:module';
+import { MessageChannel, type Worker } from 'node:worker_threads';
+import { type Endpoint, type Remote, wrap } from 'comlink';
+import { Piscina } from 'piscina';
+import { arena } from '../operators/index.ts';
+import { countActors, Doorbell, MAIN_THREAD, MAX_THREADS } from './doorbell.ts';
+import type { Host } from './host.ts';
+import { type Job, type ThreadReport, toFailure } from './job.ts';
+import type { Scheduler } from './scheduler.ts';
+import type { Appointment } from './worker.ts';
+
+export const mainDoorbell = new Doorbell(MAIN_THREAD);
+
+class PoolThread {
+  isDead = false;
+  readonly started: Promise<void>;
+  /** Comlink's calls never settle once the other side has died, so their endings are kept here. */
+  private readonly calls = new Set<(report: ThreadReport) => void>();
+  private readonly scheduler: Remote<Scheduler>;
+  private cause = 'it was terminated or ran out of memory';
+
+  constructor(
+    piscina: Piscina,
+    private readonly thread: number,
+  ) {
+    const { port1, port2 } = new MessageChannel();
+    this.scheduler = wrap<Scheduler>(port1 as unknown as Endpoint);
+    // A port closes only after its thread has run its last instruction, so the query's pages may then be freed.
+    port1.on('close', () => this.mourn());
+    port1.unref();
+    const appointment: Appointment = { thread, memory: arena().memory, port: port2 };
+    this.started = new Promise((resolve) => {
+      const fail = (error: Error): void => {
+        this.cause = `it could not start: ${error.message}`;
+        port1.close();
+        resolve();
+      };
+      // When the worker's file fails to load, piscina says so here and leaves the task pending.
+      piscina.once('error', fail);
+      void piscina
+        .run(appointment, { transferList: [port2] })
+        .then(() => resolve(), fail)
+        .finally(() => piscina.off('error', fail));
+    });
+  }
+
+  get load(): number {
+    return this.calls.size;
+  }
+
+  run(job: Job): Promise<ThreadReport> {
+    return new Promise((resolve) => {
+      const end = (report: ThreadReport): void => {
+        this.calls.delete(end);
+        resolve(report);
+      };
+      this.calls.add(end);
+      this.scheduler.run(job).then(end, (error: unknown) => end({ actors: [], failure: toFailure(error) }));
+    });
+  }
+
+  private mourn(): void {
+    this.isDead = true;
+    countActors(this.thread, -countActors(this.thread, 0));
+    const message = `A worker thread was lost: ${this.cause}`;
+    for (const end of this.calls) end({ actors: [], failure: { code: 'WORKER_LOST', message } });
+  }
+}
+
+class Pool {
+  private readonly threads: PoolThread[] = [];
+  private readonly hosting = new Set<number>();
+  private readonly piscina: Piscina;
+
+  constructor() {
+    // Otherwise each thread would load the application's preloads.
+    const { NODE_OPTIONS: _, ...env } = process.env;
+    this.piscina = new Piscina({
+      filename: createRequire(import.meta.url).resolve('#worker'),
+      minThreads: 0,
+      maxThreads: MAX_THREADS,
+      idleTimeout: Infinity,
+      atomics: 'disabled',
+      execArgv: [],
+      env: env as Record<string, string>,
+      recordTiming: false,
+      loadBalancer: (_task, workers) => {
+        const free = workers.find(({ id }) => !this.hosting.has(id));
+        if (free !== undefined) this.hosting.add(free.id);
+        return free ?? null;
+      },
+    });
+    this.piscina.setMaxListeners(MAX_THREADS + 1);
+    // A thread that crashes is also heard of through its port.
+    this.piscina.on('error', () => {});
+  }
+
+  get workers(): readonly Worker[] {
+    return this.piscina.threads;
+  }
+
+  /** Settles when that many threads are up. */
+  async grow(size: number): Promise<void> {
+    await Promise.all(Array.from({ length: size }, (_, index) => this.thread(index + 1).started));
+  }
+
+  /** A query that needs few threads gets those with the fewest queries, from among the first `size`. */
+  host(instances: number, size: number): Host {
+    const threads = Array.from({ length: size }, (_, index) => index + 1)
+      .sort((a, b) => (this.threads[a]?.load ?? 0) - (this.threads[b]?.load ?? 0))
+      .slice(0, instances);
+    return {
+      threads,
+      start: (job) => threads.map((thread) => this.thread(thread).run(job)),
+      progress: (rings) => mainDoorbell.next(rings),
+    };
+  }
+
+  private thread(thread: number): PoolThread {
+    if (this.threads[thread]?.isDead !== false) this.threads[thread] = new PoolThread(this.piscina, thread);
+    return this.threads[thread];
+  }
+}
+
+let shared: Pool | undefined;
+
+export function pool(): Pool {
+  shared ??= new Pool();
+  return shared;
+}
+
+export function liveActors(): number {
+  return Array.from({ length: MAX_THREADS + 1 }, (_, thread) => countActors(thread, 0)).reduce(
+    (a, b) => a + b,
+  );
+}

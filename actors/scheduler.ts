@@ -1,0 +1,63 @@
+/**
+ * Shares one thread among the actors of all queries. Queries take turns, a slice of time each, so one with
+ * many actors gets no more than one with few, and a stop is noticed within a round.
+ */
+import { setImmediate } from 'node:timers/promises';
+import { prepareStages } from '../operators/index.ts';
+import { Crew } from './crew.ts';
+import { Doorbell } from './doorbell.ts';
+import { type Job, type ThreadReport, toFailure } from './job.ts';
+
+const SLICE_MS = 2;
+
+export class Scheduler {
+  private readonly doorbell: Doorbell;
+  private readonly crews = new Map<Crew, (report: ThreadReport) => void>();
+  private isServing = false;
+
+  constructor(private readonly thread: number) {
+    this.doorbell = new Doorbell(thread);
+  }
+
+  async run(job: Job): Promise<ThreadReport> {
+    let crew: Crew;
+    try {
+      await prepareStages(job.stages);
+      crew = new Crew(job, this.thread);
+    } catch (error) {
+      return { actors: [], failure: toFailure(error) };
+    }
+    return new Promise((resolve) => {
+      this.crews.set(crew, resolve);
+      if (this.isServing) this.doorbell.wake();
+      else void this.serve();
+    });
+  }
+
+  private async serve(): Promise<void> {
+    this.isServing = true;
+    while (this.crews.size > 0) {
+      const rings = this.doorbell.rings();
+      let hasMoreToDo = false;
+      for (const crew of this.crews.keys()) hasMoreToDo = this.takeTurn(crew) || hasMoreToDo;
+      if (this.crews.size === 0) break;
+      // Messages arrive only between tasks, so going on by microtasks alone would shut new queries out.
+      await (hasMoreToDo || this.doorbell.rings() !== rings ? setImmediate() : this.doorbell.next(rings));
+    }
+    this.isServing = false;
+  }
+
+  /** True if it ran out of time rather than work. */
+  private takeTurn(crew: Crew): boolean {
+    const deadline = performance.now() + SLICE_MS;
+    while (!crew.isOver()) {
+      const actor = crew.firstReady();
+      if (actor === undefined) return false;
+      if (performance.now() >= deadline) return true;
+      crew.step(actor, deadline);
+    }
+    this.crews.get(crew)?.(crew.disband());
+    this.crews.delete(crew);
+    return false;
+  }
+}

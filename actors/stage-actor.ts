@@ -1,0 +1,129 @@
+import {
+  arena,
+  type InstanceReport,
+  StageInstance,
+  type StageProgram,
+  type Wait,
+  Workspace,
+} from '../operators/index.ts';
+import { required } from '../planner/index.ts';
+import { MailboxInlet, MailboxOutlet } from './channel.ts';
+import { ring } from './doorbell.ts';
+import type { ActorReport, Job } from './job.ts';
+
+export type StepResult =
+  /** It has more to do: step it again. */
+  | 'ready'
+  /** Step it again once `isReady` says so. */
+  | 'waiting'
+  | 'done';
+
+/** One instance of a stage. It never blocks its thread: it returns, and says what it is waiting for. */
+export class StageActor {
+  waitingOn: Wait | undefined;
+  private readonly life = this.live();
+  private readonly outlet: MailboxOutlet;
+  private readonly inlets = new Map<number, MailboxInlet>();
+  private running: StageInstance | undefined;
+  private outcome: InstanceReport | undefined;
+  private isLeaving = false;
+  private busyMs = 0;
+  private blockedMs = 0;
+  private blockedSince: number | undefined;
+
+  constructor(
+    private readonly job: Job,
+    readonly stage: StageProgram,
+    private readonly instance: number,
+    private readonly exports: WebAssembly.Exports,
+  ) {
+    const output = job.channels[stage.send.edge];
+    this.outlet = new MailboxOutlet(output.wiring, job.data + output.offset, instance);
+    for (const source of [stage.source, ...stage.builds.map((build) => build.source)]) {
+      for (const { id } of source.kind === 'receive' ? source.edges : []) {
+        const { wiring, offset } = job.channels[id];
+        this.inlets.set(id, new MailboxInlet(wiring, job.data + offset, instance));
+      }
+    }
+    this.waitingOn = { on: 'its output to be wanted', isOver: () => this.outlet.isOpened() };
+  }
+
+  isReady(): boolean {
+    if (this.waitingOn === undefined || this.waitingOn.isOver()) return true;
+    return !this.isLeaving && this.outlet.isAbandoned();
+  }
+
+  /** Works until it must wait, or until the first pause after the deadline. */
+  step(deadline: number): StepResult {
+    const began = performance.now();
+    this.blockedMs += began - (this.blockedSince ?? began);
+    for (;;) {
+      const next = this.life.next();
+      const now = performance.now();
+      this.waitingOn = next.done ? undefined : next.value;
+      const isReady = !next.done && this.isReady();
+      if (isReady && now < deadline) continue;
+      this.busyMs += now - began;
+      this.blockedSince = isReady ? undefined : now;
+      return next.done ? 'done' : isReady ? 'ready' : 'waiting';
+    }
+  }
+
+  /** Closes its files if it is still running. Undefined if it never started. */
+  report(): ActorReport | undefined {
+    this.stopRunning();
+    const { stage, instance, busyMs, blockedMs, outcome } = this;
+    return outcome && { ...outcome, stage: stage.id, instance, busyMs, blockedMs };
+  }
+
+  private *live(): Generator<Wait | undefined, void> {
+    const workspace = new Workspace(this.job.owner);
+    if (!this.outlet.isAbandoned()) yield* this.work(workspace);
+    for (const inlet of this.inlets.values()) inlet.quit();
+    yield* this.leave();
+    workspace.close();
+  }
+
+  private *work(workspace: Workspace): Generator<Wait | undefined, void> {
+    const { job, stage, outlet } = this;
+    const surroundings = {
+      index: this.instance,
+      instances: stage.instances,
+      workspace,
+      exports: this.exports,
+      data: job.data,
+      inlet: (edge: number) => required(this.inlets.get(edge), `inlet ${edge}`),
+      outlet: () => outlet,
+      wakeOthers: () => this.wakeOthers(),
+    };
+    this.running = new StageInstance(stage, surroundings, job.timed);
+    for (const wait of this.running.run()) {
+      yield wait;
+      if (outlet.isAbandoned()) return;
+    }
+    outlet.close();
+  }
+
+  /** Instances read each other's hash table rows, so none frees its memory before all are done. */
+  private *leave(): Generator<Wait, void> {
+    this.isLeaving = true;
+    this.stopRunning();
+    const { words } = arena();
+    const { instances, id } = this.stage;
+    const exits = ((this.job.data + this.job.exits) >>> 2) + id - 1;
+    const isOver = (): boolean => Atomics.load(words, exits) === instances;
+    if (Atomics.add(words, exits, 1) + 1 === instances) this.wakeOthers();
+    else yield { on: 'the other instances to end', isOver };
+  }
+
+  private stopRunning(): void {
+    this.outcome ??= this.running?.close();
+    this.running = undefined;
+  }
+
+  private wakeOthers(): void {
+    for (let other = 0; other < this.stage.instances; other++) {
+      if (other !== this.instance) ring(this.job.threads[other]);
+    }
+  }
+}

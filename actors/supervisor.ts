@@ -1,0 +1,99 @@
+/**
+ * The life of one query.
+ *
+ *   running ──threads ended──▶ draining ──result read──▶ finished
+ *    │   ▲                        │
+ *    │   └── retry, once          │ cancel, timeout
+ *    ▼        │                   ▼
+ *   stopping ─┴─threads ended──▶ failed
+ *
+ * Memory is freed only on the way out of `draining` or `stopping`, when no thread can touch it any more.
+ */
+import { assign, enqueueActions, setup } from 'xstate';
+import { SqlError } from '../planner/index.ts';
+
+/** What the supervisor commands. None of these throws: a failure comes back as an event. */
+export interface Supervised {
+  start(): void;
+  stop(): void;
+  free(): void;
+  /** False once a row has reached the user. */
+  canRestart(): boolean;
+}
+
+export interface SupervisorInput {
+  readonly query: Supervised;
+  readonly timeout?: { readonly limitMs: number; readonly remainingMs: number };
+}
+
+interface SupervisorContext extends SupervisorInput {
+  readonly error?: SqlError;
+  readonly retries: number;
+}
+
+export type SupervisorEvent =
+  /** An actor's error or a thread's death. */
+  | { readonly type: 'fail'; readonly error: SqlError }
+  | { readonly type: 'cancel'; readonly error: SqlError }
+  | { readonly type: 'threadsEnded' }
+  | { readonly type: 'resultRead' };
+
+export function timeoutError(limitMs: number): SqlError {
+  return new SqlError('TIMEOUT', `The query ran for longer than its limit of ${limitMs} ms`);
+}
+
+export const supervisor = setup({
+  types: {
+    context: {} as SupervisorContext,
+    events: {} as SupervisorEvent,
+    input: {} as SupervisorInput,
+  },
+  actions: {
+    start: ({ context }) => context.query.start(),
+    stop: ({ context }) => context.query.stop(),
+    free: ({ context }) => context.query.free(),
+    keepError: assign({ error: ({ event }) => ('error' in event ? event.error : undefined) }),
+    countRetry: assign({ retries: ({ context }) => context.retries + 1, error: undefined }),
+  },
+  guards: {
+    mayRetry: ({ context }) =>
+      context.error?.code === 'WORKER_LOST' && context.retries === 0 && context.query.canRestart(),
+    /** The first real error is the one to report, but a cancellation must rule out a retry. */
+    isOnlyLost: ({ context }) => context.error?.code === 'WORKER_LOST',
+  },
+}).createMachine({
+  id: 'query',
+  context: ({ input }) => ({ ...input, retries: 0 }),
+  entry: enqueueActions(({ context: { timeout }, enqueue }) => {
+    if (timeout === undefined) return;
+    enqueue.raise({ type: 'cancel', error: timeoutError(timeout.limitMs) }, { delay: timeout.remainingMs });
+  }),
+  initial: 'running',
+  states: {
+    running: {
+      entry: 'start',
+      on: {
+        threadsEnded: 'draining',
+        fail: { target: 'stopping', actions: 'keepError' },
+        cancel: { target: 'stopping', actions: 'keepError' },
+      },
+    },
+    draining: {
+      exit: 'free',
+      on: {
+        resultRead: 'finished',
+        cancel: { target: 'failed', actions: 'keepError' },
+      },
+    },
+    stopping: {
+      entry: 'stop',
+      exit: 'free',
+      on: {
+        cancel: { guard: 'isOnlyLost', actions: 'keepError' },
+        threadsEnded: [{ guard: 'mayRetry', target: 'running', actions: 'countRetry' }, { target: 'failed' }],
+      },
+    },
+    finished: { type: 'final' },
+    failed: { type: 'final' },
+  },
+});

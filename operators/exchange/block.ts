@@ -1,0 +1,72 @@
+/**
+ * Rows in columns, in one run of pages: what travels on an edge. Its address is all that a mailbox carries.
+ *
+ *   │ header │ values of column 0 │ its NULL flags │ values of column 1 │ …
+ *
+ * A block owns the strings it points to, unless they are pinned, so it may outlive its sender.
+ */
+import { alignUp, arena, type Chunk, freeHeap, initHeap, type Owner, widthOf } from '../memory/index.ts';
+import type { Field } from '../pipeline/row-layout.ts';
+
+export type Block = number;
+
+export const BLOCK_ROWS = 0;
+/** How many rows each column has room for. */
+export const BLOCK_STRIDE = 4;
+const SEQUENCE = 8;
+export const BLOCK_HEAP = 16;
+export const BLOCK_HEADER_BYTES = 32;
+
+/** A field's offset, times the stride, is where its column begins. */
+export interface BlockLayout {
+  readonly fields: readonly Field[];
+  readonly rowBytes: number;
+}
+
+/** A stride of a multiple of this keeps every column aligned. */
+const STRIDE_STEP = 16;
+
+export function rowsThatFit({ rowBytes }: BlockLayout, bytes: number): number {
+  const rows = Math.floor((bytes - BLOCK_HEADER_BYTES) / rowBytes);
+  return Math.max(STRIDE_STEP, rows - (rows % STRIDE_STEP));
+}
+
+export function allocateBlock(owner: Owner, layout: BlockLayout, capacity: number, sequence: number): Block {
+  const stride = alignUp(capacity, STRIDE_STEP);
+  const block = arena().allocate(owner, BLOCK_HEADER_BYTES + stride * layout.rowBytes);
+  const { words } = arena();
+  words[(block + BLOCK_ROWS) >>> 2] = 0;
+  words[(block + BLOCK_STRIDE) >>> 2] = stride;
+  words[(block + SEQUENCE) >>> 2] = sequence;
+  initHeap(block + BLOCK_HEAP, owner);
+  return block;
+}
+
+export function releaseBlock(block: Block): void {
+  freeHeap(block + BLOCK_HEAP);
+  arena().free(block);
+}
+
+export function rowsIn(block: Block): number {
+  return arena().words[(block + BLOCK_ROWS) >>> 2];
+}
+
+export function addRows(block: Block, rows: number): void {
+  arena().words[(block + BLOCK_ROWS) >>> 2] += rows;
+}
+
+/** The morsel that its rows came from, on an edge that keeps order. */
+export function sequenceOf(block: Block): number {
+  return arena().words[(block + SEQUENCE) >>> 2];
+}
+
+export function chunkOf(block: Block, { fields }: BlockLayout): Chunk {
+  const stride = arena().words[(block + BLOCK_STRIDE) >>> 2];
+  const vectors = fields.map(({ shape, offset }) => {
+    const width = widthOf(shape);
+    const data = block + BLOCK_HEADER_BYTES + offset * stride;
+    const dictionary = shape.kind === 'coded' ? shape.dictionary.address : undefined;
+    return { data, nulls: shape.nullable ? data + width * stride : 0, width, dictionary };
+  });
+  return { rows: rowsIn(block), vectors };
+}

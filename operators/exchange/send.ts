@@ -1,0 +1,184 @@
+/** The last step of a stage: it copies rows into blocks, one open block for each partition. */
+import type { Edge } from '../../planner/index.ts';
+import type { Scope } from '../expressions/scope.ts';
+import { PAGE_BYTES, widthOf } from '../memory/index.ts';
+import { inLoopSizedShares, type StageCompiler, stateOf, wordsAt } from '../pipeline/compiler.ts';
+import type { Context, Loop, LoopSpec } from '../pipeline/context.ts';
+import { type Flow, forEachRow, placeInVector } from '../pipeline/flow.ts';
+import { type Field, RowLayout } from '../pipeline/row-layout.ts';
+import { BATCH_ROWS, type Batch, NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
+import { decoded, hashValues, shapeOf, store } from '../values/index.ts';
+import type { I32 } from '../wasm/index.ts';
+import {
+  addRows,
+  allocateBlock,
+  BLOCK_HEADER_BYTES,
+  BLOCK_HEAP,
+  BLOCK_ROWS,
+  BLOCK_STRIDE,
+  type Block,
+  type BlockLayout,
+  rowsIn,
+  rowsThatFit,
+} from './block.ts';
+import type { Outlet } from './channel.ts';
+
+/** What one sender's open blocks may take together: little enough to be in cache when it is received. */
+const OPEN_BYTES = 4 * PAGE_BYTES;
+const SELECTION_BYTES = BATCH_ROWS * 2;
+
+export interface SendSpec {
+  readonly edge: number;
+  readonly layout: BlockLayout;
+  readonly blockRows: number;
+  readonly appends: readonly LoopSpec[];
+  /** Whether a block ends with its morsel, so that order can be kept and a LIMIT is not left waiting. */
+  readonly endsWithMorsel: boolean;
+  readonly routing?: Routing;
+}
+
+interface Routing {
+  readonly partitions: number;
+  readonly route: LoopSpec;
+  /** In the state, for each partition: how many rows of the batch go there, and which. */
+  readonly counts: number;
+  readonly selections: number;
+}
+
+export interface Partitioning {
+  readonly partitions: number;
+  partitionOf(row: Scope): I32;
+}
+
+export function byHash(keys: Edge['columns'], partitions: number): Partitioning {
+  return {
+    partitions,
+    partitionOf(row) {
+      const values = keys.map(({ id }) => row.column(id));
+      // Hash tables use the top half, so the receiver's table is not left with a part of its slots.
+      return hashValues(row.e.f, values).toI32().toI64U().mul(partitions).shrU(32).toI32();
+    },
+  };
+}
+
+export interface SendOptions {
+  readonly partitioning?: Partitioning;
+  /** For a receiver that knows nothing of the sender's dictionaries. */
+  readonly decodes?: boolean;
+}
+
+export function compileSend(c: StageCompiler, flow: Flow, edge: Edge, options: SendOptions): SendSpec {
+  const row = new RowLayout();
+  const fields: Field[] = [];
+  const appends = inLoopSizedShares(edge.columns).map((columns) =>
+    c.loop('send', (e, selection, count, block) => {
+      const { f } = e;
+      const stride = f.onEntry(block.loadI32(BLOCK_STRIDE));
+      const filled = f.onEntry(block.loadI32(BLOCK_ROWS));
+      const firstFree = (offset: number, width: number): I32 =>
+        f.onEntry(block.add(BLOCK_HEADER_BYTES).add(stride.mul(offset)).at(filled, width));
+      forEachRow(e, flow, { selection, count }, (scope, _position, index) => {
+        for (const { id } of columns) {
+          const value = options.decodes ? decoded(e, scope.column(id)) : scope.column(id);
+          const field = row.add(shapeOf(value));
+          const width = widthOf(field.shape);
+          const data = firstFree(field.offset, width);
+          const nulls = field.shape.nullable ? firstFree(field.offset + width, 1) : data;
+          store(e, placeInVector(field.shape, data, nulls, index), value, block.add(BLOCK_HEAP));
+          fields.push(field);
+        }
+      });
+    }),
+  );
+  const layout = { fields, rowBytes: row.bytes };
+  c.query.blocks.set(edge.id, { layout, maxRows: flow.maxRows });
+  const routing = options.partitioning && compileRouting(c, flow, options.partitioning);
+  const fitting = rowsThatFit(layout, Math.max(PAGE_BYTES, OPEN_BYTES / (routing?.partitions ?? 1)));
+  return {
+    edge: edge.id,
+    layout,
+    blockRows: Math.min(c.query.options.blockRows, fitting),
+    appends,
+    endsWithMorsel: edge.exchange.kind === 'gather' || edge.exchange.kind === 'any',
+    routing,
+  };
+}
+
+function compileRouting(c: StageCompiler, flow: Flow, partitioning: Partitioning): Routing {
+  const { partitions } = partitioning;
+  const counts = c.reserve(partitions * 4);
+  const selections = c.reserve(partitions * SELECTION_BYTES);
+  const route = c.loop('route', (e, selection, count) => {
+    const { f } = e;
+    forEachRow(e, flow, { selection, count }, (row, position) => {
+      const partition = f.let(partitioning.partitionOf(row));
+      const routed = f.let(wordsAt(e, counts).get(partition));
+      f.store16(stateOf(e).at(partition, SELECTION_BYTES).at(routed, 2), position, selections);
+      wordsAt(e, counts).set(partition, routed.add(1));
+    });
+  });
+  return { partitions, route, counts, selections };
+}
+
+export class Send implements Sink {
+  private readonly appends: Loop[];
+  private readonly route: Loop | undefined;
+  private readonly open: (Block | undefined)[] = [];
+  private sequence = 0;
+
+  constructor(
+    private readonly spec: SendSpec,
+    private readonly context: Context,
+    private readonly outlet: Outlet,
+  ) {
+    this.appends = spec.appends.map((loop) => context.loop(loop));
+    this.route = spec.routing && context.loop(spec.routing.route);
+  }
+
+  *push({ selection, count }: Batch): Work {
+    const { routing } = this.spec;
+    if (routing === undefined) return yield* this.append(0, selection, count);
+    this.route?.(selection, count);
+    for (let partition = 0; partition < routing.partitions; partition++) {
+      const routed = this.context.word(routing.counts + partition * 4);
+      this.context.setWord(routing.counts + partition * 4, 0);
+      yield* this.append(
+        partition,
+        this.context.state + routing.selections + partition * SELECTION_BYTES,
+        routed,
+      );
+    }
+  }
+
+  *beginMorsel(sequence: number): Work {
+    if (!this.spec.endsWithMorsel) return;
+    yield* this.finish();
+    this.sequence = sequence;
+    this.outlet.advance(sequence);
+  }
+
+  *finish(): Work {
+    for (let partition = 0; partition < this.open.length; partition++) yield* this.flush(partition);
+  }
+
+  private *append(partition: number, selection: number, count: number): Work {
+    const { layout, blockRows } = this.spec;
+    for (let done = 0; done < count; ) {
+      const { owner } = this.context.around.workspace;
+      const block = (this.open[partition] ??= allocateBlock(owner, layout, blockRows, this.sequence));
+      const rows = Math.min(count - done, blockRows - rowsIn(block));
+      for (const append of this.appends) append(selection + done * 2, rows, block);
+      addRows(block, rows);
+      done += rows;
+      if (rowsIn(block) === blockRows) yield* this.flush(partition);
+    }
+  }
+
+  private *flush(partition: number): Work {
+    const block = this.open[partition];
+    if (block === undefined) return;
+    this.open[partition] = undefined;
+    yield* this.outlet.deliver(partition, block);
+    yield NO_ROWS;
+  }
+}

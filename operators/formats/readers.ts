@@ -1,0 +1,19 @@
+import { required } from '../../planner/index.ts';
+import { tableFormat } from '../tables/table-source.ts';
+import { csvFormat } from './csv/index.ts';
+import { parquetFormat } from './parquet/index.ts';
+import { seriesFormat } from './series.ts';
+import type { Format } from './source.ts';
+import { valuesFormat } from './values.ts';
+
+const FORMATS: Record<string, Format> = {
+  csv: csvFormat,
+  parquet: parquetFormat,
+  series: seriesFormat,
+  table: tableFormat,
+  values: valuesFormat,
+};
+
+export function formatNamed(name: string): Format {
+  return required(FORMATS[name], `format ${name}`);
+}

@@ -1,0 +1,63 @@
+/** The rows of a VALUES list, as a source. They are data, so a long list makes no more code than a short one. */
+import { type Datum, internalError, type Values } from '../../planner/index.ts';
+import { type Chunk, rewindHeap, type Shape, shapeOfData, widthOf, writeDatum } from '../memory/index.ts';
+import type { Format, ScanSource } from './source.ts';
+
+interface ValuesDetails {
+  readonly rows: number;
+  readonly columns: readonly { readonly shape: Shape; readonly data: readonly Datum[] }[];
+}
+
+const CHUNK_ROWS = 512;
+
+export function valuesSource({ columns, rows }: Values): ScanSource {
+  const stored = columns.map(({ type }, index) => {
+    const data = rows.map((row) => {
+      const expr = row[index];
+      if (expr.kind !== 'constant') throw internalError('VALUES must hold constants by now');
+      return expr.value;
+    });
+    return { shape: shapeOfData(type, data), data };
+  });
+  return {
+    name: 'VALUES',
+    columns: columns.map(({ name, type }, index) => ({ name, type, statistics: stored[index].shape })),
+    rows: rows.length,
+    maxRows: BigInt(rows.length),
+    morsels: 1,
+    shape: (column) => stored[column].shape,
+    plan: (wanted) => ({
+      format: 'values',
+      morsels: 1,
+      details: { rows: rows.length, columns: wanted.map((column) => stored[column]) } satisfies ValuesDetails,
+    }),
+  };
+}
+
+export const valuesFormat: Format<ValuesDetails> = {
+  reader({ rows, columns }, { workspace }) {
+    const capacity = Math.min(rows, CHUNK_ROWS);
+    const heap = workspace.heap();
+    const vectors = columns.map(({ shape }) => ({
+      data: workspace.reserve(capacity * widthOf(shape)),
+      nulls: shape.nullable ? workspace.reserve(capacity) : 0,
+      width: widthOf(shape),
+    }));
+    let first = 0;
+    return {
+      open() {
+        first = 0;
+      },
+      next(): Chunk | undefined {
+        const count = Math.min(capacity, rows - first);
+        if (count === 0) return undefined;
+        rewindHeap(heap);
+        for (const [column, { data }] of columns.entries()) {
+          for (let row = 0; row < count; row++) writeDatum(vectors[column], row, data[first + row], heap);
+        }
+        first += count;
+        return { rows: count, vectors };
+      },
+    };
+  },
+};

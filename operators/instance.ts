@@ -1,0 +1,110 @@
+/** One instance of a compiled stage: its builds, one after another, and then its main pipeline. */
+import { rangesStep } from './exchange/ranges.ts';
+import { receive } from './exchange/receive.ts';
+import { Send } from './exchange/send.ts';
+import { formatNamed } from './formats/readers.ts';
+import { Context, type Surroundings } from './pipeline/context.ts';
+import { drive, type Meter } from './pipeline/driver.ts';
+import type { Step, Wait, Work } from './pipeline/step.ts';
+import type { StageProgram, StepSpec } from './program.ts';
+import { aggregateStep } from './relational/aggregate/aggregate.ts';
+import { filterStep } from './relational/filter.ts';
+import { Build } from './relational/join/build.ts';
+import { Probe } from './relational/join/probe.ts';
+import { runtimeFiltersStep } from './relational/join/runtime-filters.ts';
+import { limitStep } from './relational/limit.ts';
+import { projectStep } from './relational/project.ts';
+import { scan } from './relational/scan.ts';
+import { sortStep } from './relational/sort/sort.ts';
+import { TableWriter, type Written } from './tables/table-writer.ts';
+
+export interface InstanceReport {
+  /** In the order of `Program.metered`. */
+  readonly meters: readonly Meter[];
+  readonly rowsOut: number;
+  readonly scanned: Context['scanned'];
+  readonly written?: Written;
+}
+
+/** Loads what the stages' readers cannot load synchronously. Undefined when this thread has it all. */
+export function prepareStages(stages: readonly StageProgram[]): Promise<unknown> | undefined {
+  const loading = stages.flatMap(({ source }) =>
+    source.kind === 'scan' ? (formatNamed(source.reader.format).prepare?.(source.reader.details) ?? []) : [],
+  );
+  return loading.length === 0 ? undefined : Promise.all(loading);
+}
+
+export class StageInstance {
+  private readonly context: Context;
+  private readonly meters: Meter[];
+  private writer: TableWriter | undefined;
+
+  constructor(
+    private readonly program: StageProgram,
+    around: Surroundings,
+    /** Whether meters get times as well as rows. */
+    private readonly timed: boolean,
+  ) {
+    this.context = new Context(around, program.stateBytes);
+    const meters = 2 * program.builds.length + program.steps.length + 2;
+    this.meters = Array.from({ length: meters }, () => ({ rows: 0, ms: 0 }));
+  }
+
+  /** Pauses after each batch, and yields what it must wait for. */
+  *run(): Generator<Wait | undefined> {
+    const { program, context, timed } = this;
+    const builds = program.builds.map(({ build }) => new Build(build, context));
+    const steps = program.steps.map((spec) => createStep(spec, context, builds));
+    for (const [index, { source }] of program.builds.entries()) {
+      // Once a join can yield nothing, the joins below it need not build.
+      if (steps.some((step) => step instanceof Probe && step.isSatisfied())) break;
+      const meters = this.meters.slice(2 * index);
+      yield* drive({ source: receive(source, context), steps: [builds[index]], meters }, timed);
+    }
+    this.writer = program.writer && new TableWriter(program.writer, program.send, context);
+    const send = new Send(program.send, context, this.writer ?? context.around.outlet(program.send.edge));
+    const meters = this.meters.slice(2 * builds.length);
+    yield* drive({ source: this.source(send), steps: [...steps, send], meters }, timed);
+  }
+
+  /** Call once, however the run ended, and before the workspace is freed. */
+  close(): InstanceReport {
+    for (const cleanup of this.context.cleanups) cleanup();
+    const { meters } = this;
+    return {
+      meters,
+      rowsOut: meters[meters.length - 2].rows,
+      scanned: this.context.scanned,
+      written: this.writer?.written(),
+    };
+  }
+
+  private *source(send: Send): Work {
+    const { source } = this.program;
+    if (source.kind === 'scan') return yield* scan(source, this.context, send);
+    // After a range exchange, the order of the instances is the order of the rows.
+    yield* send.beginMorsel(this.context.around.index);
+    yield* receive(source, this.context);
+  }
+}
+
+function createStep(spec: StepSpec, context: Context, builds: readonly Build[]): Step {
+  switch (spec.kind) {
+    case 'filter':
+      return filterStep(spec, context);
+    case 'runtimeFilters':
+      return runtimeFiltersStep(spec, context);
+    case 'project':
+      return projectStep(spec, context);
+    case 'probe':
+      return new Probe(spec, context, builds[spec.build]);
+    case 'aggregate':
+      return aggregateStep(spec, context);
+    case 'sort':
+      return sortStep(spec, context);
+    case 'limit':
+      return limitStep(spec);
+    case 'ranges':
+      return rangesStep(spec, context);
+  }
+}

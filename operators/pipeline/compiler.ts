@@ -1,0 +1,126 @@
+/** What operators need while they generate code: the module, the instance's state and the shared data. */
+import { type Plan, required, type StageGraph } from '../../planner/index.ts';
+import type { BlockLayout } from '../exchange/block.ts';
+import { alignUp, HEAP_RECORD_BYTES } from '../memory/index.ts';
+import { DataBlock, Emitter } from '../values/index.ts';
+import { I32, i32, type Local, ModuleBuilder, routine } from '../wasm/index.ts';
+import type { LoopSpec } from './context.ts';
+import { BATCH_ROWS } from './step.ts';
+import { storeCheck } from './store-check.ts';
+
+export interface CompileOptions {
+  readonly blockRows: number;
+  readonly memoryLimit: number;
+}
+
+/** Loops may write this many entries past the end of an array, rather than handle a tail. */
+const ARRAY_SLACK = 16;
+/** V8's compile time grows faster than a function does, and it has few registers for pointers. */
+const COLUMNS_A_LOOP = 8;
+
+export class QueryCompiler {
+  readonly module = new ModuleBuilder(storeCheck());
+  readonly data = new DataBlock();
+  /** By edge. A sender is compiled before its receiver. */
+  readonly blocks = new Map<number, { readonly layout: BlockLayout; readonly maxRows: bigint }>();
+  private readonly shared = new Map<string, number>();
+
+  constructor(
+    readonly graph: StageGraph,
+    readonly options: CompileOptions,
+  ) {
+    this.data.add(EVERY_ROW);
+  }
+
+  /** The offset of something in the query's data that several operators name, made when first asked for. */
+  named(name: string, make: (data: DataBlock) => number): number {
+    if (!this.shared.has(name)) this.shared.set(name, make(this.data));
+    return required(this.shared.get(name), name);
+  }
+
+  estimate(plan: Plan): number {
+    return this.graph.estimates.get(plan) ?? 0;
+  }
+}
+
+const EVERY_ROW = new Uint8Array(Uint16Array.from({ length: BATCH_ROWS }, (_, row) => row).buffer);
+
+type LoopBody = (e: Emitter, a: Local<I32>, b: Local<I32>, c: Local<I32>, d: Local<I32>) => I32 | void;
+
+export class StageCompiler {
+  stateBytes = 0;
+  private loops = 0;
+
+  constructor(
+    readonly query: QueryCompiler,
+    readonly id: number,
+    readonly instances: number,
+  ) {}
+
+  /** The offset of zeroed bytes in each instance's state. */
+  reserve(bytes: number): number {
+    const offset = this.stateBytes;
+    this.stateBytes = alignUp(offset + bytes, 16);
+    return offset;
+  }
+
+  /** An array in the state, with an entry for each position of a batch. */
+  array(width: number): number {
+    return this.reserve((BATCH_ROWS + ARRAY_SLACK) * width);
+  }
+
+  /** Generates a function now, so that the caller can go on with what its body learned. */
+  loop(purpose: string, body: LoopBody): LoopSpec {
+    const name = `stage${this.id}.${++this.loops}.${purpose}`;
+    let scratch: number | undefined;
+    this.query.module.export(
+      routine(name, [I32, I32, I32, I32, I32], [I32], (f, state, ...args) => {
+        const e = new Emitter(f, this.query.data, {
+          scratchHeap: () => state.add((scratch ??= this.reserve(HEAP_RECORD_BYTES))),
+          reserve: (bytes) => state.add(this.reserve(bytes)),
+        });
+        return [body(e, ...args) ?? i32(0)];
+      }),
+    );
+    return { name, scratch };
+  }
+}
+
+/** Splits work on many columns into shares, each for a loop of its own. */
+export function inLoopSizedShares<T>(columns: readonly T[]): T[][] {
+  return Array.from({ length: Math.ceil(columns.length / COLUMNS_A_LOOP) }, (_, share) =>
+    columns.slice(share * COLUMNS_A_LOOP, (share + 1) * COLUMNS_A_LOOP),
+  );
+}
+
+export function stateOf(e: Emitter): I32 {
+  return e.f.parameters[0] as Local<I32>;
+}
+
+/** A word of the state that does not change while the loop runs. */
+export function stateWord(e: Emitter, offset: number): I32 {
+  return e.f.onEntry(stateOf(e).loadI32(offset));
+}
+
+/** An array of 16-bit positions in the state. */
+export function positionsAt(e: Emitter, offset: number): StateArray {
+  const entry = (index: I32): I32 => stateOf(e).at(index, 2);
+  return {
+    get: (index) => entry(index).loadU16(offset),
+    set: (index, to) => e.f.store16(entry(index), to, offset),
+  };
+}
+
+/** An array of 32-bit words in the state. */
+export function wordsAt(e: Emitter, offset: number): StateArray {
+  const entry = (index: I32): I32 => stateOf(e).at(index, 4);
+  return {
+    get: (index) => entry(index).loadI32(offset),
+    set: (index, to) => e.f.store32(entry(index), to, offset),
+  };
+}
+
+export interface StateArray {
+  get(index: I32): I32;
+  set(index: I32, to: I32): void;
+}

@@ -1,0 +1,40 @@
+/** What the operators of a pipeline look like while it runs. */
+import type { Wait } from '../formats/source.ts';
+
+export type { Wait };
+
+/** Few enough that a batch's vectors stay in cache, and enough to hide the JavaScript between loops. */
+export const BATCH_ROWS = 2048;
+
+/** Rows on their way from one step to the next. Their values stay where they are; only positions travel. */
+export class Batch {
+  constructor(
+    /** The address of `count` 16-bit positions. */
+    readonly selection: number,
+    readonly count: number,
+  ) {}
+}
+
+/** Yielded to let the thread do something else. */
+export const NO_ROWS = new Batch(0, 0);
+
+/**
+ * Work that can stop and go on. It is resumed only when the steps after it are done with the batch that it
+ * yielded, or when its wait is over. It does a few milliseconds' worth at most between yields.
+ */
+export type Work<Result = void> = Generator<Batch | Wait, Result, void>;
+
+export interface Step {
+  /** Gives the output for this input: one batch, or work that yields any number. */
+  push(batch: Batch): Batch | Work;
+  /** Called when the input has ended. */
+  finish?(): Work;
+  /** True once no further input could change the output, as after a LIMIT. */
+  isSatisfied?(): boolean;
+}
+
+/** The last step of a stage. */
+export interface Sink extends Step {
+  /** Says where in the source's order the rows from now on belong. The number only rises. */
+  beginMorsel(sequence: number): Work;
+}

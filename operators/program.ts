@@ -1,0 +1,188 @@
+/** Compiles a stage graph: one WebAssembly module for all its loops, and plain data that says how to call them. */
+import {
+  CALLER,
+  type Edge,
+  internalError,
+  type Join,
+  type Plan,
+  pipelinesOf,
+  required,
+  type SourceNode,
+  type Stage,
+  type StageGraph,
+} from '../planner/index.ts';
+import type { BlockLayout } from './exchange/block.ts';
+import { compileRanges, type RangesSpec } from './exchange/ranges.ts';
+import { compileReceive, type ReceiveSpec } from './exchange/receive.ts';
+import { byHash, compileSend, type SendSpec } from './exchange/send.ts';
+import { type CompileOptions, QueryCompiler, StageCompiler } from './pipeline/compiler.ts';
+import type { Flow } from './pipeline/flow.ts';
+import { type AggregateSpec, compileAggregate } from './relational/aggregate/aggregate.ts';
+import { compileFilter, type FilterSpec } from './relational/filter.ts';
+import { type BuildSpec, compileBuild } from './relational/join/build.ts';
+import { joinKeys } from './relational/join/keys.ts';
+import { compileProbe, type ProbeSpec } from './relational/join/probe-code.ts';
+import type { RuntimeFiltersSpec } from './relational/join/runtime-filters.ts';
+import type { LimitSpec } from './relational/limit.ts';
+import { compileProject, type ProjectSpec } from './relational/project.ts';
+import { type CompiledScan, compileScan, compileValues, type ScanSpec } from './relational/scan.ts';
+import { compileSort, type SortSpec } from './relational/sort/sort.ts';
+import { compileTableWriter, type TableTarget, type TableWriterSpec } from './tables/table-writer.ts';
+import type { DataBlock } from './values/index.ts';
+import { compileModule } from './wasm/index.ts';
+
+export type StepSpec =
+  | FilterSpec
+  | RuntimeFiltersSpec
+  | ProjectSpec
+  | ProbeSpec
+  | AggregateSpec
+  | SortSpec
+  | LimitSpec
+  | RangesSpec;
+
+export interface StageProgram {
+  readonly id: number;
+  readonly instances: number;
+  readonly stateBytes: number;
+  /** In the order in which they run. */
+  readonly builds: readonly { readonly source: ReceiveSpec; readonly build: BuildSpec }[];
+  readonly source: ScanSpec | ReceiveSpec;
+  readonly steps: readonly StepSpec[];
+  readonly send: SendSpec;
+  /** Set when blocks become a table instead of leaving on their edge. */
+  readonly writer?: TableWriterSpec;
+}
+
+export interface Program {
+  readonly bytes: Uint8Array;
+  readonly module: WebAssembly.Module;
+  readonly data: DataBlock;
+  readonly stages: readonly StageProgram[];
+  readonly result: BlockLayout;
+  /**
+   * For each stage, the node that each of an instance's meters belongs to: two for each build, one for the
+   * source, and one for each step. Those that follow belong to sending.
+   */
+  readonly metered: readonly (readonly Plan[])[];
+}
+
+export function compileProgram(graph: StageGraph, options: CompileOptions, target?: TableTarget): Program {
+  const query = new QueryCompiler(graph, options);
+  const compiled = graph.stages.map((stage) => compileStage(query, stage, target));
+  const stages = compiled.map(({ program }) => program);
+  const bytes = query.module.encode();
+  return {
+    bytes,
+    module: compileModule(bytes),
+    data: query.data,
+    stages,
+    result: stages[stages.length - 1].send.layout,
+    metered: compiled.map(({ metered }) => metered),
+  };
+}
+
+function compileStage(
+  query: QueryCompiler,
+  { id, instances, plan }: Stage,
+  target: TableTarget | undefined,
+): { program: StageProgram; metered: Plan[] } {
+  const c = new StageCompiler(query, id, instances);
+  const pipelines = pipelinesOf(plan);
+  const builds = pipelines.builds.map(({ join, input }, index) => {
+    const { spec: source, flow } = compileReceive(c, input);
+    const keys = joinKeys(join);
+    return { join, source, index, ...keys, ...compileBuild(c, flow, join, keys) };
+  });
+  const probe = (input: Flow, join: Join): Compiled =>
+    compileProbe(
+      c,
+      input,
+      join,
+      required(
+        builds.find((build) => build.join === join),
+        'build',
+      ),
+    );
+
+  const source = compileSource(c, pipelines.source);
+  const steps: StepSpec[] = [...source.filters];
+  const metered = [
+    ...pipelines.builds.flatMap(({ input }) => [input, input]),
+    ...[source.spec, ...source.filters].map(() => pipelines.source),
+    ...pipelines.operators,
+  ];
+  let { flow } = source;
+  for (const operator of pipelines.operators) {
+    const step = operator.kind === 'join' ? probe(flow, operator) : compileOperator(c, flow, operator);
+    steps.push(step.spec);
+    flow = step.flow;
+  }
+
+  const edge = required(
+    query.graph.edges.find(({ from }) => from === id),
+    'output',
+  );
+  const { before = [], ...output } = compileOutput(c, flow, edge, target);
+  const program = {
+    id,
+    instances,
+    stateBytes: c.stateBytes,
+    builds: builds.map((build) => ({ source: build.source, build: build.spec })),
+    source: source.spec,
+    steps: [...steps, ...before],
+    ...output,
+  };
+  return { program, metered };
+}
+
+interface Compiled {
+  readonly spec: StepSpec;
+  readonly flow: Flow;
+}
+
+function compileSource(
+  c: StageCompiler,
+  source: SourceNode,
+): Omit<CompiledScan, 'spec'> & { spec: ScanSpec | ReceiveSpec } {
+  if (source.kind === 'receive') return { ...compileReceive(c, source), filters: [] };
+  return source.kind === 'scan' ? compileScan(c, source) : compileValues(c, source);
+}
+
+function compileOperator(c: StageCompiler, flow: Flow, plan: Plan): Compiled {
+  switch (plan.kind) {
+    case 'filter':
+      return { spec: compileFilter(c, flow, plan.predicates), flow };
+    case 'project':
+      return compileProject(c, flow, plan);
+    case 'aggregate':
+      return compileAggregate(c, flow, plan);
+    case 'sort':
+      return compileSort(c, flow, plan);
+    case 'limit':
+      return { spec: { kind: 'limit', count: plan.count, offset: plan.offset }, flow };
+    default:
+      throw internalError(`A ${plan.kind} cannot stand in the middle of a stage`);
+  }
+}
+
+function compileOutput(
+  c: StageCompiler,
+  flow: Flow,
+  edge: Edge,
+  target: TableTarget | undefined,
+): { before?: StepSpec[]; send: SendSpec; writer?: TableWriterSpec } {
+  if (edge.to === CALLER) {
+    return target === undefined
+      ? { send: compileSend(c, flow, edge, {}) }
+      : compileTableWriter(c, flow, edge, target);
+  }
+  const { exchange } = edge;
+  const receivers = c.query.graph.stages[edge.to - 1].instances;
+  if (exchange.kind === 'range') {
+    const ranges = compileRanges(c, flow, edge, exchange.keys, receivers);
+    return { before: [ranges.spec], send: compileSend(c, ranges.flow, edge, ranges) };
+  }
+  const partitioning = exchange.kind === 'hash' ? byHash(exchange.keys, receivers) : undefined;
+  return { send: compileSend(c, flow, edge, { partitioning }) };
+}

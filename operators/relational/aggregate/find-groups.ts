@@ -1,0 +1,158 @@
+/**
+ * The loop that finds each row's group, adding a row for a group that is new. Groups lie one after another
+ * in a `RowStore`, and an index leads to them. Keys with few possible values are packed into a number
+ * that indexes an array of addresses; others go through open addressing with slots of `[hash][address]`.
+ */
+import type { Assignment } from '../../../planner/index.ts';
+import { emitExpression } from '../../expressions/emit.ts';
+import { kernels, POINTER_BYTES } from '../../memory/index.ts';
+import { type StageCompiler, stateWord, wordsAt } from '../../pipeline/compiler.ts';
+import type { LoopSpec } from '../../pipeline/context.ts';
+import { type Flow, forEachRow } from '../../pipeline/flow.ts';
+import { type Field, loadField, placeInRow, type RowLayout } from '../../pipeline/row-layout.ts';
+import {
+  type Emitter,
+  hashValues,
+  isWide,
+  notDistinct,
+  shapeOf,
+  store,
+  type Value,
+} from '../../values/index.ts';
+import { I32, i32, routine, select, V128 } from '../../wasm/index.ts';
+
+export const SLOT_BYTES = 8;
+const SLOT_ROW = 4;
+
+/** The words of `index` in the state. A hash table has 2^(32 − shift) slots. */
+export const INDEX_ADDRESS = 0;
+export const INDEX_SHIFT = 4;
+
+export interface FindGroupsSpec {
+  /** Takes a selection, the address for new groups and their heap. Gives how many it added. */
+  readonly loop: LoopSpec;
+  readonly index: number;
+  /** Set when keys are packed. */
+  readonly directSlots?: number;
+}
+
+export interface GroupsToFind {
+  readonly groups: readonly Assignment[];
+  /** Holds the states already. The keys are added after them. */
+  readonly layout: RowLayout;
+  /** The array of the state that gets each row's group. */
+  readonly into: number;
+  readonly maxDirectSlots: number;
+}
+
+export function compileFindGroups(
+  c: StageCompiler,
+  input: Flow,
+  { groups, layout, into, maxDirectSlots }: GroupsToFind,
+): { spec: FindGroupsSpec; keyFields: Field[] } {
+  const index = c.reserve(8);
+  const stateBytes = layout.bytes;
+  let keyFields: Field[] = [];
+  let directSlots: number | undefined;
+  const loop = c.loop('findGroups', (e, selection, count, free, heap) => {
+    const { f } = e;
+    const added = f.let(i32(0));
+    forEachRow(e, input, { selection, count }, (scope, _position, at) => {
+      const keys = groups.map(({ expr }) => emitExpression(scope, expr));
+      keyFields = keys.map((key) => layout.add(shapeOf(key)));
+      const addGroup = (): I32 => {
+        const row = f.let(free);
+        for (let offset = 0; offset < stateBytes; offset += 16) f.storeV128(row, V128.splat(4, 0), offset);
+        for (const [which, key] of keys.entries()) store(e, placeInRow(keyFields[which], row), key, heap);
+        free.set(free.add(layout.bytes));
+        added.set(added.add(1));
+        return row;
+      };
+      const combinations = keys.reduce((product, key) => product * possibleValues(key), 1);
+      directSlots = combinations <= maxDirectSlots ? combinations : undefined;
+      const row =
+        directSlots === undefined
+          ? findHashed(e, index, keys, keyFields, addGroup)
+          : findDirect(e, index, keys, addGroup);
+      wordsAt(e, into).set(at, row);
+    });
+    return added;
+  });
+  return { spec: { loop, index, directSlots }, keyFields };
+}
+
+function possibleValues(key: Value): number {
+  const nulls = key.isNull === undefined ? 0 : 1;
+  if (key.kind === 'boolean') return 2 + nulls;
+  if (key.kind === 'coded') return key.dictionary.size + nulls;
+  return key.kind === 'exact' && !isWide(key.range)
+    ? Number(key.range.max - key.range.min) + 1 + nulls
+    : Infinity;
+}
+
+/** Counts from 0, with NULL last. */
+function ordinal(key: Value): I32 {
+  let number = i32(0);
+  if (key.kind === 'boolean') number = key.bit;
+  if (key.kind === 'coded') number = key.code;
+  if (key.kind === 'exact') number = key.low.sub(key.range.min).toI32();
+  return key.isNull === undefined ? number : select(key.isNull, i32(possibleValues(key) - 1), number);
+}
+
+function findDirect(e: Emitter, index: number, keys: readonly Value[], addGroup: () => I32): I32 {
+  const { f } = e;
+  const packed = keys
+    .slice(1)
+    .reduce((sum, key) => sum.mul(possibleValues(key)).add(ordinal(key)), ordinal(keys[0]));
+  const slot = f.let(stateWord(e, index + INDEX_ADDRESS).at(packed, POINTER_BYTES));
+  const row = f.let(slot.loadI32());
+  f.if(row.isZero(), () => {
+    row.set(addGroup());
+    f.store32(slot, row);
+  });
+  return row;
+}
+
+function findHashed(
+  e: Emitter,
+  index: number,
+  keys: readonly Value[],
+  fields: readonly Field[],
+  addGroup: () => I32,
+): I32 {
+  const { f } = e;
+  const shift = stateWord(e, index + INDEX_SHIFT);
+  const hash = f.let(hashValues(f, keys).shrU(32).toI32());
+  const at = f.let(hash.shrU(shift));
+  const row = f.local(I32);
+  f.loop((found) => {
+    const slot = f.let(stateWord(e, index + INDEX_ADDRESS).at(at, SLOT_BYTES));
+    row.set(slot.loadI32(SLOT_ROW));
+    f.if(row.isZero(), () => {
+      row.set(addGroup());
+      f.store32(slot, hash);
+      f.store32(slot, row, SLOT_ROW);
+      found.jump();
+    });
+    f.if(slot.loadI32().eq(hash), () => {
+      const same = keys.map((key, which) => notDistinct(e, key, loadField(e, fields[which], row)));
+      found.jumpIf(same.reduce((a, b) => a.and(b)));
+    });
+    at.set(at.add(1).and(i32(-1).shrU(shift)));
+  });
+  return row;
+}
+
+export const groupIndexKernels = kernels(() => ({
+  /** Slots are ordered by the top of the hash, so this reads and writes almost in sequence. */
+  moveSlots: routine('moveSlots', [I32, I32, I32, I32], [], (f, from, count, table, shift) => {
+    f.for(0, count, (index) => {
+      const slot = f.let(from.at(index, SLOT_BYTES));
+      f.if(slot.loadI32(SLOT_ROW), () => {
+        const at = f.let(slot.loadI32().shrU(shift));
+        f.while(table.at(at, SLOT_BYTES).loadI32(SLOT_ROW), () => at.set(at.add(1).and(i32(-1).shrU(shift))));
+        f.store64(table.at(at, SLOT_BYTES), slot.loadI64());
+      });
+    });
+  }),
+}));

@@ -1,0 +1,104 @@
+/**
+ * How a finished build maps keys to slots, in its directory or in a runtime filter's bitmap:
+ *
+ *   slot = ((word − min) × multiplier) >>> shift, or the empty slot at `size` if that is out of range
+ *
+ * Dense integer keys get multiplier 1 and shift 0, so that each has a slot of its own and neighbours stay
+ * neighbours. Other keys are hashed. The choice is data, made once the keys are known, so one code serves both.
+ */
+import type { Range } from '../../../planner/index.ts';
+import { arena } from '../../memory/index.ts';
+import { type Emitter, GOLDEN } from '../../values/index.ts';
+import { DATA_BASE, type I32, type I64, select } from '../../wasm/index.ts';
+
+const MIN = 0;
+const MAX = 8;
+const MULTIPLIER = 16;
+const SHIFT = 24;
+const SIZE = 32;
+/** Of the slots; 0 when there are none. */
+const ADDRESS = 40;
+const HAS_BOUNDS = 44;
+export const KEY_MAP_BYTES = 48;
+
+export interface Sizing {
+  /** The most slots that giving each key its own may take. */
+  readonly maxDirect: number;
+  readonly hashed: number;
+}
+
+/** Chooses the mapping, and gives the number of slots to allocate. `keys` is known for plain integers. */
+export function planKeyMap(map: number, keys: Range | undefined, { maxDirect, hashed }: Sizing): number {
+  const { view } = arena();
+  const span = keys === undefined ? Infinity : Number(keys.max - keys.min + 1n);
+  const bits = Math.max(1, Math.ceil(Math.log2(hashed)));
+  const direct = span <= maxDirect;
+  const size = direct ? span : 2 ** bits;
+  view.setBigInt64(map + MULTIPLIER, direct ? 1n : GOLDEN, true);
+  view.setBigInt64(map + SHIFT, direct ? 0n : BigInt(64 - bits), true);
+  view.setBigInt64(map + SIZE, BigInt(size), true);
+  setKeyBounds(map, keys);
+  return size + 1;
+}
+
+export function setKeyBounds(map: number, keys: Range | undefined): void {
+  if (keys === undefined) return;
+  const { view } = arena();
+  view.setBigInt64(map + MIN, keys.min, true);
+  view.setBigInt64(map + MAX, keys.max, true);
+  view.setInt32(map + HAS_BOUNDS, 1, true);
+}
+
+export function keyBounds(map: number): Range | undefined {
+  const { view } = arena();
+  if (view.getInt32(map + HAS_BOUNDS, true) === 0) return undefined;
+  return { min: view.getBigInt64(map + MIN, true), max: view.getBigInt64(map + MAX, true) };
+}
+
+export function setSlots(map: number, address: number): void {
+  arena().view.setUint32(map + ADDRESS, address, true);
+}
+
+export function hasSlots(map: number): boolean {
+  return arena().pointerAt(map + ADDRESS) !== 0;
+}
+
+export function isDirect(map: number): boolean {
+  return arena().view.getBigInt64(map + MULTIPLIER, true) === 1n;
+}
+
+/** A key map as generated code reads it. `map` is its offset in the query's data. */
+export class KeyMapCode {
+  readonly slots: I32;
+
+  constructor(
+    private readonly e: Emitter,
+    private readonly map: number,
+  ) {
+    this.slots = e.f.onEntry(DATA_BASE.loadI32(map + ADDRESS));
+  }
+
+  get isDirect(): I32 {
+    return DATA_BASE.loadI64(this.map + MULTIPLIER).eq(1);
+  }
+
+  slot(word: I64): I32 {
+    return this.clamped(word.sub(this.field(MIN)).mul(this.field(MULTIPLIER)).shrU(this.field(SHIFT)));
+  }
+
+  /** A shorter way, for a map that is known to be direct. */
+  directSlot(word: I64): I32 {
+    return this.clamped(word.sub(this.field(MIN)));
+  }
+
+  private clamped(unclamped: I64): I32 {
+    const { f } = this.e;
+    const slot = f.let(unclamped);
+    const size = this.field(SIZE);
+    return f.let(select(slot.ltU(size), slot, size).toI32());
+  }
+
+  private field(offset: number): I64 {
+    return this.e.f.onEntry(DATA_BASE.loadI64(this.map + offset));
+  }
+}

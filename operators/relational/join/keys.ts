@@ -1,0 +1,46 @@
+import {
+  asJoinKey,
+  type Expr,
+  type Join,
+  type JoinKey,
+  outputIds,
+  splitConditions,
+} from '../../../planner/index.ts';
+import { emitExpression } from '../../expressions/emit.ts';
+import type { Scope } from '../../expressions/scope.ts';
+import { anyNull, decoded, hashValues, keyWord, type Value } from '../../values/index.ts';
+import type { FunctionBuilder, I32, I64 } from '../../wasm/index.ts';
+
+export interface JoinKeys {
+  readonly keys: readonly JoinKey[];
+  readonly residual: readonly Expr[];
+  /** An uncorrelated IN: the mark's test is the key, and NULLs are accounted for apart from the table. */
+  readonly keyIsMarkTest: boolean;
+}
+
+export function joinKeys(join: Join): JoinKeys {
+  if (join.mark !== undefined && join.conditions.length === 0) {
+    const key = asJoinKey(join.mark.test, outputIds(join.inputs[0]), outputIds(join.inputs[1]));
+    if (key?.nullsMatch === false) return { keys: [key], residual: [], keyIsMarkTest: true };
+  }
+  return { ...splitConditions(join), keyIsMarkTest: false };
+}
+
+/** The two sides have different dictionaries, so keys are never codes. */
+export function keyValues(row: Scope, keys: readonly JoinKey[], side: 'left' | 'right'): Value[] {
+  return keys.map((key) => decoded(row.e, emitExpression(row, key[side])));
+}
+
+/** Whether the row can match nothing; undefined if it always may. */
+export function hasNullKey(keys: readonly JoinKey[], values: readonly Value[]): I32 | undefined {
+  return anyNull(values.filter((_, index) => !keys[index].nullsMatch));
+}
+
+/** A lone key is its own word, which keeps integers as they are for a direct key map. */
+export function hasOwnWord(keys: readonly JoinKey[]): boolean {
+  return keys.length === 1 && !keys[0].nullsMatch;
+}
+
+export function joinWord(f: FunctionBuilder, keys: readonly JoinKey[], values: readonly Value[]): I64 {
+  return hasOwnWord(keys) ? keyWord(f, values[0]) : hashValues(f, values);
+}

@@ -1,0 +1,70 @@
+import {
+  type Assignment,
+  type ColumnId,
+  type Project,
+  required,
+  underlyingColumn,
+} from '../../planner/index.ts';
+import { emitExpression } from '../expressions/emit.ts';
+import { type Shape, widthOf } from '../memory/index.ts';
+import { inLoopSizedShares, type StageCompiler, stateOf } from '../pipeline/compiler.ts';
+import type { Context, LoopSpec } from '../pipeline/context.ts';
+import { type Column, type Flow, forEachRow } from '../pipeline/flow.ts';
+import type { Step } from '../pipeline/step.ts';
+import { type Emitter, load, type Place, shapeOf, store } from '../values/index.ts';
+import type { I32 } from '../wasm/index.ts';
+
+export interface ProjectSpec {
+  readonly kind: 'project';
+  readonly loops: readonly LoopSpec[];
+}
+
+/** Renamed columns and constants cost nothing. Other expressions are computed once, into arrays of the state. */
+export function compileProject(
+  c: StageCompiler,
+  input: Flow,
+  plan: Project,
+): { spec: ProjectSpec; flow: Flow } {
+  const columns = new Map<ColumnId, Column>();
+  const computed: Assignment[] = [];
+  for (const { column, expr } of plan.assignments) {
+    const source = underlyingColumn(expr);
+    if (source !== undefined) columns.set(column.id, required(input.columns.get(source.id), source.name));
+    else if (expr.kind === 'constant') columns.set(column.id, ({ e }) => e.constant(expr.value, expr.type));
+    else computed.push({ column, expr });
+  }
+  const loops = inLoopSizedShares(computed).map((assignments) =>
+    c.loop('project', (e, selection, count) =>
+      forEachRow(e, input, { selection, count }, (row, position) => {
+        for (const { column, expr } of assignments) {
+          const value = emitExpression(row, expr);
+          const placeOf = reserveColumn(c, shapeOf(value));
+          store(e, placeOf(e, position), value);
+          columns.set(column.id, (scope) => load(scope.e, placeOf(scope.e, input.frame.position(scope))));
+        }
+      }),
+    ),
+  );
+  return { spec: { kind: 'project', loops }, flow: { ...input, columns } };
+}
+
+function reserveColumn(c: StageCompiler, shape: Shape): (e: Emitter, position: I32) => Place {
+  const width = widthOf(shape);
+  const values = c.array(width);
+  const flags = shape.nullable ? c.array(1) : 0;
+  return (e, position) => ({
+    shape,
+    value: { base: stateOf(e).at(position, width), offset: values },
+    nullFlag: { base: stateOf(e).add(position), offset: flags },
+  });
+}
+
+export function projectStep(spec: ProjectSpec, context: Context): Step {
+  const loops = spec.loops.map((loop) => context.loop(loop));
+  return {
+    push(batch) {
+      for (const loop of loops) loop(batch.selection, batch.count);
+      return batch;
+    },
+  };
+}

@@ -1,0 +1,142 @@
+/** The source that reads a table or files. Instances claim morsels from one counter, so none falls behind. */
+import { canFail, type Range, type Scan, type Values } from '../../planner/index.ts';
+import { formatNamed } from '../formats/readers.ts';
+import type { Reader, ReaderPlan, ScanSource } from '../formats/source.ts';
+import { valuesSource } from '../formats/values.ts';
+import { arena } from '../memory/index.ts';
+import type { StageCompiler } from '../pipeline/compiler.ts';
+import type { Context } from '../pipeline/context.ts';
+import type { Flow } from '../pipeline/flow.ts';
+import { NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
+import { compileVectors, VectorFeed, type VectorSlot } from '../pipeline/vectors.ts';
+import { impliedBounds } from './bounds.ts';
+import { compileDenseFilter, type DenseTest, denseTest } from './dense-filter.ts';
+import { compileFilter, type FilterSpec, isPlainTest } from './filter.ts';
+import { keyBounds } from './join/key-map.ts';
+import { compileRuntimeFilters, filterMap, type RuntimeFiltersSpec } from './join/runtime-filters.ts';
+
+export interface ScanSpec {
+  readonly kind: 'scan';
+  readonly reader: ReaderPlan;
+  /** Offsets in the query's data. */
+  readonly nextMorsel: number;
+  readonly shared: number;
+  readonly slots: readonly VectorSlot[];
+  /** A morsel whose values all lie outside one of these is skipped. */
+  readonly bounds: readonly { readonly column: number; readonly range: Range }[];
+  readonly keyBounds: readonly { readonly column: number; readonly map: number }[];
+  readonly countsAsScan: boolean;
+}
+
+export interface CompiledScan {
+  readonly spec: ScanSpec;
+  readonly filters: readonly (FilterSpec | RuntimeFiltersSpec)[];
+  readonly flow: Flow;
+}
+
+export function compileValues(c: StageCompiler, plan: Values): CompiledScan {
+  const columns = plan.columns.map((column, index) => ({ column, index }));
+  const scan = compileScan(c, { kind: 'scan', inputs: [], table: valuesSource(plan), columns, filters: [] });
+  return { ...scan, spec: { ...scan.spec, countsAsScan: false } };
+}
+
+export function compileScan(c: StageCompiler, plan: Scan): CompiledScan {
+  const source = plan.table as ScanSource;
+  const refs = plan.columns.map(({ column }) => column);
+  const indices = plan.columns.map(({ index }) => index);
+  const shapes = indices.map((index) => source.shape(index));
+  const { slots, flow } = compileVectors(c, refs, shapes, source.maxRows);
+  const reader = source.plan(indices);
+  const positionOf = (id: number): number => refs.findIndex((ref) => ref.id === id);
+  const spec: ScanSpec = {
+    kind: 'scan',
+    reader,
+    nextMorsel: c.query.data.reserve(4),
+    shared: c.query.data.reserve(reader.sharedBytes ?? 0),
+    slots,
+    bounds: plan.filters
+      .flatMap((filter) => impliedBounds(filter) ?? [])
+      .map(({ column, range }) => ({ column: positionOf(column.id), range })),
+    keyBounds: (plan.runtimeFilters ?? []).map(({ id, column }) => ({
+      column: positionOf(column.id),
+      map: filterMap(c, id),
+    })),
+    countsAsScan: true,
+  };
+  return { spec, filters: compileScanFilters(c, plan, flow, slots), flow };
+}
+
+/** The cheapest tests go first. One that can fail stays behind all that were written before it. */
+function compileScanFilters(
+  c: StageCompiler,
+  plan: Scan,
+  flow: Flow,
+  slots: readonly VectorSlot[],
+): CompiledScan['filters'] {
+  const { filters, runtimeFilters = [] } = plan;
+  if (filters.length === 0 && runtimeFilters.length === 0) return [];
+  const slotsById = new Map(plan.columns.map(({ column }, index) => [column.id, slots[index]]));
+  const dense: DenseTest[] = [];
+  const others = filters.filter((filter) => {
+    const test = denseTest(filter, slotsById);
+    if (test !== undefined) dense.push(test);
+    return test === undefined;
+  });
+  const kept = c.array(2);
+  const plain = compileFilter(c, flow, others.filter(isPlainTest), kept);
+  const first =
+    dense.length === 0 ? plain : { ...plain, loops: [compileDenseFilter(c, dense, kept), ...plain.loops] };
+  const costly = others.filter((filter) => !isPlainTest(filter));
+  const safeFirst = [...costly.filter((filter) => !canFail(filter)), ...costly.filter(canFail)];
+  const steps = [
+    first,
+    compileRuntimeFilters(c, flow, runtimeFilters, kept),
+    compileFilter(c, flow, safeFirst, kept),
+  ];
+  return steps.filter(({ loops }) => loops.length > 0);
+}
+
+export function* scan(spec: ScanSpec, context: Context, sink: Sink): Work {
+  const { around } = context;
+  const reader = formatNamed(spec.reader.format).reader(spec.reader.details, {
+    workspace: around.workspace,
+    shared: around.data + spec.shared,
+    wakeOthers: () => around.wakeOthers(),
+  });
+  context.cleanups.push(() => reader.close?.());
+  const feed = new VectorFeed(spec.slots, context);
+  const tally = spec.countsAsScan ? context.scanned : { ...context.scanned };
+  const bounds = [
+    ...spec.bounds,
+    ...spec.keyBounds.flatMap(({ column, map }) => {
+      const range = keyBounds(around.data + map);
+      return range === undefined ? [] : [{ column, range }];
+    }),
+  ];
+  const claim = (): number => Atomics.add(arena().words, (around.data + spec.nextMorsel) >>> 2, 1);
+  for (let morsel = claim(); morsel < spec.reader.morsels; morsel = claim()) {
+    if (liesOutside(reader, morsel, bounds)) {
+      tally.pruned++;
+      yield NO_ROWS;
+      continue;
+    }
+    tally.morsels++;
+    yield* sink.beginMorsel(morsel);
+    reader.open(morsel);
+    for (let next = reader.next(); next !== undefined; next = reader.next()) {
+      if ('isOver' in next) yield next;
+      else if (next.rows === 0) yield NO_ROWS;
+      else {
+        tally.rows += next.rows;
+        yield* feed.batches(next);
+      }
+    }
+  }
+}
+
+function liesOutside(reader: Reader, morsel: number, bounds: ScanSpec['bounds']): boolean {
+  return bounds.some(({ column, range }) => {
+    const held = reader.bounds?.(morsel, column);
+    return held !== undefined && (held.max < range.min || held.min > range.max);
+  });
+}

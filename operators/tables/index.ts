@@ -1,0 +1,5 @@
+/** Tables in the arena: how segments are written and scanned. Which segments make a table is decided above. */
+export { segmentRows } from './segment.ts';
+export { type ColumnSummary, emptySummary, mergeSummaries } from './summary.ts';
+export { type StoredColumn, tableSource } from './table-source.ts';
+export type { TableTarget, Written } from './table-writer.ts';

@@ -1,0 +1,196 @@
+/** A stage graph as text, the result first. Each operator reads from the one printed below it. */
+import {
+  type AggregateCall,
+  type Assignment,
+  type Datum,
+  type Expr,
+  type Join,
+  type Plan,
+  type Scan,
+  type SortKey,
+  type SqlType,
+  splitConditions,
+  typeName,
+} from '../plan/index.ts';
+import { CALLER, type Exchange, type Stage, type StageGraph } from './graph.ts';
+import { pipelinesOf } from './pipelines.ts';
+
+/** What EXPLAIN ANALYZE saw, summed over instances. */
+export interface Measurements {
+  stage(id: number): { readonly busyMs: number; readonly blockedMs: number; readonly sendMs: number };
+  /** For a join's `receive`, the time is that of building. */
+  operator(plan: Plan): { readonly rows: number; readonly ms: number };
+}
+
+export type DatumFormatter = (datum: Exclude<Datum, null>, type: SqlType) => string;
+
+const LISTED_VALUES = 8;
+
+export function explain(graph: StageGraph, format: DatumFormatter, measured?: Measurements): string[] {
+  const printer = new Printer(graph, format, measured);
+  return graph.stages.toReversed().flatMap((stage) => printer.stage(stage));
+}
+
+class Printer {
+  constructor(
+    private readonly graph: StageGraph,
+    private readonly format: DatumFormatter,
+    private readonly measured: Measurements | undefined,
+  ) {}
+
+  stage({ id, plan, instances }: Stage): string[] {
+    const outputs = this.graph.edges
+      .filter(({ from }) => from === id)
+      .map(({ to, exchange }) => `${exchangeText(exchange)} → ${to === CALLER ? 'result' : `stage ${to}`}`);
+    const times = this.measured?.stage(id);
+    const timing =
+      times && `  [busy ${ms(times.busyMs)}, sending ${ms(times.sendMs)}, blocked ${ms(times.blockedMs)}]`;
+    const { source, operators } = pipelinesOf(plan);
+    return [
+      `Stage ${id} ×${instances}: ${outputs.join(', ')}${timing ?? ''}`,
+      ...[source, ...operators].toReversed().flatMap((node) => {
+        const line = `  ${this.operator(node)}${this.figures(node)}`;
+        if (node.kind !== 'join') return [line];
+        return [line, `    build: ${this.operator(node.inputs[1])}${this.figures(node.inputs[1])}`];
+      }),
+    ];
+  }
+
+  private figures(plan: Plan): string {
+    const estimate = `~${count(this.graph.estimates.get(plan) ?? 0)}`;
+    const seen = this.measured?.operator(plan);
+    return seen ? `  [${count(seen.rows)} rows of ${estimate}, ${ms(seen.ms)}]` : `  [${estimate} rows]`;
+  }
+
+  private operator(plan: Plan): string {
+    switch (plan.kind) {
+      case 'scan':
+        return this.scan(plan);
+      case 'values':
+        return `Values (${plan.columns.map(({ name }) => name).join(', ')})`;
+      case 'filter':
+        return `Filter ${this.all(plan.predicates)}`;
+      case 'project':
+        return `Project ${plan.assignments.map((assignment) => this.assignment(assignment)).join(', ')}`;
+      case 'join':
+        return this.join(plan);
+      case 'aggregate': {
+        const groups = plan.groups.map((group) => this.assignment(group)).join(', ');
+        const calls = plan.calls.map((call) => this.call(call)).join(', ');
+        const parts = ['Aggregate', plan.phase && `(${plan.phase})`, calls, groups && `by ${groups}`];
+        return parts.filter(Boolean).join(' ');
+      }
+      case 'sort':
+        return `${plan.limit === undefined ? 'Sort' : `Top ${plan.limit}`} by ${sortKeysText(plan.keys)}`;
+      case 'limit':
+        return `Limit ${plan.count === Infinity ? 'all' : plan.count}${plan.offset ? ` offset ${plan.offset}` : ''}`;
+      case 'union':
+        return 'Union';
+      case 'receive':
+        return `Receive ${plan.edges.map((edge) => `stage ${this.graph.edges[edge].from}`).join(', then ')}`;
+    }
+  }
+
+  private scan({ table, columns, filters, runtimeFilters = [] }: Scan): string {
+    const tests = [
+      ...filters.map((filter) => this.operand(filter)),
+      ...runtimeFilters.map(({ id, column }) => `${column.name} IN filter ${id}`),
+    ];
+    const names = columns.map(({ column }) => column.name).join(', ');
+    return `Scan ${table.name} (${names})${tests.length === 0 ? '' : ` where ${tests.join(' AND ')}`}`;
+  }
+
+  private join(join: Join): string {
+    const { type, conditions, mark, runtimeFilters = [] } = join;
+    const isHashed = splitConditions(join).keys.length > 0 || (conditions.length === 0 && mark !== undefined);
+    return [
+      `${isHashed ? 'Hash' : 'Nested-loop'} join (${type})`,
+      conditions.length > 0 ? ` on ${this.all(conditions)}` : '',
+      mark ? ` marking ${this.expr(mark.test)}` : '',
+      ...runtimeFilters.map(({ id, key }) => `, filter ${id} from ${this.expr(key)}`),
+    ].join('');
+  }
+
+  private assignment({ column, expr }: Assignment): string {
+    const text = this.expr(expr);
+    return text === column.name || !/^\w+$/.test(column.name) ? text : `${text} AS ${column.name}`;
+  }
+
+  private call({ fn, args, filter }: AggregateCall): string {
+    const text = `${fn.name}(${args.length === 0 ? '*' : this.list(args)})`;
+    return filter ? `${text} FILTER (${this.expr(filter)})` : text;
+  }
+
+  private expr(expr: Expr): string {
+    const [first, second] = expr.args;
+    switch (expr.kind) {
+      case 'column':
+        return expr.name;
+      case 'constant':
+        return this.datum(expr.value, expr.type);
+      case 'call':
+        if (/^\w/.test(expr.fn.name) || second === undefined)
+          return `${expr.fn.name}(${this.list(expr.args)})`;
+        return `${this.operand(first)} ${expr.fn.name} ${this.operand(second)}`;
+      case 'cast':
+        return `${expr.orNull ? 'TRY_CAST' : 'CAST'}(${this.expr(first)} AS ${typeName(expr.type)})`;
+      case 'compare':
+        return `${this.operand(first)} ${expr.op.toUpperCase()} ${this.operand(second)}`;
+      case 'in': {
+        const values = expr.values.slice(0, LISTED_VALUES).map((value) => this.datum(value, first.type));
+        return `${this.operand(first)} IN (${values.join(', ')}${expr.values.length > LISTED_VALUES ? ', …' : ''})`;
+      }
+      case 'and':
+        return this.all(expr.args);
+      case 'or':
+        return expr.args.map((arg) => this.operand(arg)).join(' OR ');
+      case 'not':
+        return `NOT (${this.expr(first)})`;
+      case 'isNull':
+        return `${this.operand(first)} IS NULL`;
+      case 'case':
+      case 'coalesce':
+        return `${expr.kind}(${this.list(expr.args)})`;
+    }
+  }
+
+  private operand(expr: Expr): string {
+    const isInfix = expr.kind === 'call' && /^\W/.test(expr.fn.name) && expr.args.length === 2;
+    return isInfix || expr.kind === 'and' || expr.kind === 'or' ? `(${this.expr(expr)})` : this.expr(expr);
+  }
+
+  private all(predicates: readonly Expr[]): string {
+    return predicates.map((predicate) => this.operand(predicate)).join(' AND ');
+  }
+
+  private list(exprs: readonly Expr[]): string {
+    return exprs.map((expr) => this.expr(expr)).join(', ');
+  }
+
+  private datum(value: Datum, type: SqlType): string {
+    if (value === null) return 'NULL';
+    const text = this.format(value, type);
+    const isQuoted = ['varchar', 'date', 'timestamp', 'interval'].includes(type.kind);
+    return isQuoted ? `'${text.replaceAll("'", "''")}'` : text;
+  }
+}
+
+function exchangeText(exchange: Exchange): string {
+  if (exchange.kind === 'hash') return `hash(${exchange.keys.map(({ name }) => name).join(', ')})`;
+  if (exchange.kind === 'range') return `range(${sortKeysText(exchange.keys)})`;
+  return exchange.kind === 'gather' && exchange.ordered ? 'gather in order' : exchange.kind;
+}
+
+function sortKeysText(keys: readonly SortKey[]): string {
+  return keys
+    .map((key) => `${key.column.name}${key.descending ? ' DESC' : ''}${key.nullsFirst ? ' NULLS FIRST' : ''}`)
+    .join(', ');
+}
+
+function count(rows: number): string {
+  return Math.round(rows).toLocaleString('en-US');
+}
+
+function ms(milliseconds: number): string {
+  return `${milliseconds.toFixed(1)} ms`;
+}

@@ -1,0 +1,43 @@
+import type { ColumnRef, Plan, SortKey } from '../plan/index.ts';
+
+/** How the instances of one stage reach those of the next. */
+export type Exchange =
+  /** All to one. If ordered, blocks arrive in the order of the sender's morsels. */
+  | { readonly kind: 'gather'; readonly ordered: boolean }
+  /** Rows with equal keys meet at one receiver. */
+  | { readonly kind: 'hash'; readonly keys: readonly ColumnRef[] }
+  /** Each receiver gets a stretch of the sort order. A sender drains its input before it sends. */
+  | { readonly kind: 'range'; readonly keys: readonly SortKey[] }
+  /** Every receiver sees every row. Each block goes to one of them, which adds it to a table they all share. */
+  | { readonly kind: 'broadcast' }
+  /** It does not matter who gets a row. */
+  | { readonly kind: 'any' };
+
+/** The id by which an edge names whoever asked for the query. Stages count from 1. */
+export const CALLER = 0;
+
+export interface Edge {
+  /** Its index in the graph. */
+  readonly id: number;
+  readonly from: number;
+  readonly to: number;
+  readonly exchange: Exchange;
+  /** What travels, as the sender names it. */
+  readonly columns: readonly ColumnRef[];
+}
+
+/** A piece of the plan that each of its instances runs over a share of the rows. */
+export interface Stage {
+  readonly id: number;
+  /** The right input of every join is a `receive`, so one chain of operators leads from a leaf to the top. */
+  readonly plan: Plan;
+  readonly instances: number;
+}
+
+export interface StageGraph {
+  /** A stage comes after those it reads. The last one gives the result. */
+  readonly stages: readonly Stage[];
+  readonly edges: readonly Edge[];
+  /** How many rows each node is expected to yield, over all instances. */
+  readonly estimates: ReadonlyMap<Plan, number>;
+}

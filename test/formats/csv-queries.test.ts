@@ -1,0 +1,61 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { open } from '../../runtime/index.ts';
+import { expectNoLeak } from '../support/leaks.ts';
+
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'bobbin-csv-'));
+afterAll(() => fs.rmSync(folder, { recursive: true }));
+
+function write(name, content) {
+  fs.writeFileSync(path.join(folder, name), content);
+  return path.join(folder, name);
+}
+
+const ids = Array.from({ length: 3000 }, (_, id) => id);
+const notes = write('notes.csv', `id,body\n${ids.map((id) => `${id},"call back\n99,done"\n`).join('')}`);
+const rows = `${'x'.repeat(60)},2\n`;
+const weights = write('weights.csv', `name,kg\n${rows.repeat(10_000)}x,2.5\n${rows.repeat(70_000)}`);
+const ragged = write('ragged.csv', `name,kg\n${rows.repeat(40_000)}x\n${rows.repeat(40_000)}`);
+const days = write('days.csv', 'id,day\n1,03/04/2024\n');
+
+describe.each([{ threads: 1 }, { threads: 3, mailboxCapacity: 1 }, { scheduleSeed: 5 }])(
+  'with %j',
+  (settings) => {
+    async function withDatabase(use) {
+      const db = await open(undefined, settings);
+      await use(async (sql) => (await db.query(sql, { rowMode: 'array' })).rows).finally(() => db.close());
+      expectNoLeak();
+    }
+
+    test('rows keep their order when splits fall inside quotes', () =>
+      withDatabase(async (query) => {
+        const source = `read_csv('${notes}', buffer_size = 97)`;
+        expect(await query(`SELECT * FROM ${source}`)).toEqual(ids.map((id) => [id, 'call back\n99,done']));
+        expect(await query(`SELECT id FROM ${source} LIMIT 2 OFFSET 700`)).toEqual([[700], [701]]);
+        expect(await query(`SELECT count(*) FROM ${source} a JOIN ${source} b USING (id)`)).toEqual([[3000]]);
+      }));
+
+    test('a bad file fails its query alone, and the option that it names works', () =>
+      withDatabase(async (query) => {
+        const fails = (sql, code, text) =>
+          expect(query(sql)).rejects.toMatchObject({ code, message: expect.stringContaining(text) });
+        await fails(`SELECT sum(kg) FROM '${weights}'`, 'DATA_ERROR', 'line 10002');
+        await fails(`SELECT count(*) FROM '${ragged}'`, 'FILE_ERROR', 'line 40002');
+        await fails(`SELECT day FROM '${days}'`, 'DATA_ERROR', 'dateformat');
+        expect(await query(`SELECT sum(kg) FROM read_csv('${weights}', sample_size = -1)`)).toEqual([
+          [160_002.5],
+        ]);
+        expect(
+          await query(`SELECT sum(kg) FROM read_csv('${weights}', types = ['TEXT', 'DECIMAL(4,1)'])`),
+        ).toEqual([['160002.5']]);
+        expect(await query(`SELECT count(kg) FROM read_csv('${ragged}', null_padding = true)`)).toEqual([
+          [80_000],
+        ]);
+        expect(await query(`SELECT day FROM read_csv('${days}', dateformat = '%d/%m/%Y')`)).toEqual([
+          ['2024-04-03'],
+        ]);
+      }));
+  },
+);
