@@ -75,6 +75,11 @@ export class Execution {
     };
   }
 
+  /** Why it failed, if it has. */
+  get error(): SqlError | undefined {
+    return this.supervisor.getSnapshot().context.error;
+  }
+
   cancel(error: SqlError): Promise<void> {
     if (this.supervisor.getSnapshot().status === 'active') this.supervisor.send({ type: 'cancel', error });
     return keptAlive(this.ended);

@@ -16,7 +16,7 @@ import {
   VARCHAR,
 } from '../planner/index.ts';
 import { open } from '../runtime/index.ts';
-import { arrowBuilder } from '../runtime/results/arrow.ts';
+import { arrowBuilder, loadArrow } from '../runtime/results/arrow.ts';
 import { rowReader } from '../runtime/results/rows.ts';
 
 const SEEDED = { seed: 1, numRuns: 200 };
@@ -46,7 +46,7 @@ function read(type, chunk, types = {}) {
 const convert = (type, data, types) => read(type, chunkOf(type, data), types);
 
 async function arrowColumn(type, chunk) {
-  const builder = await arrowBuilder([{ name: 'c', type }]);
+  const builder = arrowBuilder(await loadArrow(), [{ name: 'c', type }]);
   builder.append(chunk);
   return builder.finish().getChild('c');
 }

@@ -26,8 +26,12 @@ interface ArrowColumn {
   readonly copy: (vector: Vector, rows: number) => { data?: ArrayBufferView; valueOffsets?: Int32Array };
 }
 
-export async function arrowBuilder(columns: readonly ResultColumn[]): Promise<ArrowBuilder> {
-  const arrow = await import('apache-arrow');
+/** Loaded on first use, since it takes longer than the rest of Bobbin. */
+export function loadArrow(): Promise<Library> {
+  return import('apache-arrow');
+}
+
+export function arrowBuilder(arrow: Library, columns: readonly ResultColumn[]): ArrowBuilder {
   const forms = columns.map(({ type }) => arrowColumn(arrow, type));
   const names = uniqueNames(columns.map(({ name }) => name));
   const schema = new arrow.Schema(forms.map(({ type }, index) => new arrow.Field(names[index], type, true)));

@@ -1,4 +1,4 @@
-import type { SqlType } from '../../planner/index.ts';
+import { type SqlType, typeName } from '../../planner/index.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -21,4 +21,8 @@ export function uniqueNames(names: readonly string[]): string[] {
     taken.add(`${name}_${suffix}`);
     return `${name}_${suffix}`;
   });
+}
+
+export function describeColumns(columns: readonly ResultColumn[]): { name: string; type: string }[] {
+  return columns.map(({ name, type }) => ({ name, type: typeName(type) }));
 }

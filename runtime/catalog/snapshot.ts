@@ -1,0 +1,42 @@
+import { functions } from '../../operators/index.ts';
+import type { Catalog, Relation, Table, TableArguments } from '../../planner/index.ts';
+import type { Schema } from './schema.ts';
+import { fileNamed, TABLE_FUNCTIONS } from './table-functions.ts';
+
+/** The catalog as one statement sees it. The tables that it looks up stay as they were until `release`. */
+export class Snapshot implements Catalog {
+  readonly functions = functions;
+  private readonly releases: (() => void)[] = [];
+  private readonly files = new Map<string, Table | undefined>();
+
+  constructor(private readonly schema: Schema) {}
+
+  relation(name: string): Relation | undefined {
+    const entry = this.schema.find(name);
+    if (entry?.kind !== 'table') return entry;
+    const { source, release } = entry.table.read();
+    this.releases.push(release);
+    return { kind: 'table', table: source };
+  }
+
+  relationNames(): readonly string[] {
+    return this.schema.names();
+  }
+
+  file(path: string): Table | undefined {
+    if (!this.files.has(path)) this.files.set(path, fileNamed(path));
+    return this.files.get(path);
+  }
+
+  tableFunction(name: string, args: TableArguments): Table | undefined {
+    return TABLE_FUNCTIONS.get(name)?.(args, name);
+  }
+
+  tableFunctionNames(): readonly string[] {
+    return [...TABLE_FUNCTIONS.keys()];
+  }
+
+  release(): void {
+    for (const release of this.releases.splice(0)) release();
+  }
+}

@@ -1,0 +1,71 @@
+/** What can stand in FROM besides tables and views: series and files. */
+import { openCsv, openParquet, seriesSource } from '../../operators/index.ts';
+import { SqlError, type Table, type TableArguments } from '../../planner/index.ts';
+import { expandPath } from './glob.ts';
+
+type TableFunction = (args: TableArguments, name: string) => Table;
+type Opener = (paths: readonly string[], options: TableArguments['named']) => Table;
+
+export const TABLE_FUNCTIONS: ReadonlyMap<string, TableFunction> = new Map([
+  ['range', series('excluded')],
+  ['generate_series', series('included')],
+  ['read_csv', reader(openCsv)],
+  ['read_csv_auto', reader(openCsv)],
+  ['read_parquet', reader(openParquet)],
+  ['parquet_scan', reader(openParquet)],
+]);
+
+/** `FROM 'path'` goes by the file's extension. */
+export function fileNamed(path: string): Table | undefined {
+  if (/\.(parquet|parq|pq)$/i.test(path)) return openParquet(expandPath(path), new Map());
+  if (/\.(csv|tsv|psv|tbl|txt)(\.(gz|zst))?$/i.test(path)) return openCsv(expandPath(path), new Map());
+  if (/\.(json|jsonl|ndjson|arrow|feather|xlsx)(\.(gz|zst))?$/i.test(path)) {
+    throw new SqlError('NOT_SUPPORTED', `Cannot read ${path}: only CSV and Parquet files are supported`);
+  }
+  if (!/[/\\*]/.test(path)) return undefined;
+  throw new SqlError('QUERY_VALIDATION', `Cannot tell the format of ${path} from its name`, {
+    hint: 'Use read_csv(…) or read_parquet(…).',
+  });
+}
+
+function reader(open: Opener): TableFunction {
+  return ({ positional, named }, name) => {
+    const paths = positional.flat().map(({ value }) => value);
+    if (positional.length !== 1 || paths.length === 0 || !paths.every((path) => typeof path === 'string')) {
+      throw new SqlError('QUERY_VALIDATION', `${name} takes a path or a list of paths, then options by name`);
+    }
+    return open(paths.flatMap(expandPath), named);
+  };
+}
+
+function series(end: 'included' | 'excluded'): TableFunction {
+  return (args, name) => {
+    const values = seriesArguments(args, name);
+    const [start, stop, step = 1n] = values.length === 1 ? [0n, values[0]] : values;
+    if (start === null || stop === null || step === null)
+      return seriesSource(name, { start: 0n, step: 1n, count: 0n });
+    if (step === 0n) throw new SqlError('QUERY_VALIDATION', `The step of ${name} cannot be 0`);
+    const sign = step > 0n ? 1n : -1n;
+    const span = (stop - start) * sign - (end === 'excluded' ? 1n : 0n);
+    return seriesSource(name, { start, step, count: span < 0n ? 0n : span / (step * sign) + 1n });
+  };
+}
+
+function seriesArguments({ positional, named }: TableArguments, name: string): (bigint | null)[] {
+  const usage = new SqlError(
+    'QUERY_VALIDATION',
+    `${name} takes integers: (stop), (start, stop) or (start, stop, step)`,
+  );
+  if (named.size > 0 || positional.length === 0 || positional.length > 3) throw usage;
+  return positional.map((argument) => {
+    if (!('value' in argument)) throw usage;
+    const { value, type } = argument;
+    if (value === null) return null;
+    if (type.kind === 'date' || type.kind === 'timestamp') {
+      throw new SqlError('NOT_SUPPORTED', `${name} over dates and timestamps is not supported yet`);
+    }
+    if (type.kind !== 'integer' || typeof value !== 'bigint' || BigInt.asIntN(64, value) !== value)
+      throw usage;
+    return value;
+  });
+}

@@ -1,0 +1,12 @@
+/**
+ * What users call: it opens databases, keeps their tables and settings, takes each statement through the
+ * planner and the actors, and turns the result's blocks into JavaScript values.
+ */
+export { type ErrorCode, SqlError, splitStatements } from '../planner/index.ts';
+export { Database, open } from './database.ts';
+export type { Column, OpenOptions, QueryOptions, QueryResult } from './options.ts';
+export type { TypeOptions } from './results/rows.ts';
+export type { SettingOptions } from './settings.ts';
+export { SqlFragment, sql } from './sql-tag.ts';
+export type { QueryStats, StageStats } from './statements/stats.ts';
+export type { RowStream } from './stream.ts';

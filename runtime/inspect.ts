@@ -1,0 +1,36 @@
+/** Ways to look inside the engine, for tests and benchmarks. */
+import type { Worker } from 'node:worker_threads';
+import { liveActors, pool } from '../actors/index.ts';
+import { arena } from '../operators/index.ts';
+import { ColumnIds, parse, SqlError } from '../planner/index.ts';
+import { Snapshot } from './catalog/snapshot.ts';
+import { type Database, sessionOf } from './database.ts';
+import { bindStatement, prepare } from './statements/prepare.ts';
+
+/** Counts over the whole process. Both are 0 once every database is closed. */
+export function inspectEngine(): { pagesInUse: number; liveActors: number } {
+  return { pagesInUse: arena().pagesInUse(), liveActors: liveActors() };
+}
+
+/** The pool's threads. Terminating one shows what a crash does. */
+export function workerThreads(): readonly Worker[] {
+  return pool().workers;
+}
+
+/** The WebAssembly that a query compiles to. The query is not run. */
+export function compiledModule(db: Database, text: string): Promise<Uint8Array> {
+  return new Promise((resolve) => {
+    const { engine, settings } = sessionOf(db);
+    const snapshot = new Snapshot(engine.schema);
+    try {
+      const ids = new ColumnIds();
+      const [statement] = parse(text);
+      const bound =
+        statement?.kind === 'query' ? bindStatement(statement, snapshot, [], settings, ids) : undefined;
+      if (bound?.kind !== 'query') throw new SqlError('QUERY_VALIDATION', 'Expected a query');
+      resolve(prepare(bound.query, ids, settings).program.bytes);
+    } finally {
+      snapshot.release();
+    }
+  });
+}

@@ -1,0 +1,109 @@
+/** What the methods of a database take and give, and the checks on what they take. */
+import { inspect } from 'node:util';
+import type { Logger } from 'pino';
+import { type Parameter, SqlError } from '../planner/index.ts';
+import { toParameters } from './parameters.ts';
+import type { RowOptions, TypeOptions } from './results/rows.ts';
+import { readSettings, type SettingOptions, type Settings } from './settings.ts';
+import { SqlFragment } from './sql-tag.ts';
+import type { QueryStats } from './statements/stats.ts';
+
+export interface OpenOptions extends SettingOptions {
+  /** A pino logger. Without one, nothing is logged. */
+  readonly logger?: Logger;
+}
+
+export interface QueryOptions extends SettingOptions {
+  /** The values of `$1`, `$2`, … or of each `?`. */
+  readonly params?: readonly unknown[];
+  readonly signal?: AbortSignal;
+  readonly rowMode?: 'object' | 'array';
+  readonly types?: TypeOptions;
+}
+
+export interface Column {
+  readonly name: string;
+  readonly type: string;
+}
+
+export interface QueryResult<Row> {
+  readonly rows: Row[];
+  readonly columns: Column[];
+  readonly stats: QueryStats;
+  /** How many rows the statement wrote, if it is one that writes rows. */
+  readonly rowCount?: number;
+}
+
+/** One call's arguments, checked. */
+export interface Request extends RowOptions {
+  readonly text: string;
+  readonly parameters: readonly Parameter[];
+  readonly signal: AbortSignal | undefined;
+  readonly settings: Partial<Settings>;
+}
+
+const TYPE_CHOICES = new Map([
+  ['bigint', ['number', 'bigint', 'string']],
+  ['decimal', ['string', 'number']],
+  ['timestamp', ['string', 'date']],
+]);
+
+export function readRequest(query: string | SqlFragment, options: QueryOptions): Request {
+  checkObject('options', options);
+  const { params, signal, rowMode = 'object', types = {}, ...settings } = options;
+  const isTagged = query instanceof SqlFragment;
+  if (!isTagged && typeof query !== 'string')
+    throw invalid('The query', 'a string or a sql`…` template', query);
+  if (isTagged && params !== undefined && query.params.length > 0) {
+    throw new SqlError('QUERY_VALIDATION', 'Give values in the sql`…` template or in params, not in both');
+  }
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+    throw invalid('signal', 'an AbortSignal', signal);
+  }
+  checkChoice('rowMode', ['object', 'array'], rowMode);
+  checkTypes(types);
+  return {
+    text: isTagged ? query.text : query,
+    parameters: toParameters(params ?? (isTagged ? query.params : [])),
+    signal,
+    rowMode,
+    types,
+    settings: readSettings(settings, ['params', 'signal', 'rowMode', 'types']),
+  };
+}
+
+export function readOpenOptions(options: OpenOptions): { logger?: Logger; settings: Partial<Settings> } {
+  checkObject('options', options);
+  const { logger, ...settings } = options;
+  if (logger !== undefined && typeof logger?.child !== 'function')
+    throw invalid('logger', 'a pino logger', logger);
+  return { logger, settings: readSettings(settings, ['logger']) };
+}
+
+function checkTypes(types: TypeOptions): void {
+  checkObject('types', types);
+  for (const [name, choice] of Object.entries(types)) {
+    checkChoice('A key of types', [...TYPE_CHOICES.keys()], name);
+    if (choice !== undefined) checkChoice(`types.${name}`, TYPE_CHOICES.get(name) ?? [], choice);
+  }
+}
+
+function checkObject(name: string, value: unknown): void {
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return;
+  throw invalid(
+    name,
+    'an object',
+    value,
+    Array.isArray(value) ? 'Pass values as { params: […] }.' : undefined,
+  );
+}
+
+function checkChoice(name: string, choices: readonly unknown[], value: unknown): void {
+  if (!choices.includes(value))
+    throw invalid(name, choices.map((choice) => inspect(choice)).join(' or '), value);
+}
+
+function invalid(name: string, expected: string, value: unknown, hint?: string): SqlError {
+  const shown = inspect(value, { depth: 0, breakLength: Infinity, maxArrayLength: 5, maxStringLength: 40 });
+  return new SqlError('QUERY_VALIDATION', `${name} must be ${expected}, not ${shown}`, { hint });
+}

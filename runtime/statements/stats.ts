@@ -1,0 +1,110 @@
+/** Sums what the actors report into what the user is shown. */
+import type { ActorReport, Outcome } from '../../actors/index.ts';
+import {
+  type Exchange,
+  type Measurements,
+  type Plan,
+  type StageGraph,
+  visitPlan,
+} from '../../planner/index.ts';
+import type { Prepared } from './prepare.ts';
+
+export interface StageStats {
+  readonly id: number;
+  readonly instances: number;
+  readonly tables: string[];
+  /** Stage 0 is the caller. */
+  readonly outputs: {
+    readonly to: number;
+    readonly exchange: Exchange['kind'];
+    readonly channel: 'memory';
+  }[];
+  readonly rowsOut: number;
+  /** Both are summed over the instances. */
+  readonly busyMs: number;
+  readonly blockedMs: number;
+}
+
+export interface QueryStats {
+  readonly executionMode: 'pipeline';
+  readonly elapsedMs: number;
+  readonly planMs: number;
+  readonly compileMs: number;
+  readonly rowsScanned: number;
+  readonly segmentsScanned: number;
+  readonly segmentsPruned: number;
+  readonly peakMemoryBytes: number;
+  readonly retries: number;
+  readonly stages: StageStats[];
+}
+
+export type Times = Pick<QueryStats, 'elapsedMs' | 'planMs' | 'compileMs'>;
+
+const NOT_RUN: Outcome = { actors: [], peakBytes: 0, retries: 0 };
+
+export function queryStats(times: Times, graph?: StageGraph, outcome = NOT_RUN): QueryStats {
+  const { actors, peakBytes, retries } = outcome;
+  return {
+    executionMode: 'pipeline',
+    ...times,
+    rowsScanned: sum(actors, ({ scanned }) => scanned.rows),
+    segmentsScanned: sum(actors, ({ scanned }) => scanned.morsels),
+    segmentsPruned: sum(actors, ({ scanned }) => scanned.pruned),
+    peakMemoryBytes: peakBytes,
+    retries,
+    stages: graph === undefined ? [] : stageStats(graph, actors),
+  };
+}
+
+function stageStats({ stages, edges }: StageGraph, actors: readonly ActorReport[]): StageStats[] {
+  return stages.map(({ id, instances, plan }) => {
+    const own = actors.filter(({ stage }) => stage === id);
+    const tables: string[] = [];
+    visitPlan(plan, (node) => {
+      if (node.kind === 'scan') tables.push(node.table.name);
+    });
+    return {
+      id,
+      instances,
+      tables,
+      outputs: edges
+        .filter(({ from }) => from === id)
+        .map(({ to, exchange }) => ({ to, exchange: exchange.kind, channel: 'memory' })),
+      rowsOut: sum(own, ({ rowsOut }) => rowsOut),
+      busyMs: sum(own, ({ busyMs }) => busyMs),
+      blockedMs: sum(own, ({ blockedMs }) => blockedMs),
+    };
+  });
+}
+
+/** For EXPLAIN ANALYZE. A node's rows are those of its last meter, but a build's are those of its first. */
+export function measurements({ program }: Prepared, actors: readonly ActorReport[]): Measurements {
+  const operators = new Map<Plan, { rows: number; ms: number }>();
+  const ofStage = (id: number): ActorReport[] => actors.filter(({ stage }) => stage === id);
+  for (const [index, { id, builds }] of program.stages.entries()) {
+    const own = ofStage(id);
+    for (const [meter, node] of program.metered[index].entries()) {
+      const earlier = operators.get(node);
+      const rows = sum(own, ({ meters }) => meters[meter]?.rows ?? 0);
+      const ms = sum(own, ({ meters }) => meters[meter]?.ms ?? 0);
+      const isBuild = meter < 2 * builds.length;
+      operators.set(node, { rows: isBuild ? (earlier?.rows ?? rows) : rows, ms: ms + (earlier?.ms ?? 0) });
+    }
+  }
+  return {
+    operator: (node) => operators.get(node) ?? { rows: 0, ms: 0 },
+    stage(id) {
+      const own = ofStage(id);
+      const sending = own.flatMap(({ meters }) => meters.slice(program.metered[id - 1].length));
+      return {
+        busyMs: sum(own, ({ busyMs }) => busyMs),
+        blockedMs: sum(own, ({ blockedMs }) => blockedMs),
+        sendMs: sum(sending, ({ ms }) => ms),
+      };
+    },
+  };
+}
+
+function sum<Item>(items: readonly Item[], valueOf: (item: Item) => number): number {
+  return items.reduce((total, item) => total + valueOf(item), 0);
+}
