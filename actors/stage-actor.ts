@@ -27,6 +27,7 @@ export class StageActor {
   private running: StageInstance | undefined;
   private outcome: InstanceReport | undefined;
   private isLeaving = false;
+  private deadline = 0;
   private busyMs = 0;
   private blockedMs = 0;
   private blockedSince: number | undefined;
@@ -56,6 +57,7 @@ export class StageActor {
   /** Works until it must wait, or until the first pause after the deadline. */
   step(deadline: number): StepResult {
     const began = performance.now();
+    this.deadline = deadline;
     this.blockedMs += began - (this.blockedSince ?? began);
     for (;;) {
       const next = this.life.next();
@@ -96,7 +98,8 @@ export class StageActor {
       outlet: () => outlet,
       wakeOthers: () => this.wakeOthers(),
     };
-    this.running = new StageInstance(stage, surroundings, job.timed);
+    const shouldPause = (): boolean => performance.now() >= this.deadline || outlet.isAbandoned();
+    this.running = new StageInstance(stage, surroundings, { timed: job.timed, shouldPause });
     for (const wait of this.running.run()) {
       yield wait;
       if (outlet.isAbandoned()) return;

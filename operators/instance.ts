@@ -4,7 +4,7 @@ import { receive } from './exchange/receive.ts';
 import { Send } from './exchange/send.ts';
 import { formatNamed } from './formats/readers.ts';
 import { Context, type Surroundings } from './pipeline/context.ts';
-import { drive, type Meter } from './pipeline/driver.ts';
+import { drive, type Meter, type Pace } from './pipeline/driver.ts';
 import type { Step, Wait, Work } from './pipeline/step.ts';
 import type { StageProgram, StepSpec } from './program.ts';
 import { aggregateStep } from './relational/aggregate/aggregate.ts';
@@ -42,29 +42,28 @@ export class StageInstance {
   constructor(
     private readonly program: StageProgram,
     around: Surroundings,
-    /** Whether meters get times as well as rows. */
-    private readonly timed: boolean,
+    private readonly pace: Pace,
   ) {
     this.context = new Context(around, program.stateBytes);
     const meters = 2 * program.builds.length + program.steps.length + 2;
     this.meters = Array.from({ length: meters }, () => ({ rows: 0, ms: 0 }));
   }
 
-  /** Pauses after each batch, and yields what it must wait for. */
+  /** Yields what it must wait for, or nothing when it only pauses. */
   *run(): Generator<Wait | undefined> {
-    const { program, context, timed } = this;
+    const { program, context, pace } = this;
     const builds = program.builds.map(({ build }) => new Build(build, context));
     const steps = program.steps.map((spec) => createStep(spec, context, builds));
     for (const [index, { source }] of program.builds.entries()) {
       // Once a join can yield nothing, the joins below it need not build.
       if (steps.some((step) => step instanceof Probe && step.isSatisfied())) break;
       const meters = this.meters.slice(2 * index);
-      yield* drive({ source: receive(source, context), steps: [builds[index]], meters }, timed);
+      yield* drive({ source: receive(source, context), steps: [builds[index]], meters }, pace);
     }
     this.writer = program.writer && new TableWriter(program.writer, program.send, context);
     const send = new Send(program.send, context, this.writer ?? context.around.outlet(program.send.edge));
     const meters = this.meters.slice(2 * builds.length);
-    yield* drive({ source: this.source(send), steps: [...steps, send], meters }, timed);
+    yield* drive({ source: this.source(send), steps: [...steps, send], meters }, pace);
   }
 
   /** Call once, however the run ended, and before the workspace is freed. */

@@ -110,7 +110,9 @@ describe('rows', () => {
 
   test('text comes back whole', () => {
     fc.assert(
-      fc.property(texts, (data) => void expect(convert(VARCHAR, data)).toEqual(data)),
+      fc.property(texts, (data) => {
+        expect(convert(VARCHAR, data)).toEqual(data);
+      }),
       SEEDED,
     );
     expect(convert(VARCHAR, ['\ufeff', '\0'])).toEqual(['\ufeff', '\0']);

@@ -12,6 +12,12 @@ export interface Pipeline {
   readonly meters: readonly Meter[];
 }
 
+export interface Pace {
+  /** Whether meters get times as well as rows. */
+  readonly timed: boolean;
+  readonly shouldPause: () => boolean;
+}
+
 /** Work in progress, and the index of the step that takes its batches. */
 interface Producer {
   readonly work: Work;
@@ -19,10 +25,13 @@ interface Producer {
 }
 
 /**
- * Runs a pipeline, pausing after each batch. The producer nearest the end always goes first, so a step's
- * buffers are never overwritten while a later step still reads them.
+ * Runs a pipeline, asking after each batch whether to pause. The producer nearest the end always goes first,
+ * so a step's buffers are never overwritten while a later step still reads them.
  */
-export function* drive({ source, steps, meters }: Pipeline, timed: boolean): Generator<Wait | undefined> {
+export function* drive(
+  { source, steps, meters }: Pipeline,
+  { timed, shouldPause }: Pace,
+): Generator<Wait | undefined> {
   const now = timed ? (): number => performance.now() : (): number => 0;
   const producers: Producer[] = [{ work: source, feeds: 0 }];
   let finished = 0;
@@ -60,8 +69,10 @@ export function* drive({ source, steps, meters }: Pipeline, timed: boolean): Gen
     const next = work.next();
     meters[feeds].ms += now() - began;
     if (next.done) producers.pop();
-    else if (next.value instanceof Batch) yield void pushOnward(next.value, feeds);
-    else yield next.value;
+    else if (next.value instanceof Batch) {
+      pushOnward(next.value, feeds);
+      if (shouldPause()) yield;
+    } else yield next.value;
   }
 }
 

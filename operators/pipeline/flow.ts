@@ -7,8 +7,9 @@ import { Scope } from '../expressions/scope.ts';
 import type { Shape } from '../memory/index.ts';
 import { widthOf } from '../memory/index.ts';
 import type { Emitter, Place, Value } from '../values/index.ts';
-import { type I32, i32 } from '../wasm/index.ts';
-import { positionsAt } from './compiler.ts';
+import type { I32 } from '../wasm/index.ts';
+import { emitCompact, reserveFlags } from './compact.ts';
+import { positionsAt, stateOf } from './compiler.ts';
 
 /**
  * One numbering of a batch's rows. A join that may repeat a row starts a new frame, and keeps
@@ -78,13 +79,12 @@ export function keepRows(
   into: number,
   passes: (row: Scope, position: I32) => I32,
 ): I32 {
-  const kept = e.f.let(i32(0));
-  forEachRow(e, flow, rows, (row, position) => {
-    const bit = e.f.let(passes(row, position));
-    positionsAt(e, into).set(kept, position);
-    kept.set(kept.add(bit));
+  const flags = reserveFlags(e);
+  forEachRow(e, flow, rows, (row, position, index) => {
+    const bit = passes(row, position);
+    e.f.store8(flags.add(index), bit);
   });
-  return kept;
+  return emitCompact(e, rows.selection, rows.count, flags, stateOf(e).add(into));
 }
 
 /** Where a vector holds one row's value. */

@@ -14,7 +14,7 @@ import { positionsAt, type StageCompiler, stateOf, stateWord } from '../pipeline
 import type { LoopSpec } from '../pipeline/context.ts';
 import type { VectorSlot } from '../pipeline/vectors.ts';
 import type { Emitter } from '../values/index.ts';
-import { DATA_BASE, type I32, i32, type Lane, V128 } from '../wasm/index.ts';
+import { type I32, i32, type Lane, V128 } from '../wasm/index.ts';
 import { comparedBounds } from './bounds.ts';
 
 const ROWS_AT_ONCE = 16;
@@ -120,10 +120,9 @@ function columnsTest(predicate: Expr, slots: Slots): DenseTest | undefined {
 
 /** The loop ignores its selection: it must be given a whole batch. */
 export function compileDenseFilter(c: StageCompiler, tests: readonly DenseTest[], into: number): LoopSpec {
-  const tableOffset = c.query.named('positions of bits', (data) => data.add(POSITIONS_OF_BITS));
   return c.loop('denseFilter', (e, _selection, count) => {
     const { f } = e;
-    const table = f.onEntry(DATA_BASE.add(tableOffset));
+    const table = e.bytes(POSITIONS_OF_BITS);
     const eight = f.onEntry(V128.splat(2, 8));
     const firstPosition = f.let(V128.splat(2, 0));
     const kept = f.let(i32(0));

@@ -2,7 +2,7 @@ import { alignUp, arena } from '../memory/index.ts';
 
 /** The memory that a query's code and all its threads share: constants, and words that start at zero. */
 export class DataBlock {
-  private readonly constants: { readonly offset: number; readonly bytes: Uint8Array }[] = [];
+  private readonly constants = new Map<Uint8Array, number>();
   private size = 0;
 
   get bytes(): number {
@@ -16,14 +16,15 @@ export class DataBlock {
     return offset;
   }
 
+  /** The same array is held once, however often it is added. */
   add(bytes: Uint8Array): number {
-    const offset = this.reserve(bytes.length);
-    this.constants.push({ offset, bytes });
+    const offset = this.constants.get(bytes) ?? this.reserve(bytes.length);
+    this.constants.set(bytes, offset);
     return offset;
   }
 
   writeTo(address: number): void {
     const target = arena().slice(address, this.size).fill(0);
-    for (const { offset, bytes } of this.constants) target.set(bytes, offset);
+    for (const [bytes, offset] of this.constants) target.set(bytes, offset);
   }
 }

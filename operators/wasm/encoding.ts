@@ -5,7 +5,42 @@ export type Code = number | readonly Code[];
 
 export function flatten(code: Code, into: number[]): void {
   if (typeof code === 'number') into.push(code);
-  else for (let index = 0; index < code.length; index++) flatten(code[index], into);
+  else flattenList(code, into);
+}
+
+function flattenList(list: readonly Code[], into: number[]): void {
+  for (let index = 0; index < list.length; index++) {
+    const item = list[index];
+    if (typeof item === 'number') into.push(item);
+    else flattenList(item, into);
+  }
+}
+
+/** Bytes that are already flat, in pieces that are copied only once, into the finished module. */
+export type Pieces = readonly ArrayLike<number>[];
+
+export function piece(code: Code): number[] {
+  const bytes: number[] = [];
+  flatten(code, bytes);
+  return bytes;
+}
+
+export function withSize(pieces: Pieces): Pieces {
+  return [piece(unsignedLeb(sizeOf(pieces))), ...pieces];
+}
+
+export function joinPieces(pieces: Pieces): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(sizeOf(pieces));
+  let offset = 0;
+  for (const next of pieces) {
+    bytes.set(next, offset);
+    offset += next.length;
+  }
+  return bytes;
+}
+
+function sizeOf(pieces: Pieces): number {
+  return pieces.reduce((size, { length }) => size + length, 0);
 }
 
 export function unsignedLeb(value: number): Code {
@@ -25,8 +60,11 @@ export function vector(items: readonly Code[]): Code {
   return [unsignedLeb(items.length), items];
 }
 
+/** Our names are all ASCII. */
 export function name(text: string): Code {
-  return vector([...Buffer.from(text)]);
+  const bytes: number[] = [];
+  for (let index = 0; index < text.length; index++) bytes.push(text.charCodeAt(index));
+  return vector(bytes);
 }
 
 /** Alignment is only a hint to plain loads and stores, so they all claim none. */

@@ -1,4 +1,4 @@
-import { type Code, flatten, memoryOperand, simd, unsignedLeb, vector } from './encoding.ts';
+import { type Code, flatten, memoryOperand, type Pieces, piece, simd, unsignedLeb } from './encoding.ts';
 import type { Locals, Routine, Terms, Types } from './routine.ts';
 import {
   type F64,
@@ -183,14 +183,14 @@ export class FunctionBuilder {
   }
 
   /** The function's entry in the code section, without its size. */
-  encode(indexOf: (callee: Routine) => number): number[] {
+  encode(indexOf: (callee: Routine) => number): Pieces {
     for (const { at, callee } of this.calls) {
       const index = indexOf(callee);
       this.body.splice(at, 3, (index & 0x7f) | 0x80, ((index >> 7) & 0x7f) | 0x80, index >> 14);
     }
-    const declarations: number[] = [];
-    flatten(vector(this.localTypes.slice(this.parameters.length).map((type) => [1, type])), declarations);
-    return declarations.concat(this.prologue, this.body, END);
+    const declarations = piece(unsignedLeb(this.localTypes.length - this.parameters.length));
+    for (const type of this.localTypes.slice(this.parameters.length)) declarations.push(1, type);
+    return [declarations, this.prologue, this.body, [END]];
   }
 
   private store(opcode: Code, address: I32, value: Term, offset: number): void {

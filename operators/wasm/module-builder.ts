@@ -1,10 +1,20 @@
-import { type Code, flatten, name, unsignedLeb, vector } from './encoding.ts';
+import {
+  type Code,
+  joinPieces,
+  name,
+  type Pieces,
+  piece,
+  unsignedLeb,
+  vector,
+  withSize,
+} from './encoding.ts';
 import { FunctionBuilder, type Linker } from './function-builder.ts';
 import { hostFunctions, type Routine } from './routine.ts';
 import { I32 } from './terms.ts';
 
 const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 const SECTION = { custom: 0, type: 1, import: 2, function: 3, export: 7, code: 10 };
+const FUNCTION_NAMES = 1;
 const SHARED_MEMORY = [0x02, 0x03, 1, unsignedLeb(65536)];
 const CONSTANT_I32 = [0x03, I32.valueType, 0];
 
@@ -53,43 +63,39 @@ export class ModuleBuilder implements Linker {
       ...[...this.imports].map((routine) => [name('host'), name(routine.name), 0, typeOf(routine)]),
     ];
     const exports = this.exports.map((routine) => [name(routine.name), 0, unsignedLeb(indexOf(routine))]);
-    const bodies = [...this.functions.values()].map((f) => vector(f.encode(indexOf)));
+    const bodies = [...this.functions.values()].flatMap((f) => withSize(f.encode(indexOf)));
     // Profilers and disassemblers show these names.
     const names = vector(routines.map((routine, index) => [unsignedLeb(index), name(routine.name)]));
-    const bytes: number[] = [];
-    flatten(
-      [
-        HEADER,
-        section(SECTION.type, vector(types)),
-        section(SECTION.import, vector(imports)),
-        section(SECTION.function, vector([...this.functions.keys()].map(typeOf))),
-        section(SECTION.export, vector(exports)),
-        section(SECTION.code, vector(bodies)),
-        section(SECTION.custom, [name('name'), section(1, names)]),
-      ],
-      bytes,
-    );
-    return new Uint8Array(bytes);
+    return joinPieces([
+      HEADER,
+      ...section(SECTION.type, [piece(vector(types))]),
+      ...section(SECTION.import, [piece(vector(imports))]),
+      ...section(SECTION.function, [piece(vector([...this.functions.keys()].map(typeOf)))]),
+      ...section(SECTION.export, [piece(vector(exports))]),
+      ...section(SECTION.code, [piece(unsignedLeb(this.functions.size)), ...bodies]),
+      ...section(SECTION.custom, [piece(name('name')), ...section(FUNCTION_NAMES, [piece(names)])]),
+    ]);
   }
 }
 
-function section(id: number, content: Code): Code {
-  const bytes: number[] = [];
-  flatten(content, bytes);
-  return [id, vector(bytes)];
+function section(id: number, content: Pieces): Pieces {
+  return [[id], ...withSize(content)];
 }
 
 function distinctTypes(routines: readonly Routine[]): { types: Code[]; typeOf: (routine: Routine) => Code } {
-  const encode = ({ parameters, results }: Routine): Code => [
-    0x60,
-    [parameters, results].map((list) => vector(list.map((type) => type.valueType))),
-  ];
-  const types = new Map(routines.map((routine) => [String(encode(routine)), encode(routine)]));
-  const keys = [...types.keys()];
-  return {
-    types: [...types.values()],
-    typeOf: (routine) => unsignedLeb(keys.indexOf(String(encode(routine)))),
-  };
+  const types: Code[] = [];
+  const bySignature = new Map<string, Code>();
+  const byRoutine = new Map<Routine, Code>();
+  for (const routine of routines) {
+    const parameters = routine.parameters.map(({ valueType }) => valueType);
+    const results = routine.results.map(({ valueType }) => valueType);
+    const signature = String.fromCharCode(...parameters, 0, ...results);
+    const index =
+      bySignature.get(signature) ?? unsignedLeb(types.push([0x60, vector(parameters), vector(results)]) - 1);
+    bySignature.set(signature, index);
+    byRoutine.set(routine, index);
+  }
+  return { types, typeOf: (routine) => byRoutine.get(routine) ?? [] };
 }
 
 export function instantiate(

@@ -17,7 +17,7 @@ const SIGNED_LOADS = { 1: 0x30, 2: 0x32, 4: 0x34, 8: 0x29 };
 /** Also an address, which is unsigned: compare addresses with the U forms. */
 export class I32 extends Term {
   static readonly valueType = 0x7f;
-  declare private readonly brand: 'i32';
+  declare protected readonly brand: 'i32';
 
   add(other: I32 | number): I32 {
     return new I32([this.code, i32(other).code, 0x6a]);
@@ -160,7 +160,7 @@ export class I32 extends Term {
 
 export class I64 extends Term {
   static readonly valueType = 0x7e;
-  declare private readonly brand: 'i64';
+  declare protected readonly brand: 'i64';
 
   add(other: I64 | bigint | number): I64 {
     return new I64([this.code, i64(other).code, 0x7c]);
@@ -269,7 +269,7 @@ export class I64 extends Term {
 
 export class F64 extends Term {
   static readonly valueType = 0x7c;
-  declare private readonly brand: 'f64';
+  declare protected readonly brand: 'f64';
 
   add(other: F64 | number): F64 {
     return new F64([this.code, f64(other).code, 0xa0]);
@@ -371,7 +371,7 @@ const LANE_OPCODES = {
 /** Comparisons set every bit of the lanes where they hold. */
 export class V128 extends Term {
   static readonly valueType = 0x7b;
-  declare private readonly brand: 'v128';
+  declare protected readonly brand: 'v128';
 
   static splat(lane: Lane, value: I32 | number): V128 {
     return new V128([i32(value).code, simd(LANE_OPCODES.splat[lane])]);
