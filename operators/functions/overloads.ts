@@ -161,6 +161,16 @@ export function scalar(name: string, overloads: readonly Overload[], traits: Tra
 /** A string literal can be read as any type, so the order of the overloads must not be what picks one. */
 function refuseAmbiguousStrings(name: string, overloads: readonly Overload[], args: readonly Expr[]): void {
   const candidates = overloads.flatMap((overload) => overload.resolve(args) ?? []);
+  // Beside a number, `'5'` may well be meant as one, and must not quietly become five seconds.
+  const number = args.find(({ type }) => type.kind === 'integer' || type.kind === 'decimal');
+  if (number !== undefined && candidates.length > 0) {
+    const asNumbers = args.map((arg) => (isUntypedString(arg) ? number : arg));
+    const isTemporal = (type: SqlType, index: number): boolean =>
+      isUntypedString(args[index]) && ['date', 'timestamp', 'interval'].includes(type.kind);
+    if (candidates[0].parameters.some(isTemporal)) {
+      candidates.push(...overloads.flatMap((overload) => overload.resolve(asNumbers) ?? []));
+    }
+  }
   for (const [index, arg] of args.entries()) {
     const types = candidates.map(({ parameters }) => parameters[index]);
     if (!isUntypedString(arg) || types.every((type) => sameType(type, types[0]))) continue;

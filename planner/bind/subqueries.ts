@@ -5,6 +5,7 @@
 import {
   type ColumnId,
   type ColumnRef,
+  canFail,
   columnsIn,
   commonTypeOf,
   type Expr,
@@ -155,16 +156,29 @@ function attach({ context }: Scope, input: Plan, deferred: Deferred): Valued {
   return { plan: extend(input, [{ column, expr: subquery.expr }]), expr: column };
 }
 
-/** Predicates with no subquery go first, so that subqueries see fewer rows. */
+/**
+ * Predicates with no subquery go first, so that subqueries see fewer rows. One that can fail keeps its place,
+ * since a subquery before it may be its guard, unless it could be the key of a join.
+ */
 export function filterWithSubqueries(scope: Scope, input: Plan, predicates: readonly Expr[]): Plan {
-  let plan = filter(
-    input,
-    predicates.filter((predicate) => !hasSubquery(scope, predicate)),
-  );
+  const early: Expr[] = [];
+  const late: Expr[] = [];
   for (const predicate of predicates) {
-    if (!hasSubquery(scope, predicate)) continue;
+    const mayBeGuarded = late.length > 0 && canFail(predicate) && !looksLikeKey(predicate);
+    (hasSubquery(scope, predicate) || mayBeGuarded ? late : early).push(predicate);
+  }
+  let plan = filter(input, early);
+  for (const predicate of late) {
     const attached = attachSubqueries(scope, plan, [predicate]);
     plan = filter(attached.plan, attached.exprs);
   }
   return plan;
+}
+
+function looksLikeKey(predicate: Expr): boolean {
+  return (
+    predicate.kind === 'compare' &&
+    predicate.op === '=' &&
+    predicate.args.every((arg) => columnsIn([arg]).size > 0)
+  );
 }

@@ -42,6 +42,7 @@ const QUERIES: Record<string, string[]> = {
     'FROM items WHERE item NOT IN (SELECT shop + 5 FROM shops WHERE shop > 0)',
   ],
   single_to_left: [
+    'SELECT shop FROM shops WHERE shop < (SELECT item FROM items WHERE item = 2)',
     'SELECT shop, (SELECT count(*) FROM items WHERE brand = shop), (SELECT max(item) FROM items) FROM shops',
   ],
   outer_to_inner: [
