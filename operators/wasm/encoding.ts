@@ -60,10 +60,10 @@ export function vector(items: readonly Code[]): Code {
   return [unsignedLeb(items.length), items];
 }
 
-/** Our names are all ASCII. */
 export function name(text: string): Code {
   const bytes: number[] = [];
-  for (let index = 0; index < text.length; index++) bytes.push(text.charCodeAt(index));
+  // Spreading a Buffer takes several times as long.
+  for (const byte of Buffer.from(text)) bytes.push(byte);
   return vector(bytes);
 }
 
