@@ -1,0 +1,189 @@
+/** However a query ends, it ends alone and leaves nothing behind. */
+import { setImmediate } from 'node:timers/promises';
+import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { type Database, open } from '../../runtime/index.ts';
+import { inspectEngine, workerThreads } from '../../runtime/inspect.ts';
+import { expectNoLeak } from '../support/leaks.ts';
+
+const ENDLESS = {
+  scan: 'SELECT count(*) FROM range(1000000000000000) WHERE range % 7 = 8',
+  'cross join': 'SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE (a.range + b.range) % 9 = 10',
+  'top-N': 'SELECT range FROM range(1000000000000000) ORDER BY range % 1001 LIMIT 5',
+};
+
+let db: Database;
+
+beforeEach(async () => {
+  db = await open(undefined, { threads: 2 });
+});
+
+afterEach(async () => {
+  await db.close();
+  expectNoLeak();
+});
+
+async function actorsAreRunning() {
+  while (inspectEngine().liveActors === 0) await setImmediate();
+}
+
+async function expectStillWorking() {
+  expect((await db.query('SELECT sum(range)::INT AS n FROM range(100000) WHERE range < 4')).rows).toEqual([
+    { n: 6 },
+  ]);
+}
+
+describe.each(Object.entries(ENDLESS))('an endless %s', (_, query) => {
+  test('is cancelled by its signal', async () => {
+    const controller = new AbortController();
+    const running = db.query(query, { signal: controller.signal });
+    await actorsAreRunning();
+    controller.abort('enough');
+    await expect(running).rejects.toMatchObject({ code: 'CANCELLED', cause: 'enough' });
+    expectNoLeak();
+    await expectStillWorking();
+  });
+
+  test.each([{}, { scheduleSeed: 3 }])('times out with %o', async (settings) => {
+    await expect(db.query(query, { timeoutMs: 60, ...settings })).rejects.toMatchObject({ code: 'TIMEOUT' });
+    expectNoLeak();
+  });
+});
+
+test('a signal that is already aborted runs nothing', async () => {
+  const creating = db.exec('CREATE TABLE t (a INT)', { signal: AbortSignal.abort() });
+  await expect(creating).rejects.toMatchObject({ code: 'CANCELLED' });
+  await expect(db.query('FROM t')).rejects.toMatchObject({ code: 'QUERY_VALIDATION' });
+});
+
+test.each([
+  ['DATA_ERROR', "SELECT sum(CASE WHEN range = 900000 THEN 'x' ELSE '1' END::INT) FROM range(1000000)", {}],
+  ['DATA_ERROR', 'SELECT max(range::INT * 4000) FROM range(1000000)', {}],
+  ['FILE_ERROR', "FROM 'no-such-file.parquet'", {}],
+  ['OUT_OF_MEMORY', 'SELECT range FROM range(50000000) ORDER BY range % 977', { memoryLimit: '8MB' }],
+  [
+    'OUT_OF_MEMORY',
+    "CREATE TABLE t AS SELECT 'row number ' || range FROM range(50000000)",
+    { memoryLimit: '8MB' },
+  ],
+])('%s fails one query and leaves no page: %s', async (code, query, options) => {
+  await expect(db.query(query, options)).rejects.toMatchObject({ name: 'SqlError', code });
+  expectNoLeak();
+  await expectStillWorking();
+});
+
+test('short queries finish while long ones run', async () => {
+  const controller = new AbortController();
+  const long = Object.values(ENDLESS).map((query) =>
+    db.query(query, { signal: controller.signal }).catch((e) => e.code),
+  );
+  await actorsAreRunning();
+  await Promise.all(Array.from({ length: 30 }, expectStillWorking));
+  controller.abort();
+  expect(await Promise.all(long)).toEqual(['CANCELLED', 'CANCELLED', 'CANCELLED']);
+});
+
+test('closing cancels what is running or waiting, and refuses what comes after', async () => {
+  const stream = db.stream('FROM range(10000000000)');
+  await stream.columns();
+  const statements = [ENDLESS.scan, `CREATE TABLE a AS ${ENDLESS.scan}`, 'CREATE TABLE b (x INT)'];
+  const codes = Promise.all(statements.map((text) => db.query(text).catch((error) => error.code)));
+  await db.close();
+  expectNoLeak();
+  expect(await codes).toEqual(['CANCELLED', 'CANCELLED', 'CANCELLED']);
+  await expect(stream[Symbol.asyncIterator]().next()).rejects.toMatchObject({ code: 'CANCELLED' });
+  await expect(db.query('SELECT 1')).rejects.toThrow('The database is closed');
+});
+
+test('a writer that waits for its turn can time out, and those behind it still wait theirs', async () => {
+  const controller = new AbortController();
+  const first = db
+    .exec(`CREATE TABLE a AS ${ENDLESS.scan}`, { signal: controller.signal })
+    .catch((e) => e.code);
+  const second = db.exec('CREATE TABLE b (x INT)', { timeoutMs: 20 });
+  const third = db.exec('CREATE TABLE a (x INT)');
+  await expect(second).rejects.toMatchObject({ code: 'TIMEOUT' });
+  await expect(db.query('FROM a')).rejects.toMatchObject({ code: 'QUERY_VALIDATION' });
+  controller.abort();
+  await third;
+  expect(await first).toBe('CANCELLED');
+  expect((await db.query('FROM a')).columns).toEqual([{ name: 'x', type: 'INTEGER' }]);
+});
+
+describe('a stream', () => {
+  test('holds few pages however long it is, and frees them at break', async () => {
+    let read = 0;
+    for await (const { range } of db.stream<{ range: number }>('FROM range(10000000000)')) {
+      if (range !== read++) expect.fail(`Row ${read} is ${range}`);
+      if (read % 50000 === 0) expect(inspectEngine().pagesInUse).toBeLessThan(64);
+      if (read === 300000) break;
+    }
+    expectNoLeak();
+  });
+
+  test('gives the rows before an error, then the error', async () => {
+    let read = 0;
+    const reading = async () => {
+      for await (const _ of db.stream('SELECT 1 // (range - 3000000) FROM range(4000000)')) read++;
+    };
+    await expect(reading()).rejects.toMatchObject({ code: 'DATA_ERROR' });
+    expect(read).toBeGreaterThan(0);
+    expectNoLeak();
+  });
+
+  test('keeps the table as it was when it began', async () => {
+    await db.exec("CREATE TABLE t AS SELECT range AS n, 'text number ' || range AS s FROM range(300000)");
+    let count = 0;
+    for await (const { n, s } of db.stream<{ n: number; s: string }>('FROM t')) {
+      if (count === 0) {
+        await db.exec(
+          "INSERT INTO t VALUES (1, 'x'); DROP TABLE t; CREATE TABLE u AS SELECT -range FROM range(900000)",
+        );
+      }
+      if (n !== count++ || s !== `text number ${n}`) expect.fail(`Row ${count} is ${n}, ${s}`);
+    }
+    expect(count).toBe(300000);
+    await db.exec('DROP TABLE u');
+    expectNoLeak();
+  });
+});
+
+describe('when a thread dies', () => {
+  const SLOW_SUM = 'SELECT sum(range % 7)::BIGINT AS n FROM range(70000000)';
+
+  async function killThreads() {
+    await actorsAreRunning();
+    await Promise.all(workerThreads().map((thread) => thread.terminate()));
+  }
+
+  test('a query runs once more', async () => {
+    const running = db.query(SLOW_SUM);
+    await killThreads();
+    expect(await running).toMatchObject({ rows: [{ n: 210000000 }], stats: { retries: 1 } });
+  });
+
+  test('a write lands once', async () => {
+    await db.exec('CREATE TABLE t (n BIGINT)');
+    const running = db.query(`INSERT INTO t ${SLOW_SUM}`);
+    await killThreads();
+    expect(await running).toMatchObject({ rowCount: 1, stats: { retries: 1 } });
+    expect((await db.query('FROM t')).rows).toEqual([{ n: 210000000 }]);
+  });
+
+  test('a stream that has given a row fails', async () => {
+    const reading = async () => {
+      for await (const { range } of db.stream('FROM range(10000000000)'))
+        if (range === 0) await killThreads();
+    };
+    await expect(reading()).rejects.toMatchObject({ code: 'WORKER_LOST' });
+    await expectStillWorking();
+  });
+
+  test('a second death fails the query', async () => {
+    let code: string | undefined;
+    void db.query(ENDLESS.scan).catch((error) => (code = error.code));
+    await killThreads();
+    await killThreads();
+    await expect.poll(() => code).toBe('WORKER_LOST');
+    await expectStillWorking();
+  });
+});
