@@ -4,22 +4,31 @@ import { SqlError, type Table, type TableArguments } from '../../planner/index.t
 import { expandPath } from './glob.ts';
 
 type TableFunction = (args: TableArguments, name: string) => Table;
-type Opener = (paths: readonly string[], options: TableArguments['named']) => Table;
+
+interface FileFormat {
+  readonly extension: RegExp;
+  readonly open: (paths: readonly string[], options: TableArguments['named']) => Table;
+}
+
+const PARQUET: FileFormat = { extension: /\.(parquet|parq|pq)$/i, open: openParquet };
+const CSV: FileFormat = { extension: /\.(csv|tsv)(\.(gz|zst))?$/i, open: openCsv };
+/** Read as CSV when named, but not looked for in a folder, where they are as likely to be notes. */
+const OTHER_TEXT = /\.(psv|tbl|txt)(\.(gz|zst))?$/i;
 
 export const TABLE_FUNCTIONS: ReadonlyMap<string, TableFunction> = new Map([
   ['range', series('excluded')],
   ['generate_series', series('included')],
-  ['read_csv', reader(openCsv)],
-  ['read_csv_auto', reader(openCsv)],
-  ['read_parquet', reader(openParquet)],
-  ['parquet_scan', reader(openParquet)],
+  ['read_csv', reader(CSV)],
+  ['read_csv_auto', reader(CSV)],
+  ['read_parquet', reader(PARQUET)],
+  ['parquet_scan', reader(PARQUET)],
 ]);
 
 /** `FROM 'path'` goes by the file's extension. */
 export function fileNamed(path: string): Table | undefined {
-  if (/\.(parquet|parq|pq)$/i.test(path)) return openParquet(expandPath(path), new Map());
-  if (/\.(csv|tsv|psv|tbl|txt)(\.(gz|zst))?$/i.test(path)) return openCsv(expandPath(path), new Map());
-  if (/\.(json|jsonl|ndjson|arrow|feather|xlsx)(\.(gz|zst))?$/i.test(path)) {
+  const format = OTHER_TEXT.test(path) ? CSV : [PARQUET, CSV].find(({ extension }) => extension.test(path));
+  if (format !== undefined) return format.open(expandPath(path, format.extension), new Map());
+  if (/\.(json|jsonl|ndjson|arrows?|ipc|feather|xlsx?)(\.(gz|zst))?$/i.test(path)) {
     throw new SqlError('NOT_SUPPORTED', `Cannot read ${path}: only CSV and Parquet files are supported`);
   }
   if (!/[/\\*]/.test(path)) return undefined;
@@ -28,13 +37,16 @@ export function fileNamed(path: string): Table | undefined {
   });
 }
 
-function reader(open: Opener): TableFunction {
+function reader({ extension, open }: FileFormat): TableFunction {
   return ({ positional, named }, name) => {
     const paths = positional.flat().map(({ value }) => value);
     if (positional.length !== 1 || paths.length === 0 || !paths.every((path) => typeof path === 'string')) {
       throw new SqlError('QUERY_VALIDATION', `${name} takes a path or a list of paths, then options by name`);
     }
-    return open(paths.flatMap(expandPath), named);
+    return open(
+      paths.flatMap((path) => expandPath(path, extension)),
+      named,
+    );
   };
 }
 

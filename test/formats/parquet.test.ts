@@ -170,13 +170,14 @@ describe('files from DuckDB', () => {
     await expectAsDuckDB(await written(query, 'DICTIONARY_SIZE_LIMIT 100000'));
   });
 
-  test('nanoseconds round down, a UUID is text, and infinity stays in any unit', async () => {
+  test('nanoseconds round down, a UUID is text on request, and infinity stays in any unit', async () => {
     const id = '00112233-4455-6677-8899-aabbccddeeff';
     const path = await written(
       `SELECT '1969-12-31 23:59:59.9999999'::TIMESTAMP_NS, '${id}'::UUID, NULL,
         'infinity'::TIMESTAMP_MS, '-infinity'::TIMESTAMP_NS`,
     );
-    const source = open(path);
+    expect(open(path).columns[1].unsupportedType).toBe('UUID');
+    const source = open(path, { binary_as_string: true });
     expect(await read(source, [0, 1, 2])).toEqual([['1969-12-31 23:59:59.999999', id, null]]);
     expect([3, 4].map((column) => source.shape(column).range.min)).toEqual([2n ** 63n - 1n, 1n - 2n ** 63n]);
     expect(await read(source, [3, 4])).toHaveLength(1);

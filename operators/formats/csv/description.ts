@@ -1,5 +1,5 @@
 /** What was learnt about the files before reading them. It is plain data, which every thread gets. */
-import type { SqlType } from '../../../planner/index.ts';
+import type { Datum, SqlType } from '../../../planner/index.ts';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'windows-1252';
 
@@ -67,9 +67,19 @@ export interface CsvColumn {
   readonly ambiguity?: string;
 }
 
+/** A column of the scan. */
+export interface ScanColumn {
+  readonly name: string;
+  readonly type: SqlType;
+  /** One for each file, if the column is made from their paths and not read from a field. */
+  readonly values?: readonly Datum[];
+}
+
 export interface CsvDetails {
   readonly files: readonly CsvFile[];
   readonly columns: readonly CsvColumn[];
+  /** Those of `columns`, in the same positions, and then any more that the paths give. */
+  readonly scanColumns: readonly ScanColumn[];
   /** The positions of the columns to read. */
   readonly planned: readonly number[];
   readonly morselBytes: number;

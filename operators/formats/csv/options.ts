@@ -31,6 +31,8 @@ export interface CsvOptions {
   readonly sampleRows?: number;
   readonly maxLineBytes?: number;
   readonly morselBytes?: number;
+  readonly filename?: boolean;
+  readonly hivePartitioning?: boolean;
 }
 
 const MAX_BYTES = 2 ** 28;
@@ -133,6 +135,8 @@ const READERS = new Map<string, (argument: Argument) => CsvOptions>([
   ['sample_size', (argument) => ({ sampleRows: argument.count(-1) < 0 ? Infinity : argument.count(1) })],
   ['max_line_size', (argument) => ({ maxLineBytes: argument.count(1, MAX_BYTES) })],
   ['buffer_size', (argument) => ({ morselBytes: argument.count(1, MAX_BYTES) })],
+  ['filename', (argument) => ({ filename: argument.flag() })],
+  ['hive_partitioning', (argument) => ({ hivePartitioning: argument.flag() })],
   ['auto_detect', (argument) => (argument.flag() ? {} : UNDETECTED)],
 ]);
 
@@ -150,7 +154,7 @@ const SYNONYMS = new Map([
 ]);
 
 const NOT_YET = new Set(
-  `auto_type_candidates columns comment compression filename files_to_sniff force_not_null hive_partitioning
+  `auto_type_candidates columns comment compression files_to_sniff force_not_null
    hive_types ignore_errors new_line normalize_names parallel rejects_limit rejects_scan
    rejects_table store_rejects strict_mode union_by_name`.split(/\s+/),
 );

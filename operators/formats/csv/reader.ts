@@ -14,6 +14,7 @@ import type { Reader, ReaderContext, Wait } from '../source.ts';
 import { type Bench, batchRowsFor, ColumnReader, type Misfit } from './column-reader.ts';
 import { type CsvDetails, type CsvFile, morselsIn } from './description.ts';
 import { OpenFile } from './file.ts';
+import { PathColumnReader } from './path-columns.ts';
 import { badRowError, Window } from './window.ts';
 
 /** Each morsel has one shared word: 0, and then 1 more than the bytes by which its last row overhangs. */
@@ -34,7 +35,7 @@ interface Rows {
 
 export class CsvReader implements Reader {
   private readonly bench: Bench;
-  private readonly columns: readonly ColumnReader[];
+  private readonly columns: readonly (ColumnReader | PathColumnReader)[];
   /** Morsels come in rising order, so files do too. */
   private fileIndex = 0;
   private morselsBefore = 0;
@@ -50,9 +51,12 @@ export class CsvReader implements Reader {
     const { workspace } = context;
     const batchRows = batchRowsFor(details.columns.length);
     this.bench = { workspace, window: new Window(workspace), heap: workspace.heap(), batchRows };
-    this.columns = details.planned.map(
-      (column) => new ColumnReader(this.bench, details.columns[column].format),
-    );
+    this.columns = details.planned.map((column) => {
+      const { type, values } = details.scanColumns[column];
+      return values === undefined
+        ? new ColumnReader(this.bench, details.columns[column].format)
+        : new PathColumnReader(this.bench, type, values);
+    });
   }
 
   open(index: number): void {
@@ -139,6 +143,7 @@ export class CsvReader implements Reader {
     unread.start = batch.next;
     rewindHeap(heap);
     const vectors = this.columns.map((reader, index) => {
+      if (reader instanceof PathColumnReader) return reader.read(this.fileIndex);
       const column = this.details.planned[index];
       const misfit = reader.convert(dialect, batch.rows, fields[column]);
       if (misfit !== undefined) throw this.misfitError(morsel, column, misfit);

@@ -7,6 +7,7 @@ import { usableNames } from './header.ts';
 import { inferColumns } from './infer.ts';
 import { detectLayout, type Layout } from './layout.ts';
 import type { CsvOptions } from './options.ts';
+import { withPathColumns } from './path-columns.ts';
 import { SHARED_BYTES_A_MORSEL } from './reader.ts';
 import { Sample, sampleBytesEach } from './sample.ts';
 import { Window } from './window.ts';
@@ -25,13 +26,9 @@ export class CsvSource implements ScanSource {
     private readonly details: Omit<CsvDetails, 'planned'>,
     bytesARow: number,
   ) {
-    const { files, columns, morselBytes } = details;
+    const { files, scanColumns, morselBytes } = details;
     const bytes = files.reduce((sum, file) => sum + lengthOf(file) - file.dataStart, 0);
-    this.columns = columns.map(({ name, format }) => ({
-      name,
-      type: format.type,
-      statistics: { nullable: true },
-    }));
+    this.columns = scanColumns.map(({ name, type }) => ({ name, type, statistics: { nullable: true } }));
     this.rows = Math.ceil(bytes / bytesARow);
     this.maxRows = BigInt(bytes);
     this.morsels = files.reduce((sum, file) => sum + morselsIn(file, morselBytes), 0);
@@ -43,6 +40,7 @@ export class CsvSource implements ScanSource {
 
   plan(planned: readonly number[]): ReaderPlan<CsvDetails> {
     for (const column of planned) {
+      if (this.details.scanColumns[column].values !== undefined) continue;
       const { ambiguity } = this.details.columns[column];
       if (ambiguity !== undefined) throw new SqlError('DATA_ERROR', `${this.name}: ${ambiguity}`);
     }
@@ -76,10 +74,15 @@ function describeIn(workspace: Workspace, paths: readonly string[], options: Csv
   const bench = { workspace, window, heap: workspace.heap(), batchRows: batchRowsFor(names.length) };
   const sample = new Sample(bench, files, options.sampleRows ?? 1);
   const columns = inferColumns(sample, names, first?.file.dialect.delimiter ?? '', options);
+  const scanColumns = withPathColumns(
+    columns,
+    files.map(({ path }) => path),
+    options,
+  );
   const name = paths.length === 1 ? paths[0] : `${paths[0]} and ${paths.length - 1} more`;
   return new CsvSource(
     name,
-    { files, columns, morselBytes: options.morselBytes ?? MORSEL_BYTES },
+    { files, columns, scanColumns, morselBytes: options.morselBytes ?? MORSEL_BYTES },
     bytesARow(sample),
   );
 }

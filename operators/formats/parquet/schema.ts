@@ -84,7 +84,7 @@ export interface Field {
   readonly leaf: number;
   /** Absent for a type that cannot be read at all. */
   readonly storage?: Storage;
-  /** A BLOB has this and a storage too, since it can be read as text on request. */
+  /** A BLOB or a UUID has this and a storage too, since it can be read as text on request. */
   readonly unsupportedType?: string;
 }
 
@@ -130,6 +130,7 @@ function typeOf(element: Struct): Pick<Field, 'storage' | 'unsupportedType'> {
   const reading = annotation === undefined ? BARE_READINGS[physical] : readingOf(annotation, physical, bytes);
   if (typeof reading === 'string') return { unsupportedType: reading };
   const storage = { ...reading, bytes, optional: repetition === OPTIONAL };
+  if (reading.layout === 'uuid') return { storage, unsupportedType: 'UUID' };
   const isBlob = annotation === undefined && reading.layout === 'text';
   return isBlob ? { storage, unsupportedType: 'BLOB' } : { storage };
 }
