@@ -37,6 +37,17 @@ describe.each([{ threads: 1 }, { threads: 3, mailboxCapacity: 1 }, { scheduleSee
         expect(await query(`SELECT count(*) FROM ${source} a JOIN ${source} b USING (id)`)).toEqual([[3000]]);
       }));
 
+    test('a stray line does not turn a table of tabs into one column', () =>
+      withDatabase(async (query) => {
+        const table = 'city\tcountry\nParis\tFrance\nOslo\tNorway\n';
+        const titled = write('titled.tsv', `Cities\n${table}`);
+        expect(await query(`SELECT country FROM '${titled}'`)).toEqual([['France'], ['Norway']]);
+        await expect(query(`FROM '${write('framed.tsv', `BEGIN\n${table}END\n`)}'`)).rejects.toMatchObject({
+          code: 'FILE_ERROR',
+          message: expect.stringContaining('line 2'),
+        });
+      }));
+
     test('a bad file fails its query alone, and the option that it names works', () =>
       withDatabase(async (query) => {
         const fails = (sql, code, text) =>

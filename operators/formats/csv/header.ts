@@ -66,12 +66,12 @@ function commonestWidth(lines: readonly Line[]): number {
 }
 
 /** How many lines stand above the table. Skipping loses them, so in doubt the answer is none. */
-export function countTitles(lines: readonly Line[]): number {
+export function countTitles(lines: readonly Line[], delimiter: string): number {
   const width = commonestWidth(lines);
   const count = lines
     .slice(0, MAX_TITLES)
     .findIndex((line, at) => mayStartTable(line, lines.at(at + 1), width));
-  return count > 0 && areTitles(lines.slice(0, count), lines.slice(count)) ? count : 0;
+  return count > 0 && areTitles(lines.slice(0, count), lines.slice(count), delimiter) ? count : 0;
 }
 
 function mayStartTable(line: Line, next: Line | undefined, width: number): boolean {
@@ -84,7 +84,7 @@ function mayStartTable(line: Line, next: Line | undefined, width: number): boole
   return fits && !isSparse && !/^#[ #]/.test(line.fields[0]);
 }
 
-function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
+function areTitles(titles: readonly Line[], table: readonly Line[], delimiter: string): boolean {
   const [first] = table;
   const width = first.fields.length;
   const areNarrow = titles.every(({ fields }) => fields.length !== width);
@@ -93,7 +93,9 @@ function areTitles(titles: readonly Line[], table: readonly Line[]): boolean {
   if (verdict === 'header') return !isTable(titles);
   if (table.length < 2 || regularity(table) < 1) return false;
   // One word right above the rest names a single column, whose values happen to hold the delimiter.
-  if (titles.length === 1 && !first.followsBlank && !bare(titles[0].fields[0]).includes(' ')) return false;
+  // A tab is not there by chance, though.
+  const isOneWord = titles.length === 1 && !first.followsBlank && !bare(titles[0].fields[0]).includes(' ');
+  if (isOneWord && (delimiter !== '\t' || !areNarrow || verdict === 'data')) return false;
   if (verdict === 'data') {
     const [{ fields }] = titles;
     return titles.length === 1 && fields.length === 1 && lookOf(fields[0]) === 'word' && width > 2;

@@ -123,7 +123,7 @@ class Splitter {
     if (delimiter !== undefined) return this.withBestQuoting({ ...plain, delimiter });
     const readings = DELIMITERS.filter((mark) => mark === ',' || this.text.includes(mark))
       .map((mark) => this.withBestQuoting({ ...plain, delimiter: mark }))
-      .filter(({ table }) => table.length > 0 && table[0].fields.length > 1);
+      .filter(hasColumns);
     if (readings.length === 0) return this.withBestQuoting(plain);
     return readings.reduce((best, reading) => (isBetter(reading, best) ? reading : best));
   }
@@ -151,9 +151,18 @@ class Splitter {
     const head = readHead(this.window, this.file, dialect, this.start);
     const { skip, header } = this.options;
     const titles =
-      skip === undefined && header !== false && !dialect.nullPadding ? countTitles(head.lines) : 0;
+      skip === undefined && header !== false && !dialect.nullPadding
+        ? countTitles(head.lines, dialect.delimiter)
+        : 0;
     return { dialect, head, table: head.lines.slice(titles) };
   }
+}
+
+/** Tabs in most lines are columns even if the first has none: an error is better than one column of it all. */
+function hasColumns({ table, dialect }: Reading): boolean {
+  const isSplit = ({ fields }: Line): boolean => fields.length > 1;
+  if (table.length > 0 && isSplit(table[0])) return true;
+  return dialect.delimiter === '\t' && 2 * table.filter(isSplit).length > table.length;
 }
 
 function isSound({ head, table }: Reading): boolean {
