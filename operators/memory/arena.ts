@@ -10,7 +10,7 @@
  *
  * Pages are not zeroed. Reading a little past any run is safe, so SIMD loops need no scalar tail.
  */
-import { SqlError } from '../../planner/index.ts';
+import { internalError, SqlError } from '../../planner/index.ts';
 
 export const PAGE_BYTES = 65536;
 const PAGES = 65536;
@@ -29,7 +29,7 @@ const MAX_OWNERS = 16384;
 const FIRST_PAGE = 14;
 const END_PAGE = PAGES - 1;
 
-/** The words of an owner's ledger. All count pages. */
+/** The words of an owner's ledger. Sizes are in pages. */
 const HELD = 0;
 const PEAK = 1;
 const LIMIT = 2;
@@ -37,6 +37,10 @@ const PARENT = 3;
 /** Its pages lie below LOW_END or from HIGH_START on. */
 const LOW_END = 4;
 const HIGH_START = 5;
+/** The part of HELD that is its own and not its children's. */
+const OWN = 6;
+/** How many children are open. */
+const CHILDREN = 7;
 const LEDGER_WORDS = 8;
 
 /** A database or a query. A query's pages also count against its database, which is its parent. */
@@ -72,7 +76,8 @@ export class Arena {
     }
     const owner = this.closedOwners.pop() ?? ++this.ownerCount;
     const limit = Math.min(PAGES, Math.floor(limitBytes / PAGE_BYTES));
-    this.ledgers.set([0, 0, limit, parent, FIRST_PAGE, END_PAGE], owner * LEDGER_WORDS);
+    this.ledgers.set([0, 0, limit, parent, FIRST_PAGE, END_PAGE, 0, 0], owner * LEDGER_WORDS);
+    if (parent !== 0) this.ledgers[parent * LEDGER_WORDS + CHILDREN]++;
     return owner;
   }
 
@@ -83,6 +88,10 @@ export class Arena {
     this.sweep(owner, this.ledgers[ledger + HIGH_START], END_PAGE);
     this.credit(owner, this.ledgers[ledger + HELD]);
     this.closedOwners.push(owner);
+    // A thread that died between two ledgers left the parent's wrong. With no child left, the truth is known.
+    const parent = this.ledgers[ledger + PARENT] * LEDGER_WORDS;
+    if (parent !== 0 && --this.ledgers[parent + CHILDREN] === 0)
+      Atomics.store(this.ledgers, parent + HELD, this.ledgers[parent + OWN]);
   }
 
   /** Working memory, taken from the bottom so that the same warm pages are used again and again. */
@@ -98,7 +107,10 @@ export class Arena {
   free(address: number): void {
     const first = address >>> 16;
     const pages = this.runLengths[first];
-    this.credit(this.owners[first], pages);
+    const owner = this.owners[first];
+    if (owner === 0) throw internalError(`Page ${first} was freed twice`);
+    Atomics.sub(this.ledgers, owner * LEDGER_WORDS + OWN, pages);
+    this.credit(owner, pages);
     this.unclaim(first, pages);
   }
 
@@ -109,6 +121,8 @@ export class Arena {
     const ledger = this.owners[first] * LEDGER_WORDS;
     const parent = this.ledgers[ledger + PARENT];
     Atomics.sub(this.ledgers, ledger + HELD, pages);
+    Atomics.sub(this.ledgers, ledger + OWN, pages);
+    Atomics.add(this.ledgers, parent * LEDGER_WORDS + OWN, pages);
     this.noteExtent(parent, first, pages);
     this.owners.fill(parent, first, first + pages);
   }
@@ -153,6 +167,7 @@ export class Arena {
       this.noteExtent(owner, first, pages);
       if (this.claim(owner, first, pages)) {
         this.runLengths[first] = pages;
+        Atomics.add(this.ledgers, owner * LEDGER_WORDS + OWN, pages);
         return first * PAGE_BYTES;
       }
     }
@@ -207,8 +222,7 @@ export class Arena {
     for (let payer = owner; payer !== 0; payer = this.ledgers[payer * LEDGER_WORDS + PARENT]) {
       const ledger = payer * LEDGER_WORDS;
       const limit = this.ledgers[ledger + LIMIT];
-      if (pages > limit || Atomics.add(this.ledgers, ledger + HELD, pages) + pages > limit) {
-        if (pages <= limit) Atomics.sub(this.ledgers, ledger + HELD, pages);
+      if (!this.addWithin(ledger + HELD, pages, limit)) {
         this.credit(owner, pages, payer);
         throw new SqlError(
           'OUT_OF_MEMORY',
@@ -221,6 +235,15 @@ export class Arena {
     }
     const ledger = owner * LEDGER_WORDS;
     this.advance(ledger + PEAK, Atomics.load(this.ledgers, ledger + HELD), Math.max);
+  }
+
+  /** Never overshoots, even for a moment: that would fail another query's request that does fit. */
+  private addWithin(word: number, pages: number, limit: number): boolean {
+    for (;;) {
+      const seen = Atomics.load(this.ledgers, word);
+      if (seen + pages > limit) return false;
+      if (Atomics.compareExchange(this.ledgers, word, seen, seen + pages) === seen) return true;
+    }
   }
 
   private credit(owner: Owner, pages: number, stopAt: Owner = 0): void {
