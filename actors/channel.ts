@@ -1,5 +1,5 @@
 /**
- * An edge in memory: two flags, and a mailbox for each sender and receiver that talk to each other.
+ * An edge in memory: two words, and a mailbox for each sender and receiver that talk to each other.
  * Senders start when a receiver first asks for a block, so stages run in the order that they are needed.
  */
 import {
@@ -28,6 +28,7 @@ export interface Wiring {
 }
 
 const OPENED = 0;
+/** Counts the receivers that have quit. Senders meet at barriers, so they give up all together or not at all. */
 const QUIT = 1;
 const FLAG_BYTES = 8;
 
@@ -74,12 +75,14 @@ export class MailboxOutlet implements Outlet {
   }
 
   isAbandoned(): boolean {
-    return Atomics.load(arena().words, (this.address >>> 2) + QUIT) === 1;
+    return Atomics.load(arena().words, (this.address >>> 2) + QUIT) === this.wiring.receivers.length;
   }
 
   *deliver(partition: number, block: Block): Work {
     const { mailbox, receiver } = this.links[partition];
-    if (!mailbox.hasRoom()) yield { on: `room in stage ${this.wiring.to}`, isOver: () => mailbox.hasRoom() };
+    const isOver = (): boolean => mailbox.hasRoom() || mailbox.isRefused();
+    if (!isOver()) yield { on: `room in stage ${this.wiring.to}`, isOver };
+    if (mailbox.isRefused()) return releaseBlock(block);
     mailbox.send(block);
     ring(this.wiring.receivers[receiver]);
   }
@@ -103,7 +106,7 @@ export class MailboxInlet implements Inlet, Wait {
   readonly on: string;
   private readonly links: Link[];
   private isOpened = false;
-  private hasEnded = false;
+  private hasQuit = false;
   private turn = 0;
 
   constructor(
@@ -116,17 +119,16 @@ export class MailboxInlet implements Inlet, Wait {
   }
 
   open(): void {
-    if (!this.isOpened) this.raise(OPENED);
+    if (this.isOpened) return;
     this.isOpened = true;
+    if (Atomics.exchange(arena().words, (this.address >>> 2) + OPENED, 1) === 0)
+      this.wiring.senders.forEach(ring);
   }
 
   take(): Block | Wait | undefined {
     this.open();
     const link = this.nextLink();
-    if (link === undefined) {
-      this.hasEnded = this.allEnded();
-      return this.hasEnded ? undefined : this;
-    }
+    if (link === undefined) return this.allEnded() ? undefined : this;
     const block = link.mailbox.take();
     this.turn++;
     ring(this.wiring.senders[link.sender]);
@@ -137,18 +139,15 @@ export class MailboxInlet implements Inlet, Wait {
     return this.nextLink() !== undefined || this.allEnded();
   }
 
-  /** An instance that has read its share to the end says nothing, since others may still be reading theirs. */
   quit(): void {
-    if (this.hasEnded) return;
-    this.raise(QUIT);
+    if (this.hasQuit) return;
+    this.hasQuit = true;
     for (const { mailbox } of this.links) {
+      mailbox.refuse();
       for (let block = mailbox.take(); block !== undefined; block = mailbox.take()) releaseBlock(block);
     }
-  }
-
-  private raise(flag: number): void {
-    if (Atomics.exchange(arena().words, (this.address >>> 2) + flag, 1) === 0)
-      this.wiring.senders.forEach(ring);
+    Atomics.add(arena().words, (this.address >>> 2) + QUIT, 1);
+    this.wiring.senders.forEach(ring);
   }
 
   private allEnded(): boolean {

@@ -1,18 +1,19 @@
 /**
  * A bounded ring of blocks in the arena, with one sender and one receiver.
  *
- *   │ sent │ taken │ closed │ watermark │ slot 0 │ slot 1 │ …
+ *   │ sent │ taken │ closed │ refused │ watermark │ slot 0 │ slot 1 │ …
  *
- * Invariant: 0 ≤ sent − taken ≤ capacity. Only the receiver writes `taken` and only the sender writes the
- * rest, so there is no lock. Closing is a flag rather than a message, so it never waits for room.
+ * Invariant: 0 ≤ sent − taken ≤ capacity. Only the receiver writes `taken` and `refused`, and only the sender
+ * writes the rest, so there is no lock. Closing is a flag rather than a message, so it never waits for room.
  */
 import { arena, type Block } from '../operators/index.ts';
 
 const SENT = 0;
 const TAKEN = 1;
 const CLOSED = 2;
-const WATERMARK = 3;
-const SLOTS = 4;
+const REFUSED = 3;
+const WATERMARK = 4;
+const SLOTS = 5;
 
 export function mailboxBytes(capacity: number): number {
   return (SLOTS + capacity) * 4;
@@ -46,6 +47,15 @@ export class Mailbox {
 
   close(): void {
     Atomics.store(this.words, this.base + CLOSED, 1);
+  }
+
+  /** Says that the receiver wants no more. */
+  refuse(): void {
+    Atomics.store(this.words, this.base + REFUSED, 1);
+  }
+
+  isRefused(): boolean {
+    return Atomics.load(this.words, this.base + REFUSED) === 1;
   }
 
   /** No block sent from now on has a lower sequence. */

@@ -5,7 +5,7 @@ import type { Block } from './block.ts';
 export interface Inlet {
   /** The next block, which the caller must release, or undefined at the end. The first call starts the senders. */
   take(): Block | Wait | undefined;
-  /** Says that no more is wanted, by any instance of the receiving stage. */
+  /** Drops the rest of this instance's share. The senders stop once every instance has quit. */
   quit(): void;
 }
 
