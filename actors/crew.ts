@@ -1,6 +1,6 @@
 import { arena, instantiate } from '../operators/index.ts';
 import { countActors, ring } from './doorbell.ts';
-import { type Failure, type Job, type ThreadReport, toFailure } from './job.ts';
+import { type ActorReport, type Failure, type Job, type ThreadReport, toFailure } from './job.ts';
 import { StageActor } from './stage-actor.ts';
 
 /** The actors of one query on one thread. */
@@ -58,7 +58,18 @@ export class Crew {
   /** Call once, when it is over. A stopped query's memory is freed all at once, by its supervisor. */
   disband(): ThreadReport {
     countActors(this.thread, -this.all.length);
-    return { actors: this.all.flatMap((actor) => actor.report() ?? []), failure: this.failure };
+    const actors = this.all.flatMap((actor) => this.reportOf(actor) ?? []);
+    return { actors, failure: this.failure };
+  }
+
+  /** An error in closing must fail this query, and not the thread that others share. */
+  private reportOf(actor: StageActor): ActorReport | undefined {
+    try {
+      return actor.report();
+    } catch (error) {
+      this.failure ??= toFailure(error, actor.stage.id);
+      return undefined;
+    }
   }
 }
 

@@ -129,8 +129,8 @@ export class Execution {
 
   private startAttempt(): void {
     this.actors = [];
-    if (this.hasDelivered) this.consumer.restart?.();
     try {
+      if (this.hasDelivered) this.consumer.restart?.();
       this.attempt = new Attempt(this.order);
     } catch (error) {
       this.supervisor.send({ type: 'fail', error: asSqlError(error) });

@@ -36,13 +36,15 @@ class PoolThread {
     this.started = new Promise((resolve) => {
       const fail = (error: Error): void => {
         this.cause = `it could not start: ${error.message}`;
+        // No job has been posted yet, so there is no need to wait for the thread to end.
+        this.mourn();
         port1.close();
         resolve();
       };
       // When the worker's file fails to load, piscina says so here and leaves the task pending.
       piscina.once('error', fail);
-      void piscina
-        .run(appointment, { transferList: [port2] })
+      // If the system refuses a thread, piscina throws rather than rejects.
+      void new Promise((appointed) => appointed(piscina.run(appointment, { transferList: [port2] })))
         .then(() => resolve(), fail)
         .finally(() => piscina.off('error', fail));
     });
@@ -59,11 +61,15 @@ class PoolThread {
         resolve(report);
       };
       this.calls.add(end);
-      this.scheduler.run(job).then(end, (error: unknown) => end({ actors: [], failure: toFailure(error) }));
+      // A start may be given up while the thread lives, and it must not then hold a job whose memory is freed.
+      this.started
+        .then(async () => (this.isDead ? undefined : end(await this.scheduler.run(job))))
+        .catch((error: unknown) => end({ actors: [], failure: toFailure(error) }));
     });
   }
 
   private mourn(): void {
+    if (this.isDead) return;
     this.isDead = true;
     countActors(this.thread, -countActors(this.thread, 0));
     const message = `A worker thread was lost: ${this.cause}`;

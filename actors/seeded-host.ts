@@ -27,7 +27,10 @@ export class SeededHost implements Host {
   start(job: Job): Promise<ThreadReport>[] {
     const run = async (): Promise<ThreadReport> => {
       await prepareStages(job.stages);
-      this.crew = new Crew(job, MAIN_THREAD);
+      const crew = new Crew(job, MAIN_THREAD);
+      // A stop that came during the loading found no crew to end, and nobody may call `progress` again.
+      if (crew.isOver()) return crew.disband();
+      this.crew = crew;
       return new Promise((resolve) => {
         this.finish = resolve;
       });

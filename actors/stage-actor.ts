@@ -120,8 +120,10 @@ export class StageActor {
   }
 
   private stopRunning(): void {
-    this.outcome ??= this.running?.close();
+    // Forgotten first: if closing throws, a second try could close a descriptor that has been reused.
+    const { running } = this;
     this.running = undefined;
+    this.outcome ??= running?.close();
   }
 
   private wakeOthers(): void {
