@@ -20,7 +20,7 @@ import {
   substitute,
 } from '../../plan/index.ts';
 import { assign, assigned, extend, isOneRow, type Relation, type Site } from './building.ts';
-import { domainOf } from './domain.ts';
+import { canWidenDomain, domainOf } from './domain.ts';
 import { freeColumns } from './free-columns.ts';
 import { withStableLimits } from './repeatable.ts';
 
@@ -103,22 +103,22 @@ export class Correlation {
   pin(lifted: Lifted, columns: readonly ColumnRef[], always = false): Pinned {
     if (columns.length === 0) return { ...lifted, localize: (expr) => expr };
     let { plan } = lifted;
-    const wanted = columnsIn(columns);
+    const missing = this.domainColumns(lifted, columns, always);
+    const wanted = columnsIn(columns.filter((column) => !missing.some(({ id }) => id === column.id)));
     const values = new Map<ColumnId, Expr>();
     const conditions: Expr[] = [];
     const others: Expr[] = [];
     for (const condition of lifted.conditions) {
       const key = this.asKey(condition, plan);
-      const usable = key !== undefined && (key.op === 'is' || (!always && equalMeansSame(key.outer)));
-      if (usable && key.outer.kind === 'column' && wanted.has(key.outer.id) && !values.has(key.outer.id)) {
-        values.set(key.outer.id, key.inner);
+      const id = key && suppliedBy(key, always);
+      if (key !== undefined && id !== undefined && wanted.has(id) && !values.has(id)) {
+        values.set(id, key.inner);
         conditions.push(condition);
       } else {
         others.push(condition);
       }
     }
 
-    const missing = columns.filter(({ id }) => !values.has(id));
     if (missing.length > 0) {
       const domain = this.domain(missing);
       plan = isOneRow(plan) ? domain.plan : join('inner', plan, domain.plan, []);
@@ -135,6 +135,32 @@ export class Correlation {
       conditions: [...conditions, ...others.filter((condition) => !isLocal(condition))],
       localize,
     };
+  }
+
+  /**
+   * The columns that no equality supplies. If there are any, the domain takes those of the equalities too:
+   * they are the keys of its join, which would otherwise pair every inner row with every outer value.
+   */
+  private domainColumns(
+    { plan, conditions }: Lifted,
+    columns: readonly ColumnRef[],
+    always: boolean,
+  ): ColumnRef[] {
+    const keys = conditions.flatMap((condition) => this.asKey(condition, plan) ?? []);
+    const missing = columns.filter(({ id }) => !keys.some((key) => suppliedBy(key, always) === id));
+    if (missing.length === 0) return missing;
+    for (const { outer } of keys) {
+      const extra = this.outerColumnsIn([outer]).filter(
+        (column) => !missing.some(({ id }) => id === column.id),
+      );
+      // The domain merges equal values, which a lone equality cannot tell apart either.
+      const isOnlyEquated =
+        outer.kind === 'column' &&
+        conditions.filter((other) => columnsIn([other]).has(outer.id)).length === 1;
+      const canMerge = isOnlyEquated || extra.every(equalMeansSame);
+      if (canMerge && canWidenDomain(this.outer, missing, extra)) missing.push(...extra);
+    }
+    return missing;
   }
 
   /**
@@ -179,6 +205,12 @@ export class Correlation {
     const own = outputIds(plan);
     return readsAny(inner, own) && !readsAny(outer, own) ? { op: condition.op, outer, inner } : undefined;
   }
+}
+
+/** The outer column whose value the inner side of the key can stand for. */
+function suppliedBy({ op, outer }: Key, always: boolean): ColumnId | undefined {
+  const isUsable = op === 'is' || (!always && equalMeansSame(outer));
+  return isUsable && outer.kind === 'column' ? outer.id : undefined;
 }
 
 function readsAny(expr: Expr, columns: ReadonlySet<ColumnId>): boolean {

@@ -13,10 +13,11 @@ import {
   outputsOf,
   type Plan,
   project,
+  visitPlan,
 } from '../../plan/index.ts';
 import { distinct, type Relation, type Site } from './building.ts';
 import { copyPlan } from './copy.ts';
-import { checkRepeatable } from './repeatable.ts';
+import { causeOfVariation, checkRepeatable } from './repeatable.ts';
 
 /** `outer` must have been through `withStableLimits`. The result's columns correspond to `columns`. */
 export function domainOf(site: Site, outer: Plan, columns: readonly ColumnRef[]): Relation {
@@ -24,6 +25,25 @@ export function domainOf(site: Site, outer: Plan, columns: readonly ColumnRef[])
   checkRepeatable(site, source, columns);
   const { plan, columnFor } = copyPlan(site, source);
   return distinct(site.context.ids, { plan, columns: columns.map(columnFor) });
+}
+
+/** Whether a domain of `columns` can take in `extra` without another join, and still be repeatable. */
+export function canWidenDomain(
+  outer: Plan,
+  columns: readonly ColumnRef[],
+  extra: readonly ColumnRef[],
+): boolean {
+  const all = [...columns, ...extra];
+  const [narrow, wide] = [columns, all].map((needed) => supplierOf(outer, columnsIn(needed)));
+  return joinsIn(wide) === joinsIn(narrow) && causeOfVariation(wide, all) === undefined;
+}
+
+function joinsIn(root: Plan): number {
+  let joins = 0;
+  visitPlan(root, ({ kind }) => {
+    if (kind === 'join') joins++;
+  });
+  return joins;
 }
 
 /** Leaves out what does not make the needed columns, above all the subqueries that were joined in before. */

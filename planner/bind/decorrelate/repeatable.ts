@@ -20,21 +20,31 @@ import type { Site } from './building.ts';
 
 /** Refuses a plan whose copy may yield other values for `columns` than the plan itself does. */
 export function checkRepeatable({ at }: Site, source: Plan, columns: readonly ColumnRef[]): void {
-  const hint = 'Store those rows with CREATE TABLE … AS first.';
+  const cause = causeOfVariation(source, columns);
+  if (cause === undefined) return;
+  throw notSupported(
+    `This correlated subquery over ${cause}`,
+    at,
+    'Store those rows with CREATE TABLE … AS first.',
+  );
+}
+
+/** Why two runs of a plan may differ in `columns`, or undefined if they cannot. */
+export function causeOfVariation(source: Plan, columns: readonly ColumnRef[]): string | undefined {
+  let cause: string | undefined;
   const origins = columnsIn(columns);
   visitPlan(source, (plan) => {
-    if (expressionsOf(plan).some(isVolatile)) {
-      throw notSupported('This correlated subquery over the result of a volatile function', at, hint);
-    }
+    if (expressionsOf(plan).some(isVolatile)) cause ??= 'the result of a volatile function';
     for (const { column, fn, args } of plan.kind === 'aggregate' ? plan.calls : []) {
       // The last digits of a floating-point sum depend on the order in which threads add.
       const isRounded = column.type.kind === 'float' && args.some(({ type }) => type.kind === 'float');
       if (isRounded && !fn.ignoresDuplicates && origins.has(column.id)) {
-        throw notSupported(`This correlated subquery over a floating-point ${fn.name}`, at, hint);
+        cause ??= `a floating-point ${fn.name}`;
       }
     }
     columnsIn(definitionsOf(plan, origins), origins);
   });
+  return cause;
 }
 
 /** The expressions from which a node computes the given columns. */
