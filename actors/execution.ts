@@ -143,7 +143,8 @@ export class Execution {
         this.actors.push(...actors);
         if (failure !== undefined) {
           const level = failure.code === 'WORKER_LOST' || failure.code === 'INTERNAL' ? 'error' : 'debug';
-          this.log[level](
+          this.note(
+            level,
             { stage: failure.stage, code: failure.code, stack: failure.stack },
             failure.message,
           );
@@ -160,7 +161,12 @@ export class Execution {
     this.attempt = undefined;
     if (!this.log.isLevelEnabled('debug')) return;
     for (const { stage, instance, rowsOut, busyMs, blockedMs } of this.actors) {
-      this.log.debug({ stage, instance, rowsOut, busyMs, blockedMs }, 'stage instance ended');
+      this.note('debug', { stage, instance, rowsOut, busyMs, blockedMs }, 'stage instance ended');
     }
+  }
+
+  /** Outside the supervisor's steps, which a logger that throws would leave half done. */
+  private note(level: 'debug' | 'error', fields: object, message: string): void {
+    queueMicrotask(() => this.log[level](fields, message));
   }
 }

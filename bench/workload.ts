@@ -64,13 +64,20 @@ async function measure(engines: Engines, query: string, options: Options): Promi
   if (options.check) return {};
 
   const ours: Run[] = [];
+  const alone: Run[] = [];
   const peers: number[] = [];
   for (let turn = 0; turn < options.runs; turn++) {
-    peers.push((await (options.scaling ? run(1) : engines.duckdb.timed(query))).ms);
+    if (options.scaling) alone.push(await run(1));
+    peers.push(options.scaling ? alone[turn].ms : (await engines.duckdb.timed(query)).ms);
     ours.push(await run());
   }
   const [ms, peer] = [median(ours.map((each) => each.ms)), median(peers)];
-  if (options.scaling) return { ms, '1 thread ms': peer, speedup: peer / ms };
+  if (options.scaling) {
+    const afterCompiling = (runs: readonly Run[]): number =>
+      median(runs.map((each) => each.ms - each.stats.planMs - each.stats.compileMs));
+    const running = afterCompiling(alone) / afterCompiling(ours);
+    return { ms, '1 thread ms': peer, speedup: peer / ms, 'running speedup': running };
+  }
   return {
     ms,
     'DuckDB ms': peer,
