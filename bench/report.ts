@@ -2,7 +2,13 @@ import { geometricMean, type Measurement } from './suite.ts';
 
 const MIN_WIDTH = 9;
 /** The figures that are summed up over a suite, and which end of each is the bad one. */
-const WORST = { ratio: Math.max, 'first ratio': Math.max, speedup: Math.min, 'running speedup': Math.min, change: Math.max };
+const WORST = {
+  ratio: Math.max,
+  'first ratio': Math.max,
+  speedup: Math.min,
+  'running speedup': Math.min,
+  change: Math.max,
+};
 
 export interface Summary {
   readonly figure: string;
