@@ -2,21 +2,21 @@
 import { EXTREME_AGGREGATES } from './aggregates/extremes.ts';
 import { STATISTIC_AGGREGATES } from './aggregates/statistics.ts';
 import { SUM_AGGREGATES } from './aggregates/sums.ts';
-import { ARITHMETIC_FUNCTIONS } from './arithmetic.ts';
-import { BIT_FUNCTIONS } from './bits.ts';
-import { DATE_FORMAT_FUNCTIONS } from './date-format.ts';
-import { DATE_PART_FUNCTIONS } from './date-parts.ts';
-import { DATE_PERIOD_FUNCTIONS } from './date-periods.ts';
-import { DATE_FUNCTIONS } from './dates.ts';
+import { ARITHMETIC_FUNCTIONS } from './numbers/arithmetic.ts';
+import { BIT_FUNCTIONS } from './numbers/bits.ts';
+import { DATE_FORMAT_FUNCTIONS } from './time/date-format.ts';
+import { DATE_PART_FUNCTIONS } from './time/date-parts.ts';
+import { DATE_PERIOD_FUNCTIONS } from './time/date-periods.ts';
+import { DATE_FUNCTIONS } from './time/dates.ts';
 import type { AggregateFunction, ScalarFunction } from './definition.ts';
 import { GENERIC_FUNCTIONS } from './generic.ts';
-import { HOST_TEXT_FUNCTIONS } from './host-text.ts';
-import { INTERVAL_FUNCTIONS } from './intervals.ts';
-import { LIKE_FUNCTIONS } from './like.ts';
-import { MATH_FUNCTIONS } from './math.ts';
-import { ROUNDING_FUNCTIONS } from './rounding.ts';
-import { TEXT_BUILDING_FUNCTIONS } from './text-building.ts';
-import { TEXT_FUNCTIONS } from './text.ts';
+import { HOST_TEXT_FUNCTIONS } from './text/host-text.ts';
+import { INTERVAL_FUNCTIONS } from './time/intervals.ts';
+import { LIKE_FUNCTIONS } from './text/like.ts';
+import { MATH_FUNCTIONS } from './numbers/math.ts';
+import { ROUNDING_FUNCTIONS } from './numbers/rounding.ts';
+import { TEXT_BUILDING_FUNCTIONS } from './text/text-building.ts';
+import { TEXT_FUNCTIONS } from './text/text.ts';
 
 function byName<T extends ScalarFunction | AggregateFunction>(functions: readonly T[]): Map<string, T> {
   return new Map(functions.flatMap((fn) => [fn.name, ...(fn.aliases ?? [])].map((name) => [name, fn])));

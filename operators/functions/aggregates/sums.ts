@@ -20,10 +20,10 @@ import {
 } from '../../../planner/index.ts';
 import { INT64_RANGE, INT128_RANGE, type Shape } from '../../memory/index.ts';
 import { addWithin, type Emitter, exactToF64, expect, type Value } from '../../values/index.ts';
-import { MICROS_A_DAY } from '../calendar.ts';
+import { MICROS_A_DAY } from '../time/calendar.ts';
 import { emitCast } from '../casts/index.ts';
 import type { Accumulator, AggregateTypes, Slot } from '../definition.ts';
-import { fieldsOf } from '../intervals.ts';
+import { fieldsOf } from '../time/intervals.ts';
 import { floatValue } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { checkedAdd, checkRange, rangeOf } from '../wide.ts';

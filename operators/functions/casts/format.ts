@@ -1,5 +1,5 @@
 import { type Datum, type Interval, type SqlType } from '../../../planner/index.ts';
-import { civilFromDays, MICROS_A_DAY } from '../calendar.ts';
+import { civilFromDays, MICROS_A_DAY } from '../time/calendar.ts';
 
 /** What `CAST(… AS VARCHAR)` gives. NULL is `NULL`. */
 export function formatDatum(datum: Datum, type: SqlType): string {

@@ -2,7 +2,7 @@
 import { type Range, rangeOfType, required, type SqlType, scaleOf } from '../../../planner/index.ts';
 import { type ExactValue, exact, exactToF64, expect, isWide, type Value } from '../../values/index.ts';
 import { type F64, type FunctionBuilder, f64, type I32 } from '../../wasm/index.ts';
-import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../calendar.ts';
+import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../time/calendar.ts';
 import {
   checkedMultiply,
   checkRange,

@@ -1,5 +1,5 @@
 import { type Interval, signedRange } from '../../../planner/index.ts';
-import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from '../calendar.ts';
+import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from '../time/calendar.ts';
 import { holds } from '../wide.ts';
 
 type Field = 'months' | 'days' | 'micros';

@@ -7,7 +7,7 @@ import {
   MICROS_A_DAY,
   MICROS_A_SECOND,
   TIMESTAMP_RANGE,
-} from '../calendar.ts';
+} from '../time/calendar.ts';
 import { holds } from '../wide.ts';
 
 const DATE = String.raw`(?<year>-?\d{1,7})(?<mark>[-/\\ ])(?<month>\d\d?)\k<mark>(?<day>\d\d?)(?<era> \([Bb][Cc]\))?`;

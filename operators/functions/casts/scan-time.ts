@@ -14,7 +14,7 @@ import {
   MICROS_A_DAY,
   MICROS_A_MINUTE,
   MICROS_A_SECOND,
-} from '../calendar.ts';
+} from '../time/calendar.ts';
 import { code, type Span } from './scan-number.ts';
 
 const DATE_BYTES = 10;

@@ -2,7 +2,7 @@ import { type Range, type SqlType, scaleOf } from '../../../planner/index.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
 import { type Emitter, type ExactValue, expect, type TextValue, type Value } from '../../values/index.ts';
 import { type FunctionBuilder, I32, I64, i32, i64, routine, select } from '../../wasm/index.ts';
-import { daysFromCivil, emitCivilFromDays } from '../calendar.ts';
+import { daysFromCivil, emitCivilFromDays } from '../time/calendar.ts';
 import { isOutside, largestMagnitude } from '../wide.ts';
 import { formatOnHost, wordsOfValue } from './host.ts';
 import { code, type Span } from './scan-number.ts';

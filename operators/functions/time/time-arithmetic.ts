@@ -1,15 +1,15 @@
 /** The overloads of `+ - * /` for dates, timestamps and intervals. */
-import { BIGINT, DATE, INTERVAL, TIMESTAMP } from '../../planner/index.ts';
-import { INT64_RANGE } from '../memory/index.ts';
-import { type Emitter, type ExactValue, exact, type IntervalValue } from '../values/index.ts';
-import { type F64, type FunctionBuilder, i64 } from '../wasm/index.ts';
+import { BIGINT, DATE, INTERVAL, TIMESTAMP } from '../../../planner/index.ts';
+import { INT64_RANGE } from '../../memory/index.ts';
+import { type Emitter, type ExactValue, exact, type IntervalValue } from '../../values/index.ts';
+import { type F64, type FunctionBuilder, i64 } from '../../wasm/index.ts';
 import { DATE_RANGE, MICROS_A_DAY, TIMESTAMP_RANGE, YEAR_RANGE } from './calendar.ts';
-import type { Checks } from './checked.ts';
+import type { Checks } from '../checked.ts';
 import { fieldsOf, type IntervalFields, intervalOf, mapFields, nearestWhole } from './intervals.ts';
 import { civilOf, firstDayOf, momentOf, monthLength, monthNumber, TIMESTAMP_TYPES } from './moment.ts';
-import { type Overload, swapped, TYPES, takes } from './overloads.ts';
-import { Whole } from './whole.ts';
-import { checkedAdd, checkedSubtract, rangeOf } from './wide.ts';
+import { type Overload, swapped, TYPES, takes } from '../overloads.ts';
+import { Whole } from '../whole.ts';
+import { checkedAdd, checkedSubtract, rangeOf } from '../wide.ts';
 
 const SECONDS_A_DAY = 86_400;
 const DAYS_A_MONTH = 30;

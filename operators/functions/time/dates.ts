@@ -1,8 +1,8 @@
 /** Making dates and timestamps from numbers, and back. */
-import { BIGINT, DATE, type Range, TIMESTAMP, TIMESTAMPTZ } from '../../planner/index.ts';
-import { INT64_RANGE } from '../memory/index.ts';
-import type { Emitter, ExactValue, FloatValue } from '../values/index.ts';
-import type { FunctionBuilder } from '../wasm/index.ts';
+import { BIGINT, DATE, type Range, TIMESTAMP, TIMESTAMPTZ } from '../../../planner/index.ts';
+import { INT64_RANGE } from '../../memory/index.ts';
+import type { Emitter, ExactValue, FloatValue } from '../../values/index.ts';
+import type { FunctionBuilder } from '../../wasm/index.ts';
 import {
   DATE_RANGE,
   MICROS_A_DAY,
@@ -12,7 +12,7 @@ import {
   TIMESTAMP_RANGE,
   YEAR_RANGE,
 } from './calendar.ts';
-import type { Checks } from './checked.ts';
+import type { Checks } from '../checked.ts';
 import { nearestWhole } from './intervals.ts';
 import {
   civilOf,
@@ -23,10 +23,10 @@ import {
   momentOf,
   monthLength,
 } from './moment.ts';
-import { CAN_FAIL, type CallSite, type Overload, scalar, takes } from './overloads.ts';
+import { CAN_FAIL, type CallSite, type Overload, scalar, takes } from '../overloads.ts';
 import { TIME_SUMS } from './time-arithmetic.ts';
-import { Whole } from './whole.ts';
-import { isOutside, rangeOf, roundedDivide } from './wide.ts';
+import { Whole } from '../whole.ts';
+import { isOutside, rangeOf, roundedDivide } from '../wide.ts';
 
 const NO_SUCH_MOMENT = 'No such date or time';
 

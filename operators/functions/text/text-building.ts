@@ -1,10 +1,10 @@
 /** Functions that make new text. */
-import { type Expr, VARCHAR } from '../../planner/index.ts';
-import { type Emitter, expect, type TextValue, unlessNull, type Value } from '../values/index.ts';
-import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
+import { type Expr, VARCHAR } from '../../../planner/index.ts';
+import { type Emitter, expect, type TextValue, unlessNull, type Value } from '../../values/index.ts';
+import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
+import type { ScalarFunction } from '../definition.ts';
 import { changeCase } from './letter-case.ts';
-import { allOfType, CAN_FAIL, type CallSite, type Overload, scalar, takes } from './overloads.ts';
+import { allOfType, CAN_FAIL, type CallSite, type Overload, scalar, takes } from '../overloads.ts';
 import {
   allocateText,
   appender,
@@ -17,7 +17,7 @@ import {
   search,
   skipCharacters,
 } from './strings.ts';
-import { Whole } from './whole.ts';
+import { Whole } from '../whole.ts';
 
 /** Any larger count of copies fails just as this one does, unless they are empty. */
 const TOO_MANY = BigInt(MAX_TEXT_BYTES + 1);

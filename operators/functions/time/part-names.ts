@@ -1,10 +1,10 @@
 /** The names of the parts of a date, as `date_part`, `date_trunc` and `date_diff` take them. */
-import { type Expr, SqlError } from '../../planner/index.ts';
-import { arena } from '../memory/index.ts';
-import { Choice, type Emitter, type TextValue, type Value } from '../values/index.ts';
-import { hostRoutine, I32, i32 } from '../wasm/index.ts';
-import { quoteValue } from './casts/index.ts';
-import { type CallSite, constantText, type Overload } from './overloads.ts';
+import { type Expr, SqlError } from '../../../planner/index.ts';
+import { arena } from '../../memory/index.ts';
+import { Choice, type Emitter, type TextValue, type Value } from '../../values/index.ts';
+import { hostRoutine, I32, i32 } from '../../wasm/index.ts';
+import { quoteValue } from '../casts/index.ts';
+import { type CallSite, constantText, type Overload } from '../overloads.ts';
 
 const OTHER_SPELLINGS = {
   millennium: 'mil mils millenniums millennia millenium',

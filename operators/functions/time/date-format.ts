@@ -1,10 +1,10 @@
 /** Dates as text. A `strftime` format is a constant, and compiles to code that writes each piece in turn. */
-import { type Expr, SqlError, VARCHAR } from '../../planner/index.ts';
-import { VIEW_BYTES } from '../memory/index.ts';
-import { type Emitter, loadText, type TextValue } from '../values/index.ts';
-import { I32, i32, routine } from '../wasm/index.ts';
+import { type Expr, SqlError, VARCHAR } from '../../../planner/index.ts';
+import { VIEW_BYTES } from '../../memory/index.ts';
+import { type Emitter, loadText, type TextValue } from '../../values/index.ts';
+import { I32, i32, routine } from '../../wasm/index.ts';
 import { MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
-import type { ScalarFunction } from './definition.ts';
+import type { ScalarFunction } from '../definition.ts';
 import {
   civilOf,
   dayOfYear,
@@ -16,9 +16,9 @@ import {
   type Moment,
   momentOf,
 } from './moment.ts';
-import { constantText, type Overload, scalar, swapped, takes } from './overloads.ts';
-import { join } from './strings.ts';
-import type { Whole } from './whole.ts';
+import { constantText, type Overload, scalar, swapped, takes } from '../overloads.ts';
+import { join } from '../text/strings.ts';
+import type { Whole } from '../whole.ts';
 
 const DAY_NAMES = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 const MONTH_NAMES =

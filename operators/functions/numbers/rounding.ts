@@ -12,10 +12,10 @@ import {
   SqlError,
   type SqlType,
   scaleOf,
-} from '../../planner/index.ts';
-import { type Emitter, type ExactValue, exact } from '../values/index.ts';
-import { type F64, f64, type I32, select } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
+} from '../../../planner/index.ts';
+import { type Emitter, type ExactValue, exact } from '../../values/index.ts';
+import { type F64, f64, type I32, select } from '../../wasm/index.ts';
+import type { ScalarFunction } from '../definition.ts';
 import {
   CAN_FAIL,
   type CallSite,
@@ -27,9 +27,9 @@ import {
   takes,
   takesExact,
   takesFloats,
-} from './overloads.ts';
-import { Whole } from './whole.ts';
-import { checkedMultiply, rangeOf } from './wide.ts';
+} from '../overloads.ts';
+import { Whole } from '../whole.ts';
+import { checkedMultiply, rangeOf } from '../wide.ts';
 
 /** Adding a whole half would carry the double just below it up to 1. */
 const NEARLY_HALF = 0.49999999999999994;

@@ -1,9 +1,9 @@
 /** Mathematical functions. As in IEEE 754, an argument outside a function's domain gives NaN or infinity. */
-import { BOOLEAN, DOUBLE, TINYINT } from '../../planner/index.ts';
-import type { Emitter, ExactValue } from '../values/index.ts';
-import { F64, f64, hostRoutine, type I32 } from '../wasm/index.ts';
+import { BOOLEAN, DOUBLE, TINYINT } from '../../../planner/index.ts';
+import type { Emitter, ExactValue } from '../../values/index.ts';
+import { F64, f64, hostRoutine, type I32 } from '../../wasm/index.ts';
 import { keepsExactType } from './arithmetic.ts';
-import type { ScalarFunction } from './definition.ts';
+import type { ScalarFunction } from '../definition.ts';
 import {
   booleanValue,
   CAN_FAIL,
@@ -14,9 +14,9 @@ import {
   scalar,
   takes,
   takesFloats,
-} from './overloads.ts';
-import { Whole } from './whole.ts';
-import { checkedNegate, isNegative, knownWithin, largestMagnitude, rangeOf, selectExact } from './wide.ts';
+} from '../overloads.ts';
+import { Whole } from '../whole.ts';
+import { checkedNegate, isNegative, knownWithin, largestMagnitude, rangeOf, selectExact } from '../wide.ts';
 
 function inline(compute: (number: F64) => F64): Overload {
   return takes(['DOUBLE'], DOUBLE, (e, [{ number }]) => floatValue(e, compute(number)));

@@ -1,9 +1,9 @@
 /** `date_part`, and the functions that are named for one part: `year(x)`, `hour(x)`. */
-import { BIGINT, DOUBLE, type SqlType } from '../../planner/index.ts';
-import { type Emitter, expect, type Value } from '../values/index.ts';
-import type { F64 } from '../wasm/index.ts';
+import { BIGINT, DOUBLE, type SqlType } from '../../../planner/index.ts';
+import { type Emitter, expect, type Value } from '../../values/index.ts';
+import type { F64 } from '../../wasm/index.ts';
 import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
-import type { ScalarFunction } from './definition.ts';
+import type { ScalarFunction } from '../definition.ts';
 import { fieldsOf, type IntervalFields } from './intervals.ts';
 import {
   civilOf,
@@ -16,10 +16,10 @@ import {
   type Moment,
   momentOf,
 } from './moment.ts';
-import { floatValue, type Overload, scalar, type TypeName, takes } from './overloads.ts';
+import { floatValue, type Overload, scalar, type TypeName, takes } from '../overloads.ts';
 import { checkingPart, forPart, type Part, type PartTable, partNamed } from './part-names.ts';
-import { Whole } from './whole.ts';
-import { rangeOf } from './wide.ts';
+import { Whole } from '../whole.ts';
+import { rangeOf } from '../wide.ts';
 
 const JULIAN_DAY_OF_1970 = 2_440_588n;
 const SECONDS_A_DAY = 86_400n;

@@ -3,8 +3,8 @@
  * year 0 is 1 BC. Inside, a year starts on 1 March, so that the leap day comes last and months fall in
  * runs of five that are 153 days long.
  */
-import type { Range } from '../../planner/index.ts';
-import { type FunctionBuilder, type I32, type I64, i32, select } from '../wasm/index.ts';
+import type { Range } from '../../../planner/index.ts';
+import { type FunctionBuilder, type I32, type I64, i32, select } from '../../wasm/index.ts';
 
 export const MICROS_A_SECOND = 1_000_000n;
 export const MICROS_A_MINUTE = 60n * MICROS_A_SECOND;

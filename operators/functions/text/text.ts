@@ -1,9 +1,9 @@
 /** Functions that measure text, search it or take a part of it. Positions count code points, from 1. */
-import { BIGINT, BOOLEAN, VARCHAR } from '../../planner/index.ts';
-import { bytesEqual, type Emitter, type ExactValue, exact, type TextValue } from '../values/index.ts';
-import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
-import { booleanValue, scalar, takes } from './overloads.ts';
+import { BIGINT, BOOLEAN, VARCHAR } from '../../../planner/index.ts';
+import { bytesEqual, type Emitter, type ExactValue, exact, type TextValue } from '../../values/index.ts';
+import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
+import type { ScalarFunction } from '../definition.ts';
+import { booleanValue, scalar, takes } from '../overloads.ts';
 import {
   characterBytes,
   countCharacters,
@@ -13,7 +13,7 @@ import {
   searchFor,
   skipCharacters,
 } from './strings.ts';
-import { largestMagnitude, rangeOf } from './wide.ts';
+import { largestMagnitude, rangeOf } from '../wide.ts';
 
 const LENGTH_RANGE = rangeOf(0n, 2n ** 31n - 1n);
 /** Farther than any string is long, and safe to add to itself. */

@@ -1,6 +1,6 @@
 /** What the text functions are made of: counting and skipping code points, searching, and joining. */
-import { SqlError } from '../../planner/index.ts';
-import { bytesEqual, copyBytes, type Emitter, type TextValue } from '../values/index.ts';
+import { SqlError } from '../../../planner/index.ts';
+import { bytesEqual, copyBytes, type Emitter, type TextValue } from '../../values/index.ts';
 import {
   type FunctionBuilder,
   hostRoutine,
@@ -11,7 +11,7 @@ import {
   routine,
   select,
   V128,
-} from '../wasm/index.ts';
+} from '../../wasm/index.ts';
 
 export const MAX_TEXT_BYTES = 2 ** 28;
 

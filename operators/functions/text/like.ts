@@ -2,12 +2,12 @@
  * LIKE and ILIKE. A pattern is first resolved: its escapes go, and its wildcards become two bytes that UTF-8
  * never uses. A constant one without `_` then compiles to a prefix, searches and a suffix.
  */
-import { BOOLEAN, type Call, SqlError } from '../../planner/index.ts';
-import type { Emitter, TextValue, Value } from '../values/index.ts';
-import { I32, i32, routine, select } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
+import { BOOLEAN, type Call, SqlError } from '../../../planner/index.ts';
+import type { Emitter, TextValue, Value } from '../../values/index.ts';
+import { I32, i32, routine, select } from '../../wasm/index.ts';
+import type { ScalarFunction } from '../definition.ts';
 import { changeCase, lowerText } from './letter-case.ts';
-import { booleanValue, constantText, scalar, takes } from './overloads.ts';
+import { booleanValue, constantText, scalar, takes } from '../overloads.ts';
 import { characterBytes, constantNeedle, endOf, partOf, search } from './strings.ts';
 
 const ANY_RUN = 0xff;

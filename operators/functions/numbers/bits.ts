@@ -1,12 +1,12 @@
 /** Bitwise operators, on integers in two's complement. */
-import type { Range } from '../../planner/index.ts';
-import { type Emitter, type ExactValue, exact, highOf } from '../values/index.ts';
-import { type FunctionBuilder, type I64, i64, select } from '../wasm/index.ts';
+import type { Range } from '../../../planner/index.ts';
+import { type Emitter, type ExactValue, exact, highOf } from '../../values/index.ts';
+import { type FunctionBuilder, type I64, i64, select } from '../../wasm/index.ts';
 import { takesIntegers } from './arithmetic.ts';
-import type { ScalarFunction } from './definition.ts';
-import { CAN_FAIL, type CallSite, resultLimit, scalar } from './overloads.ts';
-import { Whole } from './whole.ts';
-import { checkedMultiply, isExactZero, isNegative, rangeOf } from './wide.ts';
+import type { ScalarFunction } from '../definition.ts';
+import { CAN_FAIL, type CallSite, resultLimit, scalar } from '../overloads.ts';
+import { Whole } from '../whole.ts';
+import { checkedMultiply, isExactZero, isNegative, rangeOf } from '../wide.ts';
 
 /** Every value that needs no more bits than these do. */
 function sameBits(a: Range, b: Range): Range {

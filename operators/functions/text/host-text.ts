@@ -1,13 +1,13 @@
 /** Text functions that are rare enough to leave to JavaScript. */
 import { hash } from 'node:crypto';
-import { INTEGER, VARCHAR } from '../../planner/index.ts';
-import { allocateInHeap, arena } from '../memory/index.ts';
-import type { Emitter, TextValue } from '../values/index.ts';
-import { hostRoutine, I32, i32 } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
-import { CAN_FAIL, scalar, takes } from './overloads.ts';
-import { Whole } from './whole.ts';
-import { isOutside, rangeOf } from './wide.ts';
+import { INTEGER, VARCHAR } from '../../../planner/index.ts';
+import { allocateInHeap, arena } from '../../memory/index.ts';
+import type { Emitter, TextValue } from '../../values/index.ts';
+import { hostRoutine, I32, i32 } from '../../wasm/index.ts';
+import type { ScalarFunction } from '../definition.ts';
+import { CAN_FAIL, scalar, takes } from '../overloads.ts';
+import { Whole } from '../whole.ts';
+import { isOutside, rangeOf } from '../wide.ts';
 
 const LAST_CODE_POINT = 0x10_ffffn;
 const FIRST_SURROGATE = 0xd800;

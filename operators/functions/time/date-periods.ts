@@ -1,6 +1,6 @@
 /** `date_trunc` finds where a period starts, and `date_diff` counts the starts between two moments. */
-import { BIGINT, INTERVAL, TIMESTAMP, TIMESTAMPTZ } from '../../planner/index.ts';
-import { INT64_RANGE } from '../memory/index.ts';
+import { BIGINT, INTERVAL, TIMESTAMP, TIMESTAMPTZ } from '../../../planner/index.ts';
+import { INT64_RANGE } from '../../memory/index.ts';
 import {
   MICROS_A_DAY,
   MICROS_A_MINUTE,
@@ -19,9 +19,9 @@ import {
   mondayOf,
   monthNumber,
 } from './moment.ts';
-import { CAN_FAIL, type Overload, scalar, takes } from './overloads.ts';
+import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { checkingPart, forPart, type PartTable } from './part-names.ts';
-import { Whole } from './whole.ts';
+import { Whole } from '../whole.ts';
 
 interface Period {
   /** In microseconds. */

@@ -12,10 +12,10 @@ import {
   SqlError,
   type SqlType,
   sameType,
-} from '../../planner/index.ts';
-import { type Emitter, type ExactValue, expect, type Value } from '../values/index.ts';
-import { F64, hostRoutine } from '../wasm/index.ts';
-import { emitCast } from './casts/index.ts';
+} from '../../../planner/index.ts';
+import { type Emitter, type ExactValue, expect, type Value } from '../../values/index.ts';
+import { F64, hostRoutine } from '../../wasm/index.ts';
+import { emitCast } from '../casts/index.ts';
 import {
   allOfType,
   CAN_FAIL,
@@ -27,8 +27,8 @@ import {
   scalar,
   takesExact,
   takesFloats,
-} from './overloads.ts';
-import { TIME_DIFFERENCES, TIME_PRODUCTS, TIME_QUOTIENTS, TIME_SUMS } from './time-arithmetic.ts';
+} from '../overloads.ts';
+import { TIME_DIFFERENCES, TIME_PRODUCTS, TIME_QUOTIENTS, TIME_SUMS } from '../time/time-arithmetic.ts';
 import {
   checkedAdd,
   checkedMultiply,
@@ -38,7 +38,7 @@ import {
   divideExact,
   isEqualTo,
   knownWithin,
-} from './wide.ts';
+} from '../wide.ts';
 
 type ExactEmit = Emit<readonly ExactValue[]>;
 

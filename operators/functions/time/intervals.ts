@@ -1,13 +1,13 @@
 /** Making intervals, and taking them apart. Months, days and microseconds never carry into one another. */
-import { type Expr, INTERVAL, signedRange } from '../../planner/index.ts';
-import { INT64_RANGE } from '../memory/index.ts';
-import { exact, type IntervalValue } from '../values/index.ts';
-import type { F64, FunctionBuilder } from '../wasm/index.ts';
+import { type Expr, INTERVAL, signedRange } from '../../../planner/index.ts';
+import { INT64_RANGE } from '../../memory/index.ts';
+import { exact, type IntervalValue } from '../../values/index.ts';
+import type { F64, FunctionBuilder } from '../../wasm/index.ts';
 import { MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
-import type { Checks } from './checked.ts';
-import type { ScalarFunction } from './definition.ts';
-import { CAN_FAIL, scalar, takes } from './overloads.ts';
-import { Whole } from './whole.ts';
+import type { Checks } from '../checked.ts';
+import type { ScalarFunction } from '../definition.ts';
+import { CAN_FAIL, scalar, takes } from '../overloads.ts';
+import { Whole } from '../whole.ts';
 
 const INT32_RANGE = signedRange(32);
 

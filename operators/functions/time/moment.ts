@@ -1,7 +1,7 @@
 /** Dates and timestamps taken apart. A zoned timestamp is read in UTC. */
-import type { Range, SqlType } from '../../planner/index.ts';
-import { type ExactValue, exact } from '../values/index.ts';
-import { type FunctionBuilder, i32 } from '../wasm/index.ts';
+import type { Range, SqlType } from '../../../planner/index.ts';
+import { type ExactValue, exact } from '../../values/index.ts';
+import { type FunctionBuilder, i32 } from '../../wasm/index.ts';
 import {
   type CivilDate,
   civilFromDays,
@@ -11,8 +11,8 @@ import {
   emitDaysInMonth,
   MICROS_A_DAY,
 } from './calendar.ts';
-import { Whole } from './whole.ts';
-import { floorDivide, rangeOf } from './wide.ts';
+import { Whole } from '../whole.ts';
+import { floorDivide, rangeOf } from '../wide.ts';
 
 export const TIMESTAMP_TYPES = ['TIMESTAMP', 'TIMESTAMPTZ'] as const;
 export const MOMENT_TYPES = ['DATE', ...TIMESTAMP_TYPES] as const;
