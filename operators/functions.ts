@@ -11,3 +11,7 @@ export const functions: Functions = {
   canCast,
   evaluate: evaluateConstants,
 };
+
+export function functionsIn(timeZone: string): Functions {
+  return { ...functions, evaluate: (exprs) => evaluateConstants(exprs, timeZone) };
+}

@@ -3,7 +3,8 @@
  * It knows blocks, and nothing of actors, mailboxes or threads.
  */
 export { formatDatum } from './functions/casts/index.ts';
-export { functions } from './functions.ts';
+export { pack, type Unpacked, unpack } from './values/index.ts';
+export { functions, functionsIn } from './functions.ts';
 export * from './memory/index.ts';
 export { type Block, chunkOf, releaseBlock, sequenceOf } from './exchange/block.ts';
 export type { Inlet, Outlet } from './exchange/channel.ts';

@@ -21,7 +21,7 @@ export function workerThreads(): readonly Worker[] {
 export function compiledModule(db: Database, text: string): Promise<Uint8Array> {
   return new Promise((resolve) => {
     const { engine, settings } = sessionOf(db);
-    const snapshot = new Snapshot(engine.schema);
+    const snapshot = new Snapshot(engine.schema, settings.timeZone);
     try {
       const ids = new ColumnIds();
       const [statement] = parse(text);

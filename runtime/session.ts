@@ -74,7 +74,7 @@ export class Session {
   }
 
   private changed(settings: Settings, set: Statement, parameters: readonly Parameter[]): Settings {
-    const snapshot = new Snapshot(this.engine.schema);
+    const snapshot = new Snapshot(this.engine.schema, settings.timeZone);
     try {
       const bound = bindStatement(set, snapshot, parameters, settings, new ColumnIds());
       if (bound.kind !== 'set') return settings;

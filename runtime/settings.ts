@@ -20,6 +20,8 @@ export interface Settings {
   /** Makes `/` on integers drop the remainder. */
   readonly integerDivision: boolean;
   readonly defaultNullOrder: 'nulls_last' | 'nulls_first';
+  /** The zone in which a TIMESTAMPTZ is read from text, shown as text and taken apart. */
+  readonly timeZone: string;
   readonly disabledRewrites: readonly string[];
   /** Runs all actors on the calling thread, in an order that this seed replays. */
   readonly scheduleSeed: number | undefined;
@@ -52,6 +54,7 @@ const DOMAINS: { readonly [Name in keyof Settings]: Domain<Settings[Name]> } = {
   joinOrder: oneOf('auto', 'as_written'),
   integerDivision: { expected: 'true or false', read: readBoolean },
   defaultNullOrder: oneOf('nulls_last', 'nulls_first'),
+  timeZone: { expected: "a zone's name, such as 'Europe/Paris'", read: readTimeZone },
   disabledRewrites: { expected: `some of ${REWRITE_NAMES.join(', ')}`, read: readRewrites },
   scheduleSeed: integer(-(2 ** 31), 2 ** 32 - 1),
 };
@@ -70,6 +73,7 @@ export function defaultSettings(): Settings {
     joinOrder: 'auto',
     integerDivision: false,
     defaultNullOrder: 'nulls_last',
+    timeZone: 'UTC',
     disabledRewrites: [],
     scheduleSeed: undefined,
   };
@@ -144,6 +148,15 @@ function readSize(value: unknown): number | undefined {
       ? asNumber(value)
       : Number(parts[1]) * 1024 ** ' kmgt'.indexOf(parts[2]?.toLowerCase() ?? ' ');
   return bytes >= MIN_MEMORY_BYTES ? Math.min(ARENA_BYTES, Math.floor(bytes)) : undefined;
+}
+
+function readTimeZone(value: unknown): string | undefined {
+  if (typeof value !== 'string') return undefined;
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone: value }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
 }
 
 function readRewrites(value: unknown): string[] | undefined {

@@ -6,6 +6,7 @@ import {
   type Datum,
   type Expr,
   exprKey,
+  isByteString,
 } from '../../planner/index.ts';
 import {
   ARENA_BYTES,
@@ -50,6 +51,8 @@ class Evaluator {
   private readonly resultCell = this.data.reserve(CELL_BYTES);
   private readonly compiled = new Map<string, { name: string; result: Shape } | Error>();
 
+  constructor(private readonly timeZone: string) {}
+
   evaluate(exprs: readonly Expr[], workspace: Workspace): (Datum | Error)[] {
     const calls = exprs.map(templateOf).map((template) => ({ template, code: this.compile(template) }));
     const base = workspace.allocate(this.data.bytes);
@@ -61,14 +64,15 @@ class Evaluator {
       nulls: base + offset + CELL_FLAG,
       width: widthOf(shape),
     });
-    return calls.map(({ template: { input }, code }) => {
+    return calls.map(({ template: { expr, input }, code }) => {
       if (code instanceof Error) return code;
       try {
         rewindHeap(heap);
         if (input)
           writeDatum(cell(this.inputCell, shapeOfType(input.column.type, true)), 0, input.datum, heap);
         (exports[code.name] as () => void)();
-        return readDatum(code.result.kind, cell(this.resultCell, code.result), 0);
+        const isBinary = isByteString(expr.type) && expr.type.kind !== 'varchar';
+        return readDatum(isBinary ? 'bytes' : code.result.kind, cell(this.resultCell, code.result), 0);
       } catch (error) {
         return asSqlError(error);
       }
@@ -98,10 +102,15 @@ class Evaluator {
     let result = shapeOfType(expr.type, true);
     this.module.export(
       routine(name, [], [], (f) => {
-        const e = new Emitter(f, this.data, {
-          scratchHeap: () => DATA_BASE.add(this.heap),
-          reserve: (bytes) => DATA_BASE.add(this.data.reserve(bytes)),
-        });
+        const e = new Emitter(
+          f,
+          this.data,
+          {
+            scratchHeap: () => DATA_BASE.add(this.heap),
+            reserve: (bytes) => DATA_BASE.add(this.data.reserve(bytes)),
+          },
+          this.timeZone,
+        );
         const inputShape = shapeOfType((input?.column ?? expr).type, true);
         const scope = new Scope(e, () => load(e, place(this.inputCell, inputShape)));
         const value = decoded(e, emitExpression(scope, expr));
@@ -113,10 +122,10 @@ class Evaluator {
   }
 }
 
-export function evaluateConstants(exprs: readonly Expr[]): (Datum | Error)[] {
+export function evaluateConstants(exprs: readonly Expr[], timeZone = 'UTC'): (Datum | Error)[] {
   const workspace = new Workspace(arena().openOwner(ARENA_BYTES));
   try {
-    return new Evaluator().evaluate(exprs, workspace);
+    return new Evaluator(timeZone).evaluate(exprs, workspace);
   } finally {
     arena().closeOwner(workspace.owner);
   }

@@ -8,11 +8,10 @@ import {
   exprKey,
   isVolatile,
   isWidening,
-  required,
   someExpr,
 } from '../../planner/index.ts';
 import { emitCast } from '../functions/casts/index.ts';
-import { scalarFunction } from '../functions/registry.ts';
+import type { ScalarFunction } from '../functions/definition.ts';
 import {
   anyNull,
   Choice,
@@ -72,7 +71,8 @@ function emitNode(scope: Scope, expr: Expr): Value {
 
 function emitCall(scope: Scope, call: Call): Value {
   const { e } = scope;
-  const fn = required(scalarFunction(call.fn.name), `function ${call.fn.name}`);
+  // Every signature that the planner holds is one of our functions.
+  const fn = call.fn as ScalarFunction;
   const args = call.args.map((arg) => decoded(e, emitExpression(scope, arg)));
   if (!fn.strict) return fn.emit(e, args, call);
   if (call.args.some(isNullConstant)) return e.constant(null, call.type);

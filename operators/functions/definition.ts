@@ -3,8 +3,24 @@ import type { Shape } from '../memory/index.ts';
 import type { Emitter, Value } from '../values/index.ts';
 import type { I64 } from '../wasm/index.ts';
 
-export interface ScalarFunction extends ScalarSignature {
+/** The function reference is generated from these, and each example runs as a test. */
+export interface Documented {
   readonly aliases?: readonly string[];
+  /** One or two sentences, in Markdown. */
+  readonly about?: string;
+  /** An expression, or for an aggregate `expression FROM …`, and the text that it gives. */
+  readonly example?: readonly [sql: string, result: string];
+}
+
+/** A section of the function reference. */
+export interface Family {
+  readonly title: string;
+  /** What holds for all of them, in Markdown. */
+  readonly notes?: string;
+  readonly functions: readonly (ScalarFunction | AggregateFunction)[];
+}
+
+export interface ScalarFunction extends ScalarSignature, Documented {
   /**
    * Text arguments are never coded. If the function is strict, no argument is NULL either.
    * `call` tells the types, and which arguments are constants.
@@ -34,8 +50,7 @@ export interface Accumulator {
   merge(e: Emitter, state: readonly Slot[], other: readonly Value[], count: I64, otherCount: I64): void;
 }
 
-export interface AggregateFunction extends AggregateSignature {
-  readonly aliases?: readonly string[];
+export interface AggregateFunction extends AggregateSignature, Documented {
   /** Absent when the count is all that is needed. */
   readonly accumulator?: Accumulator;
   /** Called only for a group with rows, unless `overNothing` is not NULL. `count` is an exact value. */

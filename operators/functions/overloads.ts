@@ -129,7 +129,9 @@ export function swapped({ parameters, resolve, emit }: Overload): Overload {
   };
 }
 
-export type Traits = Partial<Pick<ScalarFunction, 'aliases' | 'strict' | 'volatile' | 'canFail'>>;
+export type Traits = Partial<
+  Pick<ScalarFunction, 'aliases' | 'about' | 'example' | 'strict' | 'volatile' | 'canFail'>
+>;
 
 export const CAN_FAIL: Traits = { canFail: true };
 

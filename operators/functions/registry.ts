@@ -1,44 +1,44 @@
-/** Every built-in function, by name. Each family lists its own in its file. */
-import { EXTREME_AGGREGATES } from './aggregates/extremes.ts';
-import { STATISTIC_AGGREGATES } from './aggregates/statistics.ts';
-import { SUM_AGGREGATES } from './aggregates/sums.ts';
-import { ARITHMETIC_FUNCTIONS } from './numbers/arithmetic.ts';
-import { BIT_FUNCTIONS } from './numbers/bits.ts';
-import { DATE_FORMAT_FUNCTIONS } from './time/date-format.ts';
-import { DATE_PART_FUNCTIONS } from './time/date-parts.ts';
-import { DATE_PERIOD_FUNCTIONS } from './time/date-periods.ts';
-import { DATE_FUNCTIONS } from './time/dates.ts';
-import type { AggregateFunction, ScalarFunction } from './definition.ts';
+/** Every built-in function, by name. Each folder lists its own families. */
+import { AGGREGATE_FAMILIES } from './aggregates/index.ts';
+import { BINARY_FAMILIES } from './binary/index.ts';
+import type { AggregateFunction, Family, ScalarFunction } from './definition.ts';
 import { GENERIC_FUNCTIONS } from './generic.ts';
-import { HOST_TEXT_FUNCTIONS } from './text/host-text.ts';
-import { INTERVAL_FUNCTIONS } from './time/intervals.ts';
-import { LIKE_FUNCTIONS } from './text/like.ts';
-import { MATH_FUNCTIONS } from './numbers/math.ts';
-import { ROUNDING_FUNCTIONS } from './numbers/rounding.ts';
-import { TEXT_BUILDING_FUNCTIONS } from './text/text-building.ts';
-import { TEXT_FUNCTIONS } from './text/text.ts';
+import { JSON_FAMILIES } from './json/index.ts';
+import { NESTED_FAMILIES } from './nested/index.ts';
+import { NUMBER_FAMILIES } from './numbers/index.ts';
+import { TEXT_FAMILIES } from './text/index.ts';
+import { TIME_FAMILIES } from './time/index.ts';
 
-function byName<T extends ScalarFunction | AggregateFunction>(functions: readonly T[]): Map<string, T> {
-  return new Map(functions.flatMap((fn) => [fn.name, ...(fn.aliases ?? [])].map((name) => [name, fn])));
+export const FAMILIES: readonly Family[] = [
+  ...NUMBER_FAMILIES,
+  ...TEXT_FAMILIES,
+  ...TIME_FAMILIES,
+  ...BINARY_FAMILIES,
+  ...NESTED_FAMILIES,
+  ...JSON_FAMILIES,
+  { title: 'Any type', functions: GENERIC_FUNCTIONS },
+  ...AGGREGATE_FAMILIES,
+];
+
+const SCALARS = new Map<string, ScalarFunction>();
+const AGGREGATES = new Map<string, AggregateFunction>();
+
+for (const fn of FAMILIES.flatMap(({ functions }) => functions)) {
+  for (const name of [fn.name, ...(fn.aliases ?? [])]) {
+    if ('emit' in fn) SCALARS.set(name, withFormsOf(SCALARS.get(name), fn));
+    else AGGREGATES.set(name, fn);
+  }
 }
 
-const SCALARS = byName([
-  ...ARITHMETIC_FUNCTIONS,
-  ...BIT_FUNCTIONS,
-  ...DATE_FORMAT_FUNCTIONS,
-  ...DATE_PART_FUNCTIONS,
-  ...DATE_PERIOD_FUNCTIONS,
-  ...DATE_FUNCTIONS,
-  ...GENERIC_FUNCTIONS,
-  ...HOST_TEXT_FUNCTIONS,
-  ...INTERVAL_FUNCTIONS,
-  ...LIKE_FUNCTIONS,
-  ...MATH_FUNCTIONS,
-  ...ROUNDING_FUNCTIONS,
-  ...TEXT_FUNCTIONS,
-  ...TEXT_BUILDING_FUNCTIONS,
-]);
-const AGGREGATES = byName([...SUM_AGGREGATES, ...EXTREME_AGGREGATES, ...STATISTIC_AGGREGATES]);
+/** Families may share a name, as text and lists share `contains`. The earlier has the first choice. */
+function withFormsOf(earlier: ScalarFunction | undefined, later: ScalarFunction): ScalarFunction {
+  if (earlier === undefined) return later;
+  return {
+    ...earlier,
+    forms: [...earlier.forms, ...later.forms],
+    namesakes: [...(earlier.namesakes ?? []), later],
+  };
+}
 
 export function scalarFunction(name: string): ScalarFunction | undefined {
   return SCALARS.get(name.toLowerCase());

@@ -15,7 +15,7 @@ import {
 
 /**
  * `[length:4][bytes:12]` for a string of up to 12 bytes, padded with zeros;
- * `[length:4][first bytes:4][unused:4][address:4]` for a longer one. Always valid UTF-8.
+ * `[length:4][first bytes:4][unused:4][address:4]` for a longer one. For VARCHAR, always valid UTF-8.
  */
 export const VIEW_BYTES = 16;
 export const INLINE_BYTES = 12;
@@ -85,6 +85,10 @@ export function shapeOfType(type: SqlType, nullable: boolean, range?: Range): Sh
     case 'interval':
       return { kind: type.kind, nullable };
     case 'varchar':
+    case 'blob':
+    case 'list':
+    case 'struct':
+    case 'map':
       return { kind: 'text', nullable, pinned: false };
     default:
       return { kind: 'exact', nullable, range: range ?? required(rangeOfType(type), 'range') };

@@ -26,13 +26,18 @@ export interface Chunk {
   readonly vectors: readonly Vector[];
 }
 
-export function readView(address: number): string {
+/** The bytes are the arena's own. */
+export function viewedBytes(address: number): Buffer {
   const memory = arena();
   const length = memory.view.getUint32(address, true);
-  return memory.text(
+  return memory.slice(
     length <= INLINE_BYTES ? address + 4 : memory.view.getUint32(address + 12, true),
     length,
   );
+}
+
+export function readView(address: number): string {
+  return viewedBytes(address).toString();
 }
 
 export function writeView(address: number, bytes: Uint8Array, heap: number): void {
@@ -63,8 +68,8 @@ export function writeExact(address: number, width: number, value: bigint): void 
   if (width === 16) view.setBigInt64(address + 8, value >> 64n, true);
 }
 
-/** One value at a time, for small things. */
-export function readDatum(kind: Shape['kind'], vector: Vector, row: number): Datum {
+/** One value at a time, for small things. `bytes` reads a view that does not hold text. */
+export function readDatum(kind: Shape['kind'] | 'bytes', vector: Vector, row: number): Datum {
   const { view, bytes } = arena();
   if (vector.nulls !== 0 && bytes[vector.nulls + row] !== 0) return null;
   const address = vector.data + row * vector.width;
@@ -80,6 +85,8 @@ export function readDatum(kind: Shape['kind'], vector: Vector, row: number): Dat
       return view.getFloat64(address, true);
     case 'text':
       return readView(address);
+    case 'bytes':
+      return new Uint8Array(viewedBytes(address));
     case 'interval':
       return {
         months: view.getInt32(address, true),
@@ -100,6 +107,7 @@ export function writeDatum(vector: Vector, row: number, datum: Datum, heap: numb
   else if (typeof datum === 'bigint') writeExact(address, vector.width, datum);
   else if (typeof datum === 'number') memory.view.setFloat64(address, datum, true);
   else if (typeof datum === 'string') writeView(address, Buffer.from(datum), heap);
+  else if (datum instanceof Uint8Array) writeView(address, datum, heap);
   else {
     memory.view.setInt32(address, datum.months, true);
     memory.view.setInt32(address + 4, datum.days, true);

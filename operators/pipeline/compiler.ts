@@ -11,6 +11,7 @@ import { storeCheck } from './store-check.ts';
 export interface CompileOptions {
   readonly blockRows: number;
   readonly memoryLimit: number;
+  readonly timeZone: string;
 }
 
 /** Loops may write this many entries past the end of an array, rather than handle a tail. */
@@ -75,10 +76,15 @@ export class StageCompiler {
     let scratch: number | undefined;
     this.query.module.export(
       routine(name, [I32, I32, I32, I32, I32], [I32], (f, state, ...args) => {
-        const e = new Emitter(f, this.query.data, {
-          scratchHeap: () => state.add((scratch ??= this.reserve(HEAP_RECORD_BYTES))),
-          reserve: (bytes) => state.add(this.reserve(bytes)),
-        });
+        const e = new Emitter(
+          f,
+          this.query.data,
+          {
+            scratchHeap: () => state.add((scratch ??= this.reserve(HEAP_RECORD_BYTES))),
+            reserve: (bytes) => state.add(this.reserve(bytes)),
+          },
+          this.query.options.timeZone,
+        );
         return [body(e, ...args) ?? i32(0)];
       }),
     );

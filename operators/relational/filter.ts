@@ -1,5 +1,5 @@
 /** A filter is a chain of small loops. Each narrows the selection, so the next sees only what is left. */
-import { canFail, type Expr, someExpr } from '../../planner/index.ts';
+import { canFail, type Expr, isByteString, someExpr } from '../../planner/index.ts';
 import { emitExpression } from '../expressions/emit.ts';
 import type { StageCompiler } from '../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../pipeline/context.ts';
@@ -16,7 +16,7 @@ export interface FilterSpec {
 
 /** So cheap that testing a row twice over costs less than a second loop would. */
 export function isPlainTest(predicate: Expr): boolean {
-  const isCostly = (node: Expr): boolean => node.kind === 'call' || node.type.kind === 'varchar';
+  const isCostly = (node: Expr): boolean => node.kind === 'call' || isByteString(node.type);
   return !someExpr(predicate, isCostly) && !canFail(predicate);
 }
 

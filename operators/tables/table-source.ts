@@ -1,4 +1,4 @@
-import { type SqlType, type TableColumn } from '../../planner/index.ts';
+import { isByteString, type SqlType, type TableColumn } from '../../planner/index.ts';
 import type { Format, ScanSource } from '../formats/source.ts';
 import { type Chunk, type Shape, shapeOfType } from '../memory/index.ts';
 import { estimateDistinct } from './distinct.ts';
@@ -64,7 +64,7 @@ function described({ name, type, summary }: StoredColumn, rows: number): TableCo
 
 function shapeOfColumn({ type, summary }: StoredColumn): Shape {
   const { nullable, range, dictionary, isCoded } = summary;
-  if (type.kind !== 'varchar') return shapeOfType(type, nullable, range ?? { min: 0n, max: 0n });
+  if (!isByteString(type)) return shapeOfType(type, nullable, range ?? { min: 0n, max: 0n });
   return isCoded && dictionary !== undefined && dictionary.size > 0
     ? { kind: 'coded', nullable, dictionary }
     : { kind: 'text', nullable, pinned: true };

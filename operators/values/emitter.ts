@@ -1,4 +1,4 @@
-import { type Datum, rangeOfType, SqlError, type SqlType } from '../../planner/index.ts';
+import { type Datum, isByteString, rangeOfType, SqlError, type SqlType } from '../../planner/index.ts';
 import { arena, emitAllocate, INLINE_BYTES, VIEW_BYTES } from '../memory/index.ts';
 import { DATA_BASE, type FunctionBuilder, f64, hostRoutine, I32, i32, i64 } from '../wasm/index.ts';
 import type { DataBlock } from './data-block.ts';
@@ -22,6 +22,8 @@ export class Emitter {
     readonly f: FunctionBuilder,
     private readonly data: DataBlock,
     readonly instance: InstanceMemory,
+    /** The zone in which the session reads and writes a TIMESTAMPTZ. */
+    readonly timeZone = 'UTC',
   ) {}
 
   /** The address of a read-only copy. */
@@ -39,8 +41,8 @@ export class Emitter {
     return emitAllocate(this.f, this.instance.scratchHeap(), bytes);
   }
 
-  text(text: string): TextValue {
-    const bytes = Buffer.from(text);
+  text(text: string | Uint8Array): TextValue {
+    const bytes = typeof text === 'string' ? Buffer.from(text) : text;
     const length = i32(bytes.length);
     if (bytes.length > INLINE_BYTES)
       return { kind: 'text', pointer: this.bytes(bytes), length, pinned: true };
@@ -63,6 +65,7 @@ export class Emitter {
       case 'string':
         return this.text(datum);
       default:
+        if (datum instanceof Uint8Array) return this.text(datum);
         return {
           kind: 'interval',
           months: i32(datum.months),
@@ -83,6 +86,6 @@ export class Emitter {
 function zeroOf(type: SqlType): Datum {
   if (rangeOfType(type) !== undefined) return 0n;
   if (type.kind === 'interval') return { months: 0, days: 0, micros: 0n };
-  if (type.kind === 'varchar') return '';
+  if (isByteString(type)) return '';
   return type.kind === 'float' ? 0 : false;
 }

@@ -8,3 +8,5 @@ export * from './hash.ts';
 export * from './storage.ts';
 export * from './text.ts';
 export * from './value.ts';
+export * from './packed.ts';
+export * from './packed-host.ts';

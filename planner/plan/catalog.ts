@@ -57,22 +57,49 @@ interface Signature {
   /** The accepted calls, for error messages: `round(DECIMAL, INTEGER)`. */
   readonly forms: readonly string[];
   /** Undefined when no form takes these arguments. May throw a SqlError that says more. */
-  resolve(args: readonly Expr[]): Resolution | undefined;
+  resolve(args: readonly Expr[], names?: ArgumentNames): Resolution | undefined;
 }
+
+/** For each argument, the `name` of `name := value`, if it has one. */
+export type ArgumentNames = readonly (string | undefined)[];
 
 export interface ScalarSignature extends Signature {
   /** A NULL argument makes the result NULL. */
   readonly strict: boolean;
   readonly volatile: boolean;
   readonly canFail: boolean;
+  /** Other functions of this name, to try in turn when this one does not take the arguments. */
+  readonly namesakes?: readonly ScalarSignature[];
+  /** Without this, a named argument is refused. */
+  readonly takesNames?: boolean;
+  /**
+   * Set when the second argument is a lambda: the types of the parameters that it may have, given the list's.
+   * `resolve` then sees the list and the lambda's body.
+   */
+  lambdaParameters?(list: SqlType): readonly SqlType[] | undefined;
 }
 
-/** Aggregates skip rows in which an argument is NULL. */
+/** Aggregates skip rows in which an argument is NULL, unless they say otherwise. */
 export interface AggregateSignature extends Signature {
   /** The result over no rows. */
   readonly overNothing: Datum;
   /** DISTINCT changes nothing, as with `min`. */
   readonly ignoresDuplicates: boolean;
+  /** Some NULL arguments count, as with `list`. */
+  readonly keepsNulls?: boolean;
+  /**
+   * Set when the order of the rows matters: the aggregate to use under ORDER BY. It takes one more argument,
+   * the BLOB that `create_sort_key` makes of the keys.
+   */
+  readonly ordered?: AggregateSignature;
+  /**
+   * Builds constant arguments, such as a quantile's fraction, into an aggregate of its own, which has a name of
+   * its own and takes the other arguments. It runs before `resolve`. `valueOf` fails if it is given no constant.
+   */
+  specialize?(
+    args: readonly Expr[],
+    valueOf: (arg: Expr) => Constant,
+  ): { readonly fn: AggregateSignature; readonly args: readonly Expr[] };
 }
 
 export interface Functions {

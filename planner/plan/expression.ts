@@ -29,6 +29,19 @@ export interface Constant extends Node<'constant'> {
 /** The arguments already have the types that `fn.resolve` asked for. */
 export interface Call extends Node<'call'> {
   readonly fn: ScalarSignature;
+  readonly lambda?: Lambda;
+}
+
+/**
+ * The function that `list_transform` and its like apply. The call's first argument is the list, and the others
+ * are the values that the body captures, so no rewrite needs to look inside. Its columns have negative ids.
+ */
+export interface Lambda {
+  /** As many as were written, of the types that `fn.lambdaParameters` gave. */
+  readonly parameters: readonly ColumnRef[];
+  /** What the body calls the arguments after the first. */
+  readonly captures: readonly ColumnRef[];
+  readonly body: Expr;
 }
 
 export interface Cast extends Node<'cast'> {
@@ -178,7 +191,7 @@ export function canFail(expr: Expr): boolean {
 }
 
 function castAlwaysSucceeds(from: SqlType, to: SqlType): boolean {
-  if (from.kind === 'null' || to.kind === 'varchar') return true;
+  if (from.kind === 'null' || (to.kind === 'varchar' && !to.json)) return true;
   if (from.kind !== 'integer' && from.kind !== 'decimal') return false;
   if (to.kind === 'float') return true;
   const [inner, outer] = [rangeOfType(from), rangeOfType(to)];

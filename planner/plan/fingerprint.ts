@@ -3,6 +3,7 @@ import { type Datum, typeName } from './types.ts';
 
 export function datumKey(value: Datum): string {
   if (typeof value === 'string') return JSON.stringify(value);
+  if (value instanceof Uint8Array) return `x${value.join('.')}`;
   if (typeof value === 'object' && value !== null) return `${value.months}m${value.days}d${value.micros}`;
   return Object.is(value, -0) ? '-0' : String(value);
 }
@@ -26,7 +27,7 @@ function head(expr: Expr): string {
     case 'constant':
       return `${datumKey(expr.value)}:${typeName(expr.type)}`;
     case 'call':
-      return `${expr.fn.name}:${typeName(expr.type)}`;
+      return `${expr.fn.name}:${typeName(expr.type)}${expr.lambda ? `{${exprKey(expr.lambda.body)}}` : ''}`;
     case 'cast':
       return `${expr.orNull ? 'try' : 'cast'}:${typeName(expr.type)}`;
     case 'compare':

@@ -7,3 +7,4 @@ export * from './join-keys.ts';
 export * from './plan.ts';
 export * from './traverse.ts';
 export * from './types.ts';
+export * from './window.ts';

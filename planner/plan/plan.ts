@@ -1,5 +1,6 @@
 import type { AggregateSignature, Table } from './catalog.ts';
 import type { ColumnId, ColumnRef, Expr } from './expression.ts';
+import type { WindowCall } from './window.ts';
 
 interface Node<Kind extends string> {
   readonly kind: Kind;
@@ -110,6 +111,19 @@ export interface Sort extends Node<'sort'> {
   readonly limit?: number;
 }
 
+/** Yields its input's columns and one more for each call. With no partition and no order, rows keep their order. */
+export interface Window extends Node<'window'> {
+  readonly partition: readonly ColumnRef[];
+  readonly order: readonly SortKey[];
+  readonly calls: readonly WindowCall[];
+}
+
+/** Repeats each row for each element of its longest list. Shorter lists, and NULL ones, are padded with NULL. */
+export interface Unnest extends Node<'unnest'> {
+  /** Each `expr` is a list, and its `column` gets the elements. */
+  readonly lists: readonly Assignment[];
+}
+
 export interface Limit extends Node<'limit'> {
   /** Infinity when there is only an offset. */
   readonly count: number;
@@ -128,7 +142,8 @@ export interface Receive extends Node<'receive'> {
   readonly edges: readonly number[];
 }
 
-export type Plan = Scan | Values | Filter | Project | Join | Aggregate | Sort | Limit | Union | Receive;
+export type Plan =
+  Scan | Values | Filter | Project | Join | Aggregate | Sort | Window | Unnest | Limit | Union | Receive;
 
 /** A plan with the columns that the user asked for, in order. A column may appear twice. */
 export interface Query {
@@ -179,6 +194,10 @@ function computeOutputs(plan: Plan): readonly ColumnRef[] {
       return plan.assignments.map(({ column }) => column);
     case 'aggregate':
       return [...plan.groups, ...plan.calls].map(({ column }) => column);
+    case 'window':
+      return [...outputsOf(plan.inputs[0]), ...plan.calls.map(({ column }) => column)];
+    case 'unnest':
+      return [...outputsOf(plan.inputs[0]), ...plan.lists.map(({ column }) => column)];
     case 'join':
       return joinOutputs(plan);
     case 'filter':

@@ -1,5 +1,6 @@
 import type { Expr } from './expression.ts';
 import type { Assignment, Plan } from './plan.ts';
+import { mapWindowCall, windowCallExpressions } from './window.ts';
 
 /** Returns `plan` itself when no input changes. */
 export function mapInputs(plan: Plan, change: (input: Plan, index: number) => Plan): Plan {
@@ -38,6 +39,14 @@ export function expressionsOf(plan: Plan): readonly Expr[] {
       ];
     case 'sort':
       return plan.keys.map(({ column }) => column);
+    case 'window':
+      return [
+        ...plan.partition,
+        ...plan.order.map(({ column }) => column),
+        ...plan.calls.flatMap(windowCallExpressions),
+      ];
+    case 'unnest':
+      return plan.lists.map(({ expr }) => expr);
     case 'union':
       return plan.sources.flat();
     case 'limit':
@@ -46,7 +55,7 @@ export function expressionsOf(plan: Plan): readonly Expr[] {
   }
 }
 
-/** Changes the node's own expressions. Sort keys and a union's sources must stay columns, and are left alone. */
+/** Changes the node's own expressions. Sort and partition keys and a union's sources must stay columns, and are left alone. */
 export function mapExpressions(plan: Plan, change: (expr: Expr) => Expr): Plan {
   const all = (exprs: readonly Expr[]): Expr[] => exprs.map((expr) => change(expr));
   const assign = ({ column, expr }: Assignment): Assignment => ({ column, expr: change(expr) });
@@ -71,6 +80,10 @@ export function mapExpressions(plan: Plan, change: (expr: Expr) => Expr): Plan {
       }));
       return { ...plan, groups: plan.groups.map(assign), calls };
     }
+    case 'window':
+      return { ...plan, calls: plan.calls.map((call) => mapWindowCall(call, change)) };
+    case 'unnest':
+      return { ...plan, lists: plan.lists.map(assign) };
     case 'sort':
     case 'limit':
     case 'union':

@@ -10,6 +10,23 @@ export interface DecimalType {
   readonly scale: number;
 }
 
+export interface ListType {
+  readonly kind: 'list';
+  readonly element: SqlType;
+}
+
+export interface StructType {
+  readonly kind: 'struct';
+  /** At least one. Those of a row value, `(1, 2)`, have empty names. */
+  readonly fields: readonly { readonly name: string; readonly type: SqlType }[];
+}
+
+export interface MapType {
+  readonly kind: 'map';
+  readonly key: SqlType;
+  readonly value: SqlType;
+}
+
 export type SqlType =
   /** The type of a bare NULL, which converts to every other. */
   | { readonly kind: 'null' }
@@ -17,11 +34,19 @@ export type SqlType =
   | IntegerType
   | DecimalType
   | { readonly kind: 'float'; readonly bits: 32 | 64 }
-  | { readonly kind: 'varchar' }
+  /** JSON is text that has been checked. */
+  | { readonly kind: 'varchar'; readonly json?: true }
+  | { readonly kind: 'blob' }
+  /** Held as a signed number, with its top bit flipped. */
+  | { readonly kind: 'uuid' }
+  | { readonly kind: 'time' }
   | { readonly kind: 'date' }
   /** A zoned timestamp is an instant, shown in UTC. */
   | { readonly kind: 'timestamp'; readonly zoned: boolean }
-  | { readonly kind: 'interval' };
+  | { readonly kind: 'interval' }
+  | ListType
+  | StructType
+  | MapType;
 
 export const MAX_PRECISION = 38;
 
@@ -35,6 +60,10 @@ export const HUGEINT: IntegerType = { kind: 'integer', bits: 128, signed: true }
 export const FLOAT: SqlType = { kind: 'float', bits: 32 };
 export const DOUBLE: SqlType = { kind: 'float', bits: 64 };
 export const VARCHAR: SqlType = { kind: 'varchar' };
+export const JSON_TYPE: SqlType = { kind: 'varchar', json: true };
+export const BLOB: SqlType = { kind: 'blob' };
+export const UUID: SqlType = { kind: 'uuid' };
+export const TIME: SqlType = { kind: 'time' };
 export const DATE: SqlType = { kind: 'date' };
 export const TIMESTAMP: SqlType = { kind: 'timestamp', zoned: false };
 export const TIMESTAMPTZ: SqlType = { kind: 'timestamp', zoned: true };
@@ -46,6 +75,36 @@ export function decimal(precision: number, scale: number): DecimalType {
 
 export function unsigned(bits: 8 | 16 | 32 | 64): IntegerType {
   return { kind: 'integer', bits, signed: false };
+}
+
+export function listOf(element: SqlType): ListType {
+  return { kind: 'list', element };
+}
+
+export function structOf(fields: StructType['fields']): StructType {
+  return { kind: 'struct', fields };
+}
+
+export function mapOf(key: SqlType, value: SqlType): MapType {
+  return { kind: 'map', key, value };
+}
+
+/** A map is a list of its entries. */
+export function elementOf(type: ListType | MapType): SqlType {
+  if (type.kind === 'list') return type.element;
+  return structOf([
+    { name: 'key', type: type.key },
+    { name: 'value', type: type.value },
+  ]);
+}
+
+export function isNested(type: SqlType): type is ListType | StructType | MapType {
+  return type.kind === 'list' || type.kind === 'struct' || type.kind === 'map';
+}
+
+/** Whether a value is a run of bytes of any length. */
+export function isByteString(type: SqlType): boolean {
+  return type.kind === 'varchar' || type.kind === 'blob' || isNested(type);
 }
 
 const INTEGER_NAMES = { 8: 'TINYINT', 16: 'SMALLINT', 32: 'INTEGER', 64: 'BIGINT', 128: 'HUGEINT' };
@@ -60,9 +119,22 @@ export function typeName(type: SqlType): string {
       return type.bits === 32 ? 'FLOAT' : 'DOUBLE';
     case 'timestamp':
       return type.zoned ? 'TIMESTAMP WITH TIME ZONE' : 'TIMESTAMP';
+    case 'varchar':
+      return type.json ? 'JSON' : 'VARCHAR';
+    case 'list':
+      return `${typeName(type.element)}[]`;
+    case 'struct':
+      return `STRUCT(${type.fields.map((field) => fieldLabel(field.name) + typeName(field.type)).join(', ')})`;
+    case 'map':
+      return `MAP(${typeName(type.key)}, ${typeName(type.value)})`;
     default:
       return type.kind.toUpperCase();
   }
+}
+
+function fieldLabel(name: string): string {
+  if (name === '') return '';
+  return /^[a-z_]\w*$/i.test(name) ? `${name} ` : `"${name.replaceAll('"', '""')}" `;
 }
 
 export function sameType(a: SqlType, b: SqlType): boolean {
@@ -85,9 +157,14 @@ export interface Interval {
 
 /**
  * One SQL value. Every *exact* type is a bigint: an integer, a decimal without its point, a date in
- * days since 1970 or a timestamp in microseconds. Only FLOAT and DOUBLE are numbers.
+ * days since 1970 or a time or timestamp in microseconds. Only FLOAT and DOUBLE are numbers. A BLOB is its bytes,
+ * and a list, struct or map is bytes that the planner does not look into.
  */
-export type Datum = null | boolean | bigint | number | string | Interval;
+export type Datum = null | boolean | bigint | number | string | Interval | Uint8Array;
+
+export function isInterval(datum: Datum): datum is Interval {
+  return typeof datum === 'object' && datum !== null && 'micros' in datum;
+}
 
 /** Inclusive bounds on the values of an exact type. */
 export interface Range {
@@ -115,6 +192,10 @@ export function rangeOfType(type: SqlType): Range | undefined {
       return signedRange(32);
     case 'timestamp':
       return signedRange(64);
+    case 'time':
+      return { min: 0n, max: 86_400_000_000n };
+    case 'uuid':
+      return signedRange(128);
     default:
       return undefined;
   }

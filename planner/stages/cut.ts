@@ -1,5 +1,5 @@
 /** Cuts a plan into stages, with an exchange only where rows must change hands. */
-import { internalError } from '../errors.ts';
+import { internalError, SqlError } from '../errors.ts';
 import { estimateRows } from '../optimize/index.ts';
 import {
   type Aggregate,
@@ -105,6 +105,9 @@ class Cutter {
         return this.cutSort(plan, columns, rows);
       case 'union':
         return this.cutUnion(plan, demand.order);
+      case 'window':
+      case 'unnest':
+        throw new SqlError('NOT_SUPPORTED', `A ${plan.kind} cannot be run yet`);
       case 'receive':
         throw internalError('The plan is cut already');
     }

@@ -84,6 +84,10 @@ class Printer {
         return `${plan.limit === undefined ? 'Sort' : `Top ${plan.limit}`} by ${sortKeysText(plan.keys)}`;
       case 'limit':
         return `Limit ${plan.count === Infinity ? 'all' : plan.count}${plan.offset ? ` offset ${plan.offset}` : ''}`;
+      case 'window':
+        return 'Window';
+      case 'unnest':
+        return 'Unnest';
       case 'union':
         return 'Union';
       case 'receive':

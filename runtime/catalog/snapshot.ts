@@ -1,15 +1,20 @@
-import { functions } from '../../operators/index.ts';
-import type { Catalog, Relation, Table, TableArguments } from '../../planner/index.ts';
+import { functionsIn } from '../../operators/index.ts';
+import type { Catalog, Functions, Relation, Table, TableArguments } from '../../planner/index.ts';
 import type { Schema } from './schema.ts';
 import { fileNamed, TABLE_FUNCTIONS } from './table-functions.ts';
 
 /** The catalog as one statement sees it. The tables that it looks up stay as they were until `release`. */
 export class Snapshot implements Catalog {
-  readonly functions = functions;
+  readonly functions: Functions;
   private readonly releases: (() => void)[] = [];
   private readonly files = new Map<string, Table | undefined>();
 
-  constructor(private readonly schema: Schema) {}
+  constructor(
+    private readonly schema: Schema,
+    timeZone: string,
+  ) {
+    this.functions = functionsIn(timeZone);
+  }
 
   relation(name: string): Relation | undefined {
     const entry = this.schema.find(name);

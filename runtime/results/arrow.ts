@@ -84,6 +84,8 @@ function arrowColumn(arrow: Library, type: SqlType): ArrowColumn {
         type: new arrow.IntervalMonthDayNano(),
         copy: (vector, rows) => ({ data: copyIntervals(vector, rows) }),
       };
+    default:
+      throw new Error(`No Arrow form for ${type.kind}`);
   }
 }
 

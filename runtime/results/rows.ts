@@ -67,6 +67,8 @@ function columnReader({ name, type }: ResultColumn, types: TypeOptions): ColumnR
       return exactReader(
         types.timestamp === 'date' ? timestampDateConversion(name) : timestampTextConversion(type.zoned),
       );
+    default:
+      throw new Error(`No JavaScript form for ${type.kind}`);
   }
 }
 

@@ -1,5 +1,5 @@
 /** From a syntax tree to a program that actors can run. */
-import { compileProgram, functions, type Program, type TableTarget } from '../../operators/index.ts';
+import { compileProgram, functionsIn, type Program, type TableTarget } from '../../operators/index.ts';
 import {
   type BoundStatement,
   bind,
@@ -34,6 +34,7 @@ export function bindStatement(
 
 export function planStages(query: Query, ids: ColumnIds, settings: Settings): StageGraph {
   const { joinOrder, disabledRewrites, threads } = settings;
+  const functions = functionsIn(settings.timeZone);
   return cutIntoStages(optimize(query, { functions, ids, joinOrder, disabledRewrites }), threads);
 }
 

@@ -58,7 +58,7 @@ export class StatementRun {
     const leave = engine.admit(this);
     this.log = engine.log.child({ queryId: ++lastQueryId });
     this.log.debug({ sql: request.text }, 'statement started');
-    this.snapshot = new Snapshot(engine.schema);
+    this.snapshot = new Snapshot(engine.schema, settings.timeZone);
     const { signal } = request;
     const onAbort = (): void =>
       void this.cancel(new SqlError('CANCELLED', 'The query was cancelled', { cause: signal?.reason }));

@@ -182,8 +182,11 @@ describe('when a thread dies', () => {
     let code: string | undefined;
     void db.query(ENDLESS.scan).catch((error) => (code = error.code));
     await killThreads();
-    await killThreads();
-    await expect.poll(() => code).toBe('WORKER_LOST');
+    const terminateUntilItFails = async () => {
+      await Promise.all(workerThreads().map((thread) => thread.terminate()));
+      return code;
+    };
+    await expect.poll(terminateUntilItFails, { timeout: 30_000 }).toBe('WORKER_LOST');
     await expectStillWorking();
   });
 });

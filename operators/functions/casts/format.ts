@@ -1,9 +1,10 @@
-import { type Datum, type Interval, type SqlType } from '../../../planner/index.ts';
+import { type Datum, type Interval, SqlError, type SqlType } from '../../../planner/index.ts';
 import { civilFromDays, MICROS_A_DAY } from '../time/calendar.ts';
 
 /** What `CAST(… AS VARCHAR)` gives. NULL is `NULL`. */
 export function formatDatum(datum: Datum, type: SqlType): string {
   if (datum === null) return 'NULL';
+  if (datum instanceof Uint8Array) throw new SqlError('NOT_SUPPORTED', `Cannot show a ${type.kind} yet`);
   if (typeof datum === 'object') return formatInterval(datum);
   if (typeof datum === 'number') return formatFloat(datum, type.kind === 'float' ? type.bits : 64);
   if (typeof datum !== 'bigint') return String(datum);

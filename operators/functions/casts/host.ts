@@ -64,7 +64,7 @@ export function datumOfWords(type: SqlType, first: bigint, second: bigint): Datu
   }
 }
 
-function wordsOfDatum(datum: Exclude<Datum, string | null>): [bigint, bigint] {
+function wordsOfDatum(datum: Exclude<Datum, string | Uint8Array | null>): [bigint, bigint] {
   switch (typeof datum) {
     case 'boolean':
       return [datum ? 1n : 0n, 0n];

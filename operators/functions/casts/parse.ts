@@ -10,7 +10,10 @@ const BOOLEANS = new Map([
 ]);
 
 /** What casting the text gives, or undefined if that fails. */
-export function parseDatum(text: string, type: SqlType): Exclude<Datum, string | null> | undefined {
+export function parseDatum(
+  text: string,
+  type: SqlType,
+): Exclude<Datum, string | Uint8Array | null> | undefined {
   switch (type.kind) {
     case 'boolean':
       return BOOLEANS.get(text.toLowerCase());

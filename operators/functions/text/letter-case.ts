@@ -1,6 +1,14 @@
 /** Upper and lower case. One code point always maps to one, whatever stands beside it. */
 import { type Emitter, loadPadded, type TextValue } from '../../values/index.ts';
-import { type FunctionBuilder, hostRoutine, I32, i32, type Local, routine, select } from '../../wasm/index.ts';
+import {
+  type FunctionBuilder,
+  hostRoutine,
+  I32,
+  i32,
+  type Local,
+  routine,
+  select,
+} from '../../wasm/index.ts';
 import { allocateText, characterBytes, endOf, repeatedByte } from './strings.ts';
 
 export type LetterCase = 'upper' | 'lower';

@@ -1,5 +1,5 @@
 /** Making intervals, and taking them apart. Months, days and microseconds never carry into one another. */
-import { type Expr, INTERVAL, signedRange } from '../../../planner/index.ts';
+import { isInterval, type Expr, INTERVAL, signedRange } from '../../../planner/index.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
 import { exact, type IntervalValue } from '../../values/index.ts';
 import type { F64, FunctionBuilder } from '../../wasm/index.ts';
@@ -20,7 +20,7 @@ export function mapFields(make: (field: IntervalField) => Whole): IntervalFields
 
 /** An interval value has no ranges, so a constant's are taken from the expression. */
 export function fieldsOf(f: FunctionBuilder, value: IntervalValue, expr?: Expr): IntervalFields {
-  const known = expr?.kind === 'constant' && typeof expr.value === 'object' ? expr.value : null;
+  const known = expr?.kind === 'constant' && isInterval(expr.value) ? expr.value : null;
   if (known !== null) return mapFields((field) => Whole.constant(f, BigInt(known[field])));
   return {
     months: Whole.ofI32(f, value.months, INT32_RANGE),

@@ -3,7 +3,6 @@ import { type AggregateCall, exprKey, isVolatile, required } from '../../../plan
 import { emitExpression } from '../../expressions/emit.ts';
 import type { Scope } from '../../expressions/scope.ts';
 import type { AggregateFunction, Slot } from '../../functions/definition.ts';
-import { aggregateFunction } from '../../functions/registry.ts';
 import { type Field, loadField, placeInRow, type RowLayout } from '../../pipeline/row-layout.ts';
 import {
   anyNull,
@@ -146,7 +145,7 @@ export class CallStates {
 }
 
 function definitionOf({ fn }: AggregateCall): AggregateFunction {
-  return required(aggregateFunction(fn.name), `aggregate ${fn.name}`);
+  return fn as AggregateFunction;
 }
 
 function addToCounter(e: Emitter, counter: Field, row: I32, rows: I64, before: (count: I64) => void): void {

@@ -2,7 +2,7 @@
  * A runtime filter is one bit for each slot of a key map: exact where keys are dense, and otherwise
  * a Bloom filter with one hash. A scan tries each that was built, and rests those that drop too little.
  */
-import type { Scan } from '../../../planner/index.ts';
+import { isByteString, type Scan } from '../../../planner/index.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, keepRows } from '../../pipeline/flow.ts';
@@ -56,7 +56,7 @@ export function compileRuntimeFilters(
           const slot = slotOf(keyWord(e.f, decoded(e, row.column(column.id))));
           return map.slots.at(slot.shrU(5), 4).loadI32().shrU(slot).and(1);
         });
-      if (column.type.kind !== 'varchar') {
+      if (!isByteString(column.type)) {
         e.f.if(map.isDirect, () => e.f.return(keepPresent((word) => map.directSlot(word))));
       }
       return keepPresent((word) => map.slot(word));

@@ -62,6 +62,15 @@ function renameColumns(plan: Plan, rename: (column: ColumnRef) => ColumnRef): Pl
       return { ...plan, mark: plan.mark && renamed(plan.mark) };
     case 'sort':
       return { ...plan, keys: plan.keys.map(renamed) };
+    case 'window':
+      return {
+        ...plan,
+        partition: plan.partition.map(rename),
+        order: plan.order.map(renamed),
+        calls: plan.calls.map(renamed),
+      };
+    case 'unnest':
+      return { ...plan, lists: plan.lists.map(renamed) };
     case 'filter':
     case 'limit':
       return plan;

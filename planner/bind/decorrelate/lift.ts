@@ -18,6 +18,8 @@ import {
   project,
   substitute,
   type Union,
+  type Unnest,
+  type Window,
 } from '../../plan/index.ts';
 import { assign, assigned, coalesce, extend } from './building.ts';
 import { type Correlation, type Lifted, sameValues } from './correlation.ts';
@@ -42,6 +44,10 @@ export function lift(correlation: Correlation, plan: Plan): Lifted {
       return liftUnion(correlation, plan);
     case 'limit':
       return liftLimit(correlation, plan);
+    case 'window':
+      return liftWindow(correlation, plan);
+    case 'unnest':
+      return liftUnnest(correlation, plan);
     case 'sort':
       // Without a LIMIT, the order of a subquery's rows means nothing.
       return lift(correlation, plan.inputs[0]);
@@ -157,6 +163,19 @@ function liftUnion(correlation: Correlation, node: Union): Lifted {
     sources: node.sources.map((sources, index) => [...sources, ...inputs[index].columns]),
   };
   return { plan, conditions: sameValues(columns, labels) };
+}
+
+function liftWindow(correlation: Correlation, node: Window): Lifted {
+  const read = correlation.outerColumnsIn(expressionsOf(node));
+  const { plan, conditions, keys, localize } = correlation.partition(lift(correlation, node.inputs[0]), read);
+  const partition = [...node.partition, ...assigned(keys)];
+  return { plan: mapExpressions({ ...node, inputs: [extend(plan, keys)], partition }, localize), conditions };
+}
+
+function liftUnnest(correlation: Correlation, node: Unnest): Lifted {
+  const read = correlation.outerColumnsIn(expressionsOf(node));
+  const { plan, conditions, localize } = correlation.pin(lift(correlation, node.inputs[0]), read);
+  return { plan: mapExpressions({ ...node, inputs: [plan] }, localize), conditions };
 }
 
 function liftLimit(correlation: Correlation, node: Limit): Lifted {

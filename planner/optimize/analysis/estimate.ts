@@ -23,6 +23,8 @@ import {
   spreadOfColumn,
 } from './spread.ts';
 
+const ELEMENTS_A_LIST = 5;
+
 const estimates = new WeakMap<Plan, Estimate>();
 
 /** At least 1, even for a plan that is known to be empty. */
@@ -62,9 +64,26 @@ function compute(plan: Plan): Estimate {
       return limited(input, Math.min(plan.count, input.rows - plan.offset));
     case 'union':
       return united(plan);
+    case 'window':
+      return adding(input, input.rows, plan.calls);
+    case 'unnest':
+      return adding(input, input.rows * ELEMENTS_A_LIST, plan.lists);
     case 'receive':
       return defining(1, plan.columns, () => guessedSpread(1));
   }
+}
+
+function adding(
+  input: Estimate,
+  rows: number,
+  added: readonly { readonly column: { id: ColumnId } }[],
+): Estimate {
+  const own = defining(
+    rows,
+    added.map(({ column }) => column),
+    () => guessedSpread(rows),
+  );
+  return { rows, spread: (id) => own.spread(id) ?? input.spread(id) };
 }
 
 /** Works a column's spread out when it is first asked for: few ever are. */

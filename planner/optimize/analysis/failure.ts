@@ -3,6 +3,7 @@
  * that tables promise, most of it is proved safe, and may then run on any row of its inputs.
  */
 import {
+  isInterval,
   type Call,
   type Cast,
   canFail,
@@ -71,7 +72,7 @@ function isOrdinaryTime(expr: Expr, inputs: readonly Plan[]): boolean {
 }
 
 function isOrdinaryStep(expr: Expr): boolean {
-  if (expr.kind !== 'constant' || typeof expr.value !== 'object' || expr.value === null) return false;
+  if (expr.kind !== 'constant' || !isInterval(expr.value)) return false;
   const { months, days, micros } = expr.value;
   return Math.abs(months) * 31 + Math.abs(days) + Math.abs(Number(micros / MICROS_PER_DAY)) < ORDINARY_DAYS;
 }

@@ -115,6 +115,9 @@ const neverNull = columnFact((plan, position): boolean => {
       );
     case 'join':
       return joinedIsNeverNull(id, plan);
+    case 'window':
+    case 'unnest':
+      return yields(plan.inputs[0], id) && columnIsNeverNull(id, plan.inputs);
     case 'sort':
     case 'limit':
     case 'receive':

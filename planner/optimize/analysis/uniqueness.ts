@@ -40,10 +40,12 @@ function isUnique(plan: Plan, columns: ReadonlySet<ColumnId>): boolean {
       return plan.count <= 1 || isUnique(plan.inputs[0], columns);
     case 'filter':
     case 'sort':
+    case 'window':
       return isUnique(plan.inputs[0], columns);
     case 'join':
       return repeatsNoLeftRow(plan) && isUnique(plan.inputs[0], columns);
     case 'scan':
+    case 'unnest':
     case 'union':
     case 'receive':
       return false;

@@ -54,6 +54,10 @@ function renamed(plan: Plan, renames: Renames): Plan {
       return { ...node, groups: reassign(node.groups) };
     case 'sort':
       return { ...node, keys: node.keys.map((key) => ({ ...key, column: rename(key.column) })) };
+    case 'window': {
+      const order = node.order.map((key) => ({ ...key, column: rename(key.column) }));
+      return { ...node, partition: node.partition.map(rename), order };
+    }
     case 'union':
       return { ...node, sources: node.sources.map((columns) => columns.map(rename)) };
     default:

@@ -55,6 +55,8 @@ function push(plan: Plan, predicates: readonly Expr[]): Plan {
     case 'sort':
       if (plan.limit === undefined) return mapInputs(plan, (input) => push(input, predicates));
       return filter(mapInputs(plan, pushFilters), predicates);
+    case 'window':
+    case 'unnest':
     case 'limit':
     case 'values':
     case 'receive':

@@ -1,0 +1,100 @@
+/** Lets JavaScript compute a function of any types. The arguments cross over packed, and so does the result. */
+import { createHash } from 'node:crypto';
+import { required, type SqlType } from '../../planner/index.ts';
+import { allocateInHeap, arena } from '../memory/index.ts';
+import {
+  type Emitter,
+  emitPackAll,
+  emitUnpack,
+  Packer,
+  type Unpacked,
+  Unpacker,
+  type Value,
+} from '../values/index.ts';
+import { hostRoutine, I32, I64, i32, i64 } from '../wasm/index.ts';
+
+/** What is the same for every row of one call. */
+export interface HostSite<Options = undefined> {
+  readonly args: readonly SqlType[];
+  readonly returns: SqlType;
+  readonly timeZone: string;
+  /** Anything that JSON can hold. */
+  readonly options: Options;
+}
+
+/** It may give NULL, or throw a SqlError. An exact result must lie within its type. */
+export type HostBody = (args: readonly Unpacked[]) => Unpacked;
+
+export type HostEmit<Options> = (
+  e: Emitter,
+  values: readonly Value[],
+  call: { readonly type: SqlType; readonly args: readonly { readonly type: SqlType }[] },
+  options?: Options,
+) => Value;
+
+const MAX_PREPARED = 256;
+const definitions = new Map<string, (site: HostSite<never>) => HostBody>();
+const prepared = new Map<bigint, { site: HostSite<never>; body: HostBody }>();
+const packer = new Packer();
+
+/**
+ * Call this at the top level of a file, so that every thread knows the name. `prepare` runs on each thread when
+ * it first meets a site. A row costs some hundreds of nanoseconds, and −0.0 arrives and leaves as 0.0.
+ */
+export function onHost<Options = undefined>(
+  name: string,
+  prepare: (site: HostSite<Options>) => HostBody,
+): HostEmit<Options> {
+  definitions.set(name, prepare);
+  return (e, values, call, options) => {
+    const args = call.args.map(({ type }) => type);
+    const description = Buffer.from(
+      JSON.stringify([name, { args, returns: call.type, timeZone: e.timeZone, options }]),
+    );
+    const key = createHash('sha256').update(description).digest().readBigInt64LE();
+    const { pointer, length } = emitPackAll(e, values, args, false);
+    const heap = e.instance.scratchHeap();
+    const [result] = e.f.call(
+      callHost,
+      i64(key),
+      e.bytes(description),
+      i32(description.length),
+      heap,
+      pointer,
+      length,
+    );
+    return emitUnpack(e, result, call.type);
+  };
+}
+
+function preparedFor(
+  key: bigint,
+  address: number,
+  length: number,
+): { site: HostSite<never>; body: HostBody } {
+  let found = prepared.get(key);
+  if (found === undefined) {
+    const [name, site] = JSON.parse(arena().text(address, length)) as [string, HostSite<never>];
+    found = { site, body: required(definitions.get(name), `host function ${name}`)(site) };
+    if (prepared.size === MAX_PREPARED) prepared.clear();
+    prepared.set(key, found);
+  }
+  return found;
+}
+
+const callHost = hostRoutine(
+  'callHost',
+  [I64, I32, I32, I32, I32, I32],
+  [I32],
+  (key, description, descriptionLength, heap, pointer, length) => {
+    const { site, body } = preparedFor(key, description, descriptionLength);
+    const unpacker = new Unpacker(arena().slice(pointer, length));
+    const result = body(site.args.map((type) => unpacker.element(type)));
+    packer.clear();
+    packer.element(result, site.returns);
+    const bytes = packer.bytes();
+    const address = allocateInHeap(heap >>> 0, bytes.length);
+    arena().slice(address, bytes.length).set(bytes);
+    return address;
+  },
+);
