@@ -1,9 +1,9 @@
 /** `npm run bench -- SUITE [options]`. Exits with 1 if any query fails or gives a wrong answer. */
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { resolve } from 'node:path';
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { addSetting } from '../runtime/cli/settings.ts';
+import { count, positive, userPath } from './arguments.ts';
 import { Report, type Summary } from './report.ts';
 import { describe, type Measurement, type Options, type Suite } from './suite.ts';
 
@@ -15,22 +15,6 @@ interface SavedRun {
   readonly machine: string;
   readonly summaries: Summary[];
   readonly measurements: Measurement[];
-}
-
-function positive(text: string): number {
-  if (!(Number(text) > 0 && Number(text) < Infinity))
-    throw new InvalidArgumentError('Expected a positive number.');
-  return Number(text);
-}
-
-function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number, 1 or more.');
-  return Number(text);
-}
-
-/** npm runs scripts in the project's root, but a path means where the user stands. */
-function userPath(path: string): string {
-  return resolve(process.env.INIT_CWD ?? '.', path);
 }
 
 function commandLine(): Command {

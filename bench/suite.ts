@@ -1,4 +1,4 @@
-import type { Source } from './tpch-data.ts';
+import type { Source } from './generated-data.ts';
 
 export interface Options {
   readonly scale: number;

@@ -1,0 +1,11 @@
+/** TPC-DS's 99 queries, on loaded tables or straight from Parquet. */
+import type { Measurement, Options } from '../suite.ts';
+import { tpcdsData } from '../tpcds-data.ts';
+import { runWorkload } from '../workload.ts';
+
+export async function* run(options: Options): AsyncIterable<Measurement> {
+  console.log(`Scale ${options.scale}, from ${options.source}`);
+  const data = await tpcdsData(options.scale);
+  const queries = data.queries.map((text, index) => ({ name: String(index + 1), text }));
+  yield* runWorkload({ setup: data.setup(options.source), queries }, options);
+}
