@@ -1,11 +1,19 @@
 import {
+  DuckDBArrayValue,
+  DuckDBBlobValue,
   type DuckDBConnection,
+  DuckDBDecimalValue,
   DuckDBInstance,
+  DuckDBListValue,
+  DuckDBMapValue,
+  DuckDBStructValue,
   DuckDBTimestampTZValue,
+  DuckDBTupleValue,
+  type DuckDBType,
   DuckDBTypeId,
   type DuckDBValue,
 } from '@duckdb/node-api';
-import type { Answer, Cell } from './answer.ts';
+import { type Answer, blobCell, type Cell, nestedCell } from './answer.ts';
 
 DuckDBTimestampTZValue.timezoneOffsetInMinutes = 0;
 
@@ -44,7 +52,7 @@ export class DuckDB {
     const result = await this.connection.runAndReadAll(query);
     const values = result.getRows();
     const ms = performance.now() - start;
-    const types = result.columnTypes().map(({ typeId }) => typeId);
+    const types = result.columnTypes();
     const rows = values.map((row) => row.map((value, index) => cellOf(value, types[index])));
     return { ms, answer: { names: result.columnNames(), rows } };
   }
@@ -55,11 +63,38 @@ export class DuckDB {
   }
 }
 
-function cellOf(value: DuckDBValue, type: DuckDBTypeId): Cell {
+function cellOf(value: DuckDBValue, type: DuckDBType): Cell {
   if (value === null) return null;
-  if (type === DuckDBTypeId.DOUBLE || type === DuckDBTypeId.FLOAT) return Number(value);
+  if (type.typeId === DuckDBTypeId.DOUBLE || type.typeId === DuckDBTypeId.FLOAT) return Number(value);
+  if (value instanceof DuckDBBlobValue) return blobCell(value.bytes);
+  const parts = partsOf(value);
+  return parts === undefined ? textOf(value) : nestedCell(parts, String(type));
+}
+
+function textOf(value: DuckDBValue): string {
   // A decimal with no whole digits comes without its leading zero.
-  return type === DuckDBTypeId.DECIMAL
+  return value instanceof DuckDBDecimalValue
     ? String(value).replace(/^(-?)\./, (_, sign: string) => `${sign}0.`)
     : String(value);
+}
+
+/** A nested value in the form that Bobbin gives it. */
+function partsOf(value: DuckDBValue): object | undefined {
+  if (
+    value instanceof DuckDBListValue ||
+    value instanceof DuckDBArrayValue ||
+    value instanceof DuckDBTupleValue
+  )
+    return value.items.map(partOf);
+  if (value instanceof DuckDBMapValue) {
+    return value.entries.map((entry) => ({ key: partOf(entry.key), value: partOf(entry.value) }));
+  }
+  if (!(value instanceof DuckDBStructValue)) return undefined;
+  return Object.fromEntries(Object.entries(value.entries).map(([name, field]) => [name, partOf(field)]));
+}
+
+function partOf(value: DuckDBValue): unknown {
+  if (value === null || typeof value !== 'object') return value;
+  if (value instanceof DuckDBBlobValue) return value.bytes;
+  return partsOf(value) ?? textOf(value);
 }

@@ -74,7 +74,8 @@ export function readDatum(kind: Shape['kind'] | 'bytes', vector: Vector, row: nu
   if (vector.nulls !== 0 && bytes[vector.nulls + row] !== 0) return null;
   const address = vector.data + row * vector.width;
   if (vector.dictionary !== undefined) {
-    return readView(vector.dictionary + Number(readExact(address, vector.width)) * VIEW_BYTES);
+    const entry = vector.dictionary + Number(readExact(address, vector.width)) * VIEW_BYTES;
+    return kind === 'bytes' ? new Uint8Array(viewedBytes(entry)) : readView(entry);
   }
   switch (kind) {
     case 'boolean':

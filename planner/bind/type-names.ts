@@ -1,5 +1,6 @@
 import {
   BIGINT,
+  BLOB,
   BOOLEAN,
   DATE,
   DOUBLE,
@@ -8,12 +9,19 @@ import {
   HUGEINT,
   INTEGER,
   INTERVAL,
+  JSON_TYPE,
+  listOf,
   MAX_PRECISION,
+  mapOf,
   SMALLINT,
   type SqlType,
+  structOf,
+  TIME,
   TIMESTAMP,
   TIMESTAMPTZ,
   TINYINT,
+  UHUGEINT,
+  UUID,
   unsigned,
   VARCHAR,
 } from '../plan/index.ts';
@@ -34,11 +42,16 @@ const SPELLINGS: readonly [string, SqlType][] = [
   ['usmallint uint16', unsigned(16)],
   ['uinteger uint32', unsigned(32)],
   ['ubigint uint64', unsigned(64)],
+  ['uhugeint uint128', UHUGEINT],
   ['decimal numeric dec', decimal(18, 3)],
   ['float real float4', FLOAT],
   ['double float8', DOUBLE],
   ['varchar text string char character bpchar nvarchar', VARCHAR],
+  ['json', JSON_TYPE],
+  ['blob bytea binary varbinary', BLOB],
+  ['uuid guid', UUID],
   ['date', DATE],
+  ['time', TIME],
   ['timestamp datetime timestamp_us', TIMESTAMP],
   ['timestamptz', TIMESTAMPTZ],
   ['interval', INTERVAL],
@@ -47,13 +60,15 @@ const SPELLINGS: readonly [string, SqlType][] = [
 const TYPES = new Map(SPELLINGS.flatMap(([names, type]) => names.split(' ').map((name) => [name, type])));
 
 const MISSING_TYPES = words(`
-  bignum binary bit bitstring blob bytea geometry guid json list time time_ns timestamp_ms timestamp_ns
-  timestamp_s timetz uhugeint uint128 uuid varbinary variant varint
+  bignum bit bitstring enum geometry time_ns timestamp_ms timestamp_ns timestamp_s timetz union variant varint
 `);
+
+const NESTED_TYPES = words('list map row struct tuple');
 
 export function bindType(name: TypeName): SqlType {
   const { text, at, modifiers } = name;
   const key = text.toLowerCase().replace(' with time zone', 'tz');
+  if (NESTED_TYPES.has(key)) return bindNested(key, name);
   const type = TYPES.get(key);
   if (type === undefined) {
     if (MISSING_TYPES.has(key)) throw notSupported(`The type ${text.toUpperCase()}`, at);
@@ -64,7 +79,7 @@ export function bindType(name: TypeName): SqlType {
   if (modifiers.length === 1) {
     const [size] = modifiers;
     // As in DuckDB, the length of a VARCHAR is not enforced.
-    if (type.kind === 'varchar') return type;
+    if (type === VARCHAR || type === BLOB) return type;
     if (key === 'float' && size >= 1 && size <= 53) return size <= 24 ? FLOAT : DOUBLE;
     if (type.kind === 'timestamp') {
       if (size >= 4 && size <= 6) return type;
@@ -72,6 +87,27 @@ export function bindType(name: TypeName): SqlType {
     }
   }
   throw invalid(`Type ${text.toUpperCase()} does not take (${modifiers.join(', ')})`, at);
+}
+
+function bindNested(key: string, { parts = [], at }: TypeName): SqlType {
+  const fields = parts.map(({ name = '', type }) => ({ name, type: bindType(type) }));
+  if (key === 'list') {
+    if (fields.length !== 1) throw invalid('A list needs the type of its elements, as in INTEGER[]', at);
+    return listOf(fields[0].type);
+  }
+  if (key === 'map') {
+    if (fields.length !== 2) throw invalid('MAP takes two types, as in MAP(VARCHAR, INTEGER)', at);
+    return mapOf(fields[0].type, fields[1].type);
+  }
+  if (fields.length === 0) throw invalid('A STRUCT needs a field, as in STRUCT(a INTEGER)', at);
+  if (fields.every(({ name }) => name === '')) return structOf(fields);
+  const seen = new Set<string>();
+  for (const { name } of fields) {
+    if (name === '') throw invalid('Either every field of a STRUCT has a name, or none has', at);
+    if (seen.has(name.toLowerCase())) throw invalid(`The STRUCT has two fields named "${name}"`, at);
+    seen.add(name.toLowerCase());
+  }
+  return structOf(fields);
 }
 
 function bindDecimal({ modifiers, at }: TypeName): SqlType {

@@ -4,17 +4,30 @@ import {
   DOUBLE,
   type DecimalType,
   decimal,
+  fieldIndex,
+  HUGEINT,
   type IntegerType,
+  isJson,
+  isNested,
   isNumeric,
+  isUnnamed,
+  listOf,
+  mapOf,
   MAX_PRECISION,
   NULL,
   rangeContains,
   rangeOfType,
   type SqlType,
+  type StructType,
   sameType,
   scaleOf,
+  structOf,
   TIMESTAMPTZ,
+  UHUGEINT,
+  UNSIGNED_BIAS,
 } from './types.ts';
+
+type Unifier = (a: SqlType, b: SqlType) => SqlType | undefined;
 
 const INTEGER_DIGITS = { 8: 3, 16: 5, 32: 10, 64: 19, 128: 38 };
 const INTEGER_WIDTHS = [8, 16, 32, 64, 128] as const;
@@ -41,6 +54,42 @@ function commonNumber(a: SqlType, b: SqlType): SqlType | undefined {
   return decimal(Math.min(MAX_PRECISION, digits + scale), scale);
 }
 
+/** No exact type holds both a UHUGEINT and a negative number, so the conversion may fail. */
+function commonWithUhugeint(other: SqlType): SqlType | undefined {
+  if (other.kind === 'boolean' || (other.kind === 'integer' && !other.signed)) return UHUGEINT;
+  if (other.kind === 'integer') return other.bits === 128 ? DOUBLE : HUGEINT;
+  return commonNumber(HUGEINT, other);
+}
+
+/** Named fields pair off by name, and those that only one side has are kept. Row values go by position. */
+function commonStruct(a: StructType, b: StructType, common: Unifier): SqlType | undefined {
+  const byPosition = isUnnamed(a) || isUnnamed(b);
+  if (byPosition && a.fields.length !== b.fields.length) return undefined;
+  const fields = [...a.fields];
+  for (const [position, field] of b.fields.entries()) {
+    const index = byPosition ? position : fieldIndex(a, field.name);
+    if (index < 0) {
+      fields.push(field);
+      continue;
+    }
+    const type = common(fields[index].type, field.type);
+    if (type === undefined) return undefined;
+    fields[index] = { name: fields[index].name || field.name, type };
+  }
+  return structOf(fields);
+}
+
+function commonNested(a: SqlType, b: SqlType, common: Unifier): SqlType | undefined {
+  if (a.kind === 'struct' && b.kind === 'struct') return commonStruct(a, b, common);
+  if (a.kind === 'list' && b.kind === 'list') {
+    const element = common(a.element, b.element);
+    return element && listOf(element);
+  }
+  if (a.kind !== 'map' || b.kind !== 'map') return undefined;
+  const [key, value] = [common(a.key, b.key), common(a.value, b.value)];
+  return key && value && mapOf(key, value);
+}
+
 /** The type that both convert to without being asked. */
 export function commonType(a: SqlType, b: SqlType): SqlType | undefined {
   if (sameType(a, b) || b.kind === 'null') return a;
@@ -50,7 +99,25 @@ export function commonType(a: SqlType, b: SqlType): SqlType | undefined {
   if (a.kind === 'timestamp' && b.kind === 'timestamp') return TIMESTAMPTZ;
   if (a.kind === 'date' && b.kind === 'timestamp') return b;
   if (a.kind === 'timestamp' && b.kind === 'date') return a;
-  return commonNumber(a, b);
+  if (isJson(a) || isJson(b)) return isJson(a) ? a : b;
+  if (a.kind === 'uhugeint') return commonWithUhugeint(b);
+  if (b.kind === 'uhugeint') return commonWithUhugeint(a);
+  return commonNumber(a, b) ?? commonNested(a, b, commonType);
+}
+
+/**
+ * The type in which two values are compared. That is more lenient than `commonType`: a boolean is a number, JSON
+ * beside a number is read as one, and for equality so is any text, at any depth.
+ */
+export function comparedType(a: SqlType, b: SqlType, isEquality: boolean): SqlType | undefined {
+  if (a.kind === b.kind && isNested(a)) return commonNested(a, b, (x, y) => comparedType(x, y, isEquality));
+  const yields = (one: SqlType, other: SqlType): boolean => {
+    if (isJson(one)) return isNumeric(other) || other.kind === 'boolean';
+    if (one.kind === 'boolean') return isNumeric(other);
+    return isEquality && one.kind === 'varchar' && other.kind !== 'null' && other.kind !== 'varchar';
+  };
+  if (yields(a, b)) return b;
+  return yields(b, a) ? a : commonType(a, b);
 }
 
 export function isUntypedString(expr: Expr): boolean {
@@ -61,7 +128,8 @@ export function isUntypedString(expr: Expr): boolean {
 export function adapts(expr: Expr, type: SqlType): boolean {
   if (expr.kind !== 'constant' || expr.untyped !== true || type.kind === 'null') return false;
   if (typeof expr.value === 'string') return true;
-  return type.kind === 'integer' && typeof expr.value === 'bigint' && holds(type, expr.value);
+  if (typeof expr.value !== 'bigint' || expr.type.kind !== 'integer') return false;
+  return type.kind === 'uhugeint' ? expr.value >= 0n : type.kind === 'integer' && holds(type, expr.value);
 }
 
 function holds(type: SqlType, value: bigint): boolean {
@@ -70,14 +138,14 @@ function holds(type: SqlType, value: bigint): boolean {
 }
 
 /** Like `commonType`, but a literal yields to the others: `tiny + 1` is a TINYINT, `day < '2024-01-01'` compares dates. */
-export function commonTypeOf(exprs: readonly Expr[]): SqlType | undefined {
+export function commonTypeOf(exprs: readonly Expr[], common: Unifier = commonType): SqlType | undefined {
   const rank = (expr: Expr): number => {
     if (isUntypedString(expr)) return 2;
     return expr.kind === 'constant' && expr.untyped === true ? 1 : 0;
   };
   let type: SqlType | undefined = NULL;
   for (const expr of exprs.toSorted((a, b) => rank(a) - rank(b))) {
-    if (!adapts(expr, type)) type = commonType(type, expr.type);
+    if (!adapts(expr, type)) type = common(type, expr.type);
     if (type === undefined) return undefined;
   }
   return type;
@@ -85,6 +153,7 @@ export function commonTypeOf(exprs: readonly Expr[]): SqlType | undefined {
 
 export function convertsImplicitly(expr: Expr, to: SqlType): boolean {
   if (adapts(expr, to)) return true;
+  if (to.kind === 'varchar') return expr.type.kind === 'varchar' || expr.type.kind === 'null';
   if (expr.type.kind === 'boolean') return to.kind === 'boolean';
   const common = commonType(expr.type, to);
   return common !== undefined && sameType(common, to);
@@ -102,6 +171,9 @@ export function castTo(expr: Expr, type: SqlType, orNull = false): Expr {
 
 /** Most literals only gain digits, which is not worth compiling. */
 function retypeNumber(value: unknown, from: SqlType, to: SqlType): bigint | undefined {
+  if (typeof value === 'bigint' && from.kind === 'integer' && to.kind === 'uhugeint') {
+    return value >= 0n ? value - UNSIGNED_BIAS : undefined;
+  }
   const shift = scaleOf(to) - scaleOf(from);
   if (typeof value !== 'bigint' || !isNumeric(from) || !isNumeric(to) || shift < 0) return undefined;
   const scaled = value * 10n ** BigInt(shift);

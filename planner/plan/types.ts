@@ -39,6 +39,8 @@ export type SqlType =
   | { readonly kind: 'blob' }
   /** Held as a signed number, with its top bit flipped. */
   | { readonly kind: 'uuid' }
+  /** Held as a UUID is, so that it sorts as it should. Code for the other integers must not take it for one. */
+  | { readonly kind: 'uhugeint' }
   | { readonly kind: 'time' }
   | { readonly kind: 'date' }
   /** A zoned timestamp is an instant, shown in UTC. */
@@ -49,6 +51,8 @@ export type SqlType =
   | MapType;
 
 export const MAX_PRECISION = 38;
+/** A UUID or a UHUGEINT is this much more than the number that holds it. */
+export const UNSIGNED_BIAS = 2n ** 127n;
 
 export const NULL: SqlType = { kind: 'null' };
 export const BOOLEAN: SqlType = { kind: 'boolean' };
@@ -57,6 +61,7 @@ export const SMALLINT: IntegerType = { kind: 'integer', bits: 16, signed: true }
 export const INTEGER: IntegerType = { kind: 'integer', bits: 32, signed: true };
 export const BIGINT: IntegerType = { kind: 'integer', bits: 64, signed: true };
 export const HUGEINT: IntegerType = { kind: 'integer', bits: 128, signed: true };
+export const UHUGEINT: SqlType = { kind: 'uhugeint' };
 export const FLOAT: SqlType = { kind: 'float', bits: 32 };
 export const DOUBLE: SqlType = { kind: 'float', bits: 64 };
 export const VARCHAR: SqlType = { kind: 'varchar' };
@@ -102,6 +107,21 @@ export function isNested(type: SqlType): type is ListType | StructType | MapType
   return type.kind === 'list' || type.kind === 'struct' || type.kind === 'map';
 }
 
+/** A row value, `(1, 2)`: its fields go by position. */
+export function isUnnamed(type: StructType): boolean {
+  return type.fields[0].name === '';
+}
+
+export function isJson(type: SqlType): boolean {
+  return type.kind === 'varchar' && type.json === true;
+}
+
+/** Names ignore case. It is -1 if there is no such field. */
+export function fieldIndex(type: StructType, name: string): number {
+  const wanted = name.toLowerCase();
+  return type.fields.findIndex((field) => field.name.toLowerCase() === wanted);
+}
+
 /** Whether a value is a run of bytes of any length. */
 export function isByteString(type: SqlType): boolean {
   return type.kind === 'varchar' || type.kind === 'blob' || isNested(type);
@@ -122,14 +142,20 @@ export function typeName(type: SqlType): string {
     case 'varchar':
       return type.json ? 'JSON' : 'VARCHAR';
     case 'list':
-      return `${typeName(type.element)}[]`;
-    case 'struct':
-      return `STRUCT(${type.fields.map((field) => fieldLabel(field.name) + typeName(field.type)).join(', ')})`;
+      return `${partName(type.element)}[]`;
+    case 'struct': {
+      const fields = type.fields.map((field) => fieldLabel(field.name) + partName(field.type));
+      return `${isUnnamed(type) ? 'TUPLE' : 'STRUCT'}(${fields.join(', ')})`;
+    }
     case 'map':
-      return `MAP(${typeName(type.key)}, ${typeName(type.value)})`;
+      return `MAP(${partName(type.key)}, ${partName(type.value)})`;
     default:
       return type.kind.toUpperCase();
   }
+}
+
+function partName(type: SqlType): string {
+  return type.kind === 'null' ? '"NULL"' : typeName(type);
 }
 
 function fieldLabel(name: string): string {
@@ -195,6 +221,7 @@ export function rangeOfType(type: SqlType): Range | undefined {
     case 'time':
       return { min: 0n, max: 86_400_000_000n };
     case 'uuid':
+    case 'uhugeint':
       return signedRange(128);
     default:
       return undefined;

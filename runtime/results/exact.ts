@@ -1,6 +1,6 @@
 /** How each exact type becomes a JavaScript value. */
 import { formatDatum } from '../../operators/index.ts';
-import { DATE, SqlError, TIMESTAMP } from '../../planner/index.ts';
+import { DATE, SqlError, TIMESTAMP, UNSIGNED_BIAS, UUID } from '../../planner/index.ts';
 
 /** `small` takes every value that a number holds exactly, so most values never become a bigint. */
 export interface ExactConversion {
@@ -99,6 +99,27 @@ function timeText(micros: number): string {
   let end = digits.length;
   while (digits[end - 1] === '0') end--;
   return `${time}.${digits.slice(1, end)}`;
+}
+
+export const TIME_CONVERSION: ExactConversion = {
+  small: timeText,
+  wide: (micros) => timeText(Number(micros)),
+};
+
+export const UUID_CONVERSION: ExactConversion = {
+  small: (value) => formatDatum(BigInt(value), UUID),
+  wide: (value) => formatDatum(value, UUID),
+};
+
+export function convertExact({ small, wide }: ExactConversion, value: bigint): unknown {
+  const number = Number(value);
+  return Number.isSafeInteger(number) ? small(number) : wide(value);
+}
+
+/** For a UHUGEINT, from the conversion of the other integers. */
+export function unbiased(conversion: ExactConversion): ExactConversion {
+  const wide = (value: bigint): unknown => convertExact(conversion, value + UNSIGNED_BIAS);
+  return { small: (value) => wide(BigInt(value)), wide };
 }
 
 function floorDivide(value: bigint, divisor: bigint): bigint {

@@ -1,26 +1,14 @@
 /** Copies chunks out of the arena as JavaScript rows: a column at a time, then one pass to make the rows. */
-import { type Chunk, formatDatum, readDatum, type Vector } from '../../operators/index.ts';
-import { INTERVAL } from '../../planner/index.ts';
+import { type Chunk, formatDatum, readDatum, unpack, type Vector } from '../../operators/index.ts';
+import { INTERVAL, type SqlType } from '../../planner/index.ts';
 import { assembler } from './assemble.ts';
 import { type ResultColumn, uniqueNames } from './columns.ts';
-import {
-  DATE_CONVERSION,
-  decimalConversion,
-  type ExactConversion,
-  integerConversion,
-  timestampDateConversion,
-  timestampTextConversion,
-} from './exact.ts';
+import type { ExactConversion } from './exact.ts';
 import { readStrings } from './strings.ts';
+import { exactConversion, type TypeOptions, valueConverter } from './values.ts';
 import { nullsOf, numbersOf, valuesOf, wideAt } from './vectors.ts';
 
-/** The JavaScript form of types that have more than one. The first of each is the default. */
-export interface TypeOptions {
-  /** For integers of 64 bits and more, such as `count(*)`. As a number, one past 2^53 is an error. */
-  readonly bigint?: 'number' | 'bigint' | 'string';
-  readonly decimal?: 'string' | 'number';
-  readonly timestamp?: 'string' | 'date';
-}
+export type { TypeOptions };
 
 export interface RowOptions {
   readonly rowMode: 'object' | 'array';
@@ -57,19 +45,21 @@ function columnReader({ name, type }: ResultColumn, types: TypeOptions): ColumnR
       return readStrings;
     case 'interval':
       return readIntervals;
-    case 'integer':
-      return exactReader(integerConversion(name, type.bits < 64 ? 'number' : (types.bigint ?? 'number')));
-    case 'decimal':
-      return exactReader(decimalConversion(type.scale, types.decimal ?? 'string'));
-    case 'date':
-      return exactReader(DATE_CONVERSION);
-    case 'timestamp':
-      return exactReader(
-        types.timestamp === 'date' ? timestampDateConversion(name) : timestampTextConversion(type.zoned),
-      );
+    case 'blob':
+    case 'list':
+    case 'struct':
+    case 'map':
+      return bytesReader(name, type, types);
     default:
-      throw new Error(`No JavaScript form for ${type.kind}`);
+      return exactReader(exactConversion(name, type, types));
   }
+}
+
+function bytesReader(name: string, type: SqlType, types: TypeOptions): ColumnReader {
+  const convert = valueConverter(name, type, types);
+  return (vector, rows, into) => {
+    for (let row = 0; row < rows; row++) into[row] = convert(unpack(readDatum('bytes', vector, row), type));
+  };
 }
 
 function exactReader({ small, wide }: ExactConversion): ColumnReader {

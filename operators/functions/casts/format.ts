@@ -1,10 +1,42 @@
-import { type Datum, type Interval, SqlError, type SqlType } from '../../../planner/index.ts';
+import {
+  type Datum,
+  type Interval,
+  isJson,
+  isNested,
+  isUnnamed,
+  type ListType,
+  type MapType,
+  type SqlType,
+  type StructType,
+  UNSIGNED_BIAS,
+} from '../../../planner/index.ts';
+import { type Unpacked, unpack } from '../../values/index.ts';
 import { civilFromDays, MICROS_A_DAY } from '../time/calendar.ts';
+
+/** Gives the text of a TIMESTAMPTZ. */
+export type InstantFormat = (micros: bigint) => string;
+
+const inUtc: InstantFormat = (micros) => `${formatTimestamp(micros)}+00`;
+
+/** Text inside a nested value is quoted if it would not read back as itself. */
+const NEEDS_QUOTES = /^$|^null$|^[ \t-\r]|[ \t-\r]$|["'(),:=[\\\]{}]/i;
+
+const BYTE_TEXTS = Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  const isPlain = byte >= 0x20 && byte < 0x7f && !`\\'"`.includes(character);
+  return isPlain ? character : `\\x${byte.toString(16).toUpperCase().padStart(2, '0')}`;
+});
 
 /** What `CAST(… AS VARCHAR)` gives. NULL is `NULL`. */
 export function formatDatum(datum: Datum, type: SqlType): string {
-  if (datum === null) return 'NULL';
-  if (datum instanceof Uint8Array) throw new SqlError('NOT_SUPPORTED', `Cannot show a ${type.kind} yet`);
+  return formatUnpacked(unpack(datum, type), type);
+}
+
+export function formatUnpacked(value: Unpacked, type: SqlType, instant = inUtc): string {
+  if (value === null) return 'NULL';
+  if (isNested(type)) return formatNested(value as readonly Unpacked[], type, instant);
+  const datum = value as Exclude<Datum, null>;
+  if (datum instanceof Uint8Array) return formatBlob(datum);
   if (typeof datum === 'object') return formatInterval(datum);
   if (typeof datum === 'number') return formatFloat(datum, type.kind === 'float' ? type.bits : 64);
   if (typeof datum !== 'bigint') return String(datum);
@@ -14,10 +46,51 @@ export function formatDatum(datum: Datum, type: SqlType): string {
     case 'date':
       return formatDate(Number(datum));
     case 'timestamp':
-      return formatTimestamp(datum) + (type.zoned ? '+00' : '');
+      return type.zoned ? instant(datum) : formatTimestamp(datum);
+    case 'time':
+      return formatClock(datum);
+    case 'uuid':
+      return formatUuid(datum + UNSIGNED_BIAS);
+    case 'uhugeint':
+      return String(datum + UNSIGNED_BIAS);
     default:
       return String(datum);
   }
+}
+
+function formatNested(
+  parts: readonly Unpacked[],
+  type: ListType | StructType | MapType,
+  instant: InstantFormat,
+): string {
+  const show = (part: Unpacked, partType: SqlType): string => {
+    const text = formatUnpacked(part, partType, instant);
+    const isBare = part === null || isNested(partType) || (type.kind === 'list' && isJson(partType));
+    return isBare || !NEEDS_QUOTES.test(text) ? text : quoted(text);
+  };
+  if (type.kind === 'list') return `[${parts.map((part) => show(part, type.element)).join(', ')}]`;
+  if (type.kind === 'map') {
+    const entries = parts as readonly (readonly Unpacked[])[];
+    return `{${entries.map(([key, value]) => `${show(key, type.key)}=${show(value, type.value)}`).join(', ')}}`;
+  }
+  const texts = type.fields.map((field, index) => show(parts[index], field.type));
+  if (isUnnamed(type)) return `(${texts.join(', ')}${texts.length === 1 ? ',' : ''})`;
+  return `{${type.fields.map(({ name }, index) => `${quoted(name)}: ${texts[index]}`).join(', ')}}`;
+}
+
+function quoted(text: string): string {
+  return `'${text.replace(/['\\]/g, '\\$&')}'`;
+}
+
+function formatBlob(bytes: Uint8Array): string {
+  let text = '';
+  for (const byte of bytes) text += BYTE_TEXTS[byte];
+  return text;
+}
+
+function formatUuid(value: bigint): string {
+  const digits = value.toString(16).padStart(32, '0');
+  return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
 function padded(value: number | bigint, width: number): string {

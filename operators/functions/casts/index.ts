@@ -11,7 +11,7 @@ import { castNumber, castTime, type FailIf } from './numbers.ts';
 import { castToText } from './to-text.ts';
 import { typeCode } from './type-code.ts';
 
-export { formatDatum } from './format.ts';
+export { formatDatum, formatUnpacked } from './format.ts';
 export { scanText } from './from-text.ts';
 export { quoteValue } from './host.ts';
 export { parseDatum } from './parse.ts';
