@@ -1,4 +1,4 @@
-/** Every spelling of a date or a timestamp. `scan-time.ts` reads the ordinary ones faster. */
+/** Every spelling of a date, a time or a timestamp. `scan-time.ts` reads the ordinary ones faster. */
 import { SqlError } from '../../../planner/index.ts';
 import {
   DATE_RANGE,
@@ -8,19 +8,23 @@ import {
   MICROS_A_SECOND,
   TIMESTAMP_RANGE,
 } from '../time/calendar.ts';
+import { findZone, parseOffset, type Zone, zoneNamed } from '../time/zones.ts';
 import { holds } from '../wide.ts';
 
 const DATE = String.raw`(?<year>-?\d{1,7})(?<mark>[-/\\ ])(?<month>\d\d?)\k<mark>(?<day>\d\d?)(?<era> \([Bb][Cc]\))?`;
-const TIME = String.raw`(?<hour>\d\d?):(?<minute>\d\d?)(?::(?<second>\d\d?)(?:\.(?<fraction>\d*))?)?`;
-const ZONE = String.raw`Z| ?(?<offset>[+-]\d\d(?::?\d\d){0,2})| (?<zone>[A-Za-z][\w/+-]*)`;
+const TIME = String.raw`(?<hour>\d\d?):(?<minute>\d\d?)(?::(?<second>\d\d?)(?:\.(?<fraction>\d*))?)?(?: ?(?<half>[AaPp])[Mm]\b)?`;
+const ZONE = String.raw`(?<utc>Z)| ?(?<offset>[+-]\d\d(?::?\d\d){0,2})| (?<zone>[A-Za-z][\w/+:-]*)`;
 const MOMENT = new RegExp(String.raw`^${DATE}(?:(?:T|\s+)${TIME}(?:${ZONE})?)?$`);
+const TIME_ALONE = new RegExp(String.raw`^${TIME}(?:${ZONE})?$`);
+
+type Parts = Partial<Record<string, string>>;
 
 interface Moment {
   readonly days: number;
   /** Since midnight. */
   readonly micros: bigint;
-  /** Seconds east of Greenwich, or the zone that decides them. */
-  readonly zone: number | Intl.DateTimeFormat;
+  /** Seconds east of Greenwich, or the zone that decides them, if the text gives either. */
+  readonly zone?: number | Zone;
 }
 
 export function parseDate(text: string): bigint | undefined {
@@ -28,79 +32,71 @@ export function parseDate(text: string): bigint | undefined {
   return moment === undefined ? undefined : BigInt(moment.days);
 }
 
-/** A timestamp that is not zoned keeps the time as written, whatever zone follows it. */
-export function parseTimestamp(text: string, zoned: boolean): bigint | undefined {
+/** A date before it and a zone after it are checked, and dropped. */
+export function parseTime(text: string): bigint | undefined {
+  const parts = TIME_ALONE.exec(text.trim())?.groups;
+  return (parts === undefined ? parseMoment(text) : momentOn(0, parts))?.micros;
+}
+
+/**
+ * A timestamp that is not zoned keeps the time as written, whatever zone follows it. A zoned one is in
+ * `timeZone` unless the text says otherwise.
+ */
+export function parseTimestamp(text: string, zoned: boolean, timeZone = 'UTC'): bigint | undefined {
   const moment = parseMoment(text);
   if (moment === undefined) return undefined;
-  const local = BigInt(moment.days) * MICROS_A_DAY + moment.micros;
-  const micros = zoned ? local - BigInt(secondsEast(moment.zone, local)) * MICROS_A_SECOND : local;
+  let micros = BigInt(moment.days) * MICROS_A_DAY + moment.micros;
+  if (zoned) {
+    const { zone = zoneNamed(timeZone) } = moment;
+    micros = typeof zone === 'number' ? micros - BigInt(zone) * MICROS_A_SECOND : zone.toInstant(micros);
+  }
   return holds(TIMESTAMP_RANGE, micros) ? micros : undefined;
 }
 
 function parseMoment(given: string): Moment | undefined {
   const text = given.trim();
-  const parts: Partial<Record<string, string>> | undefined = MOMENT.exec(text)?.groups;
+  const parts: Parts | undefined = MOMENT.exec(text)?.groups;
   if (parts === undefined) return parseSpecial(text.toLowerCase());
   const written = Number(parts.year);
   if (parts.era !== undefined && written <= 0) return undefined;
-  const days = validDays(
-    parts.era === undefined ? written : 1 - written,
-    Number(parts.month),
-    Number(parts.day),
-  );
-  const [hour, minute, second] = [parts.hour, parts.minute, parts.second].map((part) => Number(part ?? 0));
+  const year = parts.era === undefined ? written : 1 - written;
+  const days = validDays(year, Number(parts.month), Number(parts.day));
+  return days === undefined ? undefined : momentOn(days, parts);
+}
+
+function momentOn(days: number, parts: Parts): Moment | undefined {
+  const [written, minute, second] = [parts.hour, parts.minute, parts.second].map((part) => Number(part ?? 0));
+  if (parts.half !== undefined && (written < 1 || written > 12)) return undefined;
+  const hour = parts.half === undefined ? written : (written % 12) + (/p/i.test(parts.half) ? 12 : 0);
   const fraction = Number((parts.fraction ?? '').slice(0, 6).padEnd(6, '0'));
   const micros = BigInt(((hour * 60 + minute) * 60 + second) * 1e6 + fraction);
-  const zone = parts.zone === undefined ? parseOffset(parts.offset ?? '+00') : zoneNamed(parts.zone);
-  if (days === undefined || zone === undefined) return undefined;
-  return minute < 60 && second < 60 && micros <= MICROS_A_DAY ? { days, micros, zone } : undefined;
+  if (minute >= 60 || second >= 60 || micros > MICROS_A_DAY) return undefined;
+  if (parts.zone !== undefined) {
+    const zone = findZone(parts.zone);
+    return zone && { days, micros, zone };
+  }
+  const offset = parts.offset ?? parts.utc;
+  return { days, micros, zone: offset === undefined ? undefined : parseOffset(offset) };
+}
+
+/** What 'infinity' gets wherever it is met, even under TRY_CAST: a NULL in its place would be a wrong answer. */
+export function infinityRefused(): SqlError {
+  return new SqlError('NOT_SUPPORTED', 'Infinite dates and timestamps are not supported', {
+    hint: "Use NULL, or a far date such as '9999-12-31'.",
+  });
+}
+
+export function isInfinity(text: string): boolean {
+  return /^[+-]?inf(inity)?$/i.test(text);
 }
 
 function parseSpecial(word: string): Moment | undefined {
-  if (/^-?inf(inity)?$/.test(word)) {
-    throw new SqlError('NOT_SUPPORTED', 'Infinite dates and timestamps are not supported');
-  }
+  if (isInfinity(word)) throw infinityRefused();
   return word === 'epoch' ? { days: 0, micros: 0n, zone: 0 } : undefined;
 }
 
-function validDays(year: number, month: number, day: number): number | undefined {
+export function validDays(year: number, month: number, day: number): number | undefined {
   if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return undefined;
   const days = daysFromCivil({ year, month, day });
   return holds(DATE_RANGE, BigInt(days)) ? days : undefined;
-}
-
-/** `+05`, `+0530` or `-05:30:15`, in seconds. */
-function parseOffset(offset: string): number {
-  const [hours = 0, minutes = 0, seconds = 0] = (offset.match(/\d\d/g) ?? []).map(Number);
-  return (offset.startsWith('-') ? -1 : 1) * (hours * 3600 + minutes * 60 + seconds);
-}
-
-const zones = new Map<string, Intl.DateTimeFormat>();
-
-function zoneNamed(given: string): Moment['zone'] | undefined {
-  const timeZone = given.toLowerCase();
-  if (timeZone === 'utc') return 0;
-  try {
-    if (!zones.has(timeZone)) {
-      zones.set(timeZone, new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' }));
-    }
-    return zones.get(timeZone);
-  } catch {
-    return undefined;
-  }
-}
-
-const MILLIS_A_DAY = 86_400_000;
-const LAST_JS_DATE = 8.64e15;
-
-/** A time that a change of clocks repeats is the later one. A time that it skips goes by the old clocks. */
-function secondsEast(zone: Moment['zone'], localMicros: bigint): number {
-  if (typeof zone === 'number') return zone;
-  const offsetAt = (millis: number): number => {
-    const shown = zone.format(Math.max(-LAST_JS_DATE, Math.min(LAST_JS_DATE, millis)));
-    return parseOffset(shown.slice(shown.indexOf('GMT') + 3).replace('−', '-'));
-  };
-  const local = Number(localMicros / 1000n);
-  const later = offsetAt(local + MILLIS_A_DAY);
-  return offsetAt(local - later * 1000) === later ? later : offsetAt(local - MILLIS_A_DAY);
 }

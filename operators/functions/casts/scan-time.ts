@@ -1,4 +1,4 @@
-/** Generated code that reads ISO dates and timestamps, by the rules of `scan-number.ts`. */
+/** Generated code that reads ISO dates, times and timestamps, by the rules of `scan-number.ts`. */
 import {
   type FunctionBuilder,
   type I32,
@@ -18,7 +18,6 @@ import {
 import { code, type Span } from './scan-number.ts';
 
 const DATE_BYTES = 10;
-const THROUGH_MINUTES = 16;
 
 /**
  * Matches up to 8 bytes at once against a pattern in which `0` is any digit. The result gives the
@@ -74,26 +73,52 @@ export function scanDate(f: FunctionBuilder, { pointer, length }: Span, miss: La
   return scanDay(f, pointer, miss);
 }
 
-/** `2024-02-29[ 08:30[:00[.25]][Z|+01[:00]]]`, with a space or a T. */
+/** `08:30[:00[.25]]`. */
+export function scanTime(f: FunctionBuilder, text: Span, miss: Label): I64 {
+  const at = f.let(i32(0));
+  const micros = scanClock(f, text, at, miss);
+  miss.jumpIf(at.ne(text.length));
+  return micros;
+}
+
+/** `2024-02-29[ 08:30[:00[.25]][Z|+01[:00]]]`, with a space or a T. With no offset, a zoned one is in UTC. */
 export function scanTimestamp(f: FunctionBuilder, text: Span, zoned: boolean, miss: Label): I64 {
+  return scanWallClock(f, text, zoned, miss).micros;
+}
+
+/** Like `scanTimestamp`, for a caller that knows better what no offset means. */
+export function scanWallClock(
+  f: FunctionBuilder,
+  text: Span,
+  zoned: boolean,
+  miss: Label,
+): { micros: I64; hasOffset: I32 } {
   const { pointer, length } = text;
   const micros = f.let(scanDay(f, pointer, miss).mul(MICROS_A_DAY));
+  const hasOffset = f.let(i32(0));
   f.if(length.ne(DATE_BYTES), () => {
     const mark = f.let(pointer.loadU8(DATE_BYTES));
     miss.jumpIf(mark.ne(code(' ')).and(mark.ne(code('T'))));
-    const clock = match(f, pointer.add(DATE_BYTES + 1), '00:00', miss);
-    const [hour, minute] = [clock(0), clock(3)];
-    miss.jumpIf(hour.geU(24).or(minute.geU(60)));
-    micros.set(micros.add(hour.mul(60).add(minute).toI64().mul(MICROS_A_MINUTE)));
-    const at = f.let(i32(THROUGH_MINUTES));
-    f.if(isAt(text, at, ':'), () => micros.set(micros.add(scanSeconds(f, text, at, miss))));
+    const at = f.let(i32(DATE_BYTES + 1));
+    micros.set(micros.add(scanClock(f, text, at, miss)));
     f.if(at.ltU(length), () => {
       const minutesEast = scanZone(f, text, at, miss);
+      hasOffset.set(i32(1));
       if (zoned) micros.set(micros.sub(minutesEast.toI64().mul(MICROS_A_MINUTE)));
     });
     // This also catches a match that ran past the end.
     miss.jumpIf(at.ne(length));
   });
+  return { micros, hasOffset };
+}
+
+function scanClock(f: FunctionBuilder, text: Span, at: Local<I32>, miss: Label): I64 {
+  const clock = match(f, text.pointer.add(at), '00:00', miss);
+  const [hour, minute] = [clock(0), clock(3)];
+  miss.jumpIf(hour.geU(24).or(minute.geU(60)));
+  const micros = f.let(hour.mul(60).add(minute).toI64().mul(MICROS_A_MINUTE));
+  at.set(at.add('00:00'.length));
+  f.if(isAt(text, at, ':'), () => micros.set(micros.add(scanSeconds(f, text, at, miss))));
   return micros;
 }
 

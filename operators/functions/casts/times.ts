@@ -1,0 +1,134 @@
+/** The casts among dates, times and timestamps, and those with text that involve TIME or the session's zone. */
+import { rangeOfType, required, type SqlType, signedRange, TIME } from '../../../planner/index.ts';
+import { allocateInHeap, arena } from '../../memory/index.ts';
+import {
+  type Emitter,
+  type ExactValue,
+  exact,
+  expect,
+  type TextValue,
+  type Value,
+} from '../../values/index.ts';
+import { hostRoutine, I32, I64, i32, routine } from '../../wasm/index.ts';
+import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../time/calendar.ts';
+import { Clock } from '../time/clock.ts';
+import { formatTime, formatTimestamp } from '../time/iso-text.ts';
+import { Whole } from '../whole.ts';
+import { checkRange } from '../wide.ts';
+import { parseTime, parseTimestamp } from './parse-time.ts';
+import { scanTime, scanWallClock } from './scan-time.ts';
+
+export { formatDate, formatTime, formatTimestamp } from '../time/iso-text.ts';
+export { parseDate, parseTime, parseTimestamp } from './parse-time.ts';
+export { scanTime } from './scan-time.ts';
+
+type FailIf = (condition: I32) => void;
+
+/** More than four digits of years can hold. */
+const SCANNED_RANGE = signedRange(60);
+
+const isMoment = ({ kind }: SqlType): boolean => kind === 'date' || kind === 'timestamp';
+const isZoned = (type: SqlType): boolean => type.kind === 'timestamp' && type.zoned;
+const isPlainText = (type: SqlType): boolean => type.kind === 'varchar' && !type.json;
+
+/** For two types that are not text. */
+export function canCastTimes(from: SqlType, to: SqlType): boolean {
+  return (isMoment(from) && isMoment(to)) || (from.kind === 'timestamp' && to.kind === 'time');
+}
+
+/** Gives undefined, and emits nothing, for a cast that is not one of this file's. */
+export function castTimes(
+  e: Emitter,
+  value: Value,
+  from: SqlType,
+  to: SqlType,
+  failIf: FailIf,
+): Value | undefined {
+  if (canCastTimes(from, to)) return castMoment(e, expect('exact', value), from, to, failIf);
+  const other = isPlainText(from) ? to : isPlainText(to) ? from : undefined;
+  if (other === undefined) return undefined;
+  if (other.kind !== 'time' && !(isZoned(other) && !Clock.of(e).isUtc)) return undefined;
+  if (other === from) return toText(e, expect('exact', value), from);
+  const read = to.kind === 'time' ? textToTime : textToInstant;
+  return read(e, expect('text', value), failIf);
+}
+
+function castMoment(e: Emitter, value: ExactValue, from: SqlType, to: SqlType, failIf: FailIf): ExactValue {
+  const given = new Whole(e.f, value);
+  const micros = from.kind === 'date' ? given.times(MICROS_A_DAY) : given;
+  const wallClock = isZoned(from) ? Clock.of(e).toWallClock(micros) : micros;
+  if (to.kind === 'date') return wallClock.floorOver(MICROS_A_DAY).value;
+  if (to.kind === 'time') return wallClock.modulo(MICROS_A_DAY).value;
+  const result = isZoned(to) ? Clock.of(e).toInstant(wallClock) : wallClock;
+  if (result === given) return value;
+  const { value: checked, overflow } = checkRange(result.value, TIMESTAMP_RANGE);
+  if (overflow !== undefined) failIf(overflow);
+  return checked;
+}
+
+/** An empty zone means a TIME. */
+const formatOnHost = hostRoutine(
+  'formatTime',
+  [I32, I32, I32, I64],
+  [I32, I32],
+  (heap, zone, length, micros): [number, number] => {
+    const text = length === 0 ? formatTime(micros) : formatTimestamp(micros, arena().text(zone, length));
+    const address = allocateInHeap(heap >>> 0, text.length);
+    return [address, arena().slice(address, text.length).write(text, 'latin1')];
+  },
+);
+
+function toText(e: Emitter, { low }: ExactValue, from: SqlType): TextValue {
+  const zone = e.text(from.kind === 'time' ? '' : e.timeZone);
+  const [pointer, length] = e.f.call(formatOnHost, e.instance.scratchHeap(), zone.pointer, zone.length, low);
+  return { kind: 'text', pointer, length, pinned: false };
+}
+
+function orFailure(micros: bigint | undefined): [failed: number, micros: bigint] {
+  return micros === undefined ? [1, 0n] : [0, micros];
+}
+
+const parseTimeOnHost = hostRoutine('parseTime', [I32, I32], [I32, I64], (pointer, length) =>
+  orFailure(parseTime(arena().text(pointer, length))),
+);
+
+const readTime = routine('readTime', [I32, I32], [I32, I64], (f, pointer, length) => {
+  f.block((miss) => f.return(i32(0), scanTime(f, { pointer, length }, miss)));
+  return f.call(parseTimeOnHost, pointer, length);
+});
+
+function textToTime({ f }: Emitter, { pointer, length }: TextValue, failIf: FailIf): ExactValue {
+  const [failed, micros] = f.call(readTime, pointer, length);
+  failIf(failed);
+  return exact(required(rangeOfType(TIME), 'range'), micros);
+}
+
+const parseInstantOnHost = hostRoutine(
+  'parseInstant',
+  [I32, I32, I32, I32],
+  [I32, I64],
+  (pointer, length, zone, zoneLength) =>
+    orFailure(parseTimestamp(arena().text(pointer, length), true, arena().text(zone, zoneLength))),
+);
+
+/** Text that names no zone or offset is on the session's clocks. */
+function textToInstant(e: Emitter, text: TextValue, failIf: FailIf): ExactValue {
+  const { f } = e;
+  const instant = f.local(I64);
+  const failed = f.let(i32(0));
+  f.block((done) => {
+    f.block((miss) => {
+      const { micros, hasOffset } = scanWallClock(f, text, true, miss);
+      instant.set(micros);
+      done.jumpIf(hasOffset);
+      instant.set(Clock.of(e).toInstant(new Whole(f, exact(SCANNED_RANGE, micros))).value.low);
+      done.jump();
+    });
+    const zone = e.text(e.timeZone);
+    const parsed = f.call(parseInstantOnHost, text.pointer, text.length, zone.pointer, zone.length);
+    failed.set(parsed[0]);
+    instant.set(parsed[1]);
+  });
+  failIf(failed);
+  return exact(TIMESTAMP_RANGE, instant);
+}
