@@ -16,6 +16,7 @@ import { limitStep } from './relational/limit.ts';
 import { projectStep } from './relational/project.ts';
 import { scan } from './relational/scan.ts';
 import { sortStep } from './relational/sort/sort.ts';
+import { unnestStep } from './relational/unnest.ts';
 import { TableWriter, type Written } from './tables/table-writer.ts';
 
 export interface InstanceReport {
@@ -101,6 +102,8 @@ function createStep(spec: StepSpec, context: Context, builds: readonly Build[]):
       return aggregateStep(spec, context);
     case 'sort':
       return sortStep(spec, context);
+    case 'unnest':
+      return unnestStep(spec, context);
     case 'limit':
       return limitStep(spec);
     case 'ranges':

@@ -27,6 +27,7 @@ import type { LimitSpec } from './relational/limit.ts';
 import { compileProject, type ProjectSpec } from './relational/project.ts';
 import { type CompiledScan, compileScan, compileValues, type ScanSpec } from './relational/scan.ts';
 import { compileSort, type SortSpec } from './relational/sort/sort.ts';
+import { compileUnnest, type UnnestSpec } from './relational/unnest.ts';
 import { compileTableWriter, type TableTarget, type TableWriterSpec } from './tables/table-writer.ts';
 import type { DataBlock } from './values/index.ts';
 import { compileModule } from './wasm/index.ts';
@@ -38,6 +39,7 @@ export type StepSpec =
   | ProbeSpec
   | AggregateSpec
   | SortSpec
+  | UnnestSpec
   | LimitSpec
   | RangesSpec;
 
@@ -159,6 +161,8 @@ function compileOperator(c: StageCompiler, flow: Flow, plan: Plan): Compiled {
       return compileAggregate(c, flow, plan);
     case 'sort':
       return compileSort(c, flow, plan);
+    case 'unnest':
+      return compileUnnest(c, flow, plan);
     case 'limit':
       return { spec: { kind: 'limit', count: plan.count, offset: plan.offset }, flow };
     default:

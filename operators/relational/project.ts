@@ -9,7 +9,7 @@ import { emitExpression } from '../expressions/emit.ts';
 import { type Shape, widthOf } from '../memory/index.ts';
 import { inLoopSizedShares, type StageCompiler, stateOf } from '../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';
-import { type Column, type Flow, forEachRow } from '../pipeline/flow.ts';
+import { type Column, type Flow, type Frame, forEachRow } from '../pipeline/flow.ts';
 import type { Step } from '../pipeline/step.ts';
 import { type Emitter, load, type Place, shapeOf, store } from '../values/index.ts';
 import type { I32 } from '../wasm/index.ts';
@@ -40,7 +40,7 @@ export function compileProject(
           const value = emitExpression(row, expr);
           const placeOf = reserveColumn(c, shapeOf(value));
           store(e, placeOf(e, position), value);
-          columns.set(column.id, (scope) => load(scope.e, placeOf(scope.e, input.frame.position(scope))));
+          columns.set(column.id, columnAt(placeOf, input.frame));
         }
       }),
     ),
@@ -48,7 +48,14 @@ export function compileProject(
   return { spec: { kind: 'project', loops }, flow: { ...input, columns } };
 }
 
-function reserveColumn(c: StageCompiler, shape: Shape): (e: Emitter, position: I32) => Place {
+export type PlaceFinder = (e: Emitter, position: I32) => Place;
+
+export function columnAt(placeOf: PlaceFinder, frame: Frame): Column {
+  return (scope) => load(scope.e, placeOf(scope.e, frame.position(scope)));
+}
+
+/** Room in the state for a batch of values. */
+export function reserveColumn(c: StageCompiler, shape: Shape): PlaceFinder {
   const width = widthOf(shape);
   const values = c.array(width);
   const flags = shape.nullable ? c.array(1) : 0;

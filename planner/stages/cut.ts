@@ -1,5 +1,5 @@
 /** Cuts a plan into stages, with an exchange only where rows must change hands. */
-import { internalError, SqlError } from '../errors.ts';
+import { internalError } from '../errors.ts';
 import { estimateRows } from '../optimize/index.ts';
 import {
   type Aggregate,
@@ -12,10 +12,12 @@ import {
   type Plan,
   passThrough,
   project,
+  type Project,
   type Query,
   type Sort,
   type Union,
   visitPlan,
+  type Window,
 } from '../plan/index.ts';
 import { CALLER, type Edge, type Exchange, type Stage, type StageGraph } from './graph.ts';
 import { yieldsBuildRowsLast } from './pipelines.ts';
@@ -24,6 +26,7 @@ import { placeRuntimeFilters } from './runtime-filters.ts';
 /** Below these sizes one instance is done before several would have shared out the work. */
 const MIN_SHUFFLED_GROUPS = 2000;
 const MIN_RANGE_SORTED_ROWS = 50_000;
+const MIN_SHUFFLED_WINDOW_ROWS = 10_000;
 
 const GATHER: Exchange = { kind: 'gather', ordered: false };
 
@@ -33,6 +36,8 @@ interface Fragment {
   readonly instances: number;
   /** Its rows come in an order that a user may rely on. */
   readonly ordered: boolean;
+  /** Rows that agree on these columns are in one instance. */
+  readonly hashedBy?: readonly ColumnRef[];
 }
 
 /** What the operators above ask of a node. */
@@ -90,9 +95,10 @@ class Cutter {
       case 'values':
         return { plan: { ...plan }, instances: 1, ordered: true };
       case 'filter':
+      case 'unnest':
         return above(this.cut(plan.inputs[0], { ...demand, columns }), plan);
       case 'project':
-        return above(this.cut(plan.inputs[0], { ...demand, columns: columnsIn(expressionsOf(plan)) }), plan);
+        return this.cutProject(plan, demand.order);
       case 'limit': {
         const input = this.cut(plan.inputs[0], { columns, order: true });
         return above(this.gathered(input, { kind: 'gather', ordered: input.ordered }, columns), plan);
@@ -106,11 +112,17 @@ class Cutter {
       case 'union':
         return this.cutUnion(plan, demand.order);
       case 'window':
-      case 'unnest':
-        throw new SqlError('NOT_SUPPORTED', `A ${plan.kind} cannot be run yet`);
+        return this.cutWindow(plan, columns, rows);
       case 'receive':
         throw internalError('The plan is cut already');
     }
+  }
+
+  private cutProject(plan: Project, order: boolean): Fragment {
+    const input = this.cut(plan.inputs[0], { columns: columnsIn(expressionsOf(plan)), order });
+    const passes = ({ id }: ColumnRef): boolean =>
+      plan.assignments.some(({ column, expr }) => column.id === id && expr.kind === 'column' && expr.id === id);
+    return { ...above(input, plan), hashedBy: input.hashedBy?.every(passes) ? input.hashedBy : undefined };
   }
 
   /** The probe side stays fused with its scan. */
@@ -151,6 +163,20 @@ class Cutter {
     return { ...above(shares, sort), ordered: true };
   }
 
+  /** An instance must see the whole of a partition. */
+  private cutWindow(window: Window, columns: ReadonlySet<ColumnId>, rows: number): Fragment {
+    const { partition, order } = window;
+    const keepsOrder = partition.length === 0 && order.length === 0;
+    const input = this.narrowed(this.cut(window.inputs[0], { columns, order: keepsOrder }), columns);
+    if (keepsOrder)
+      return above(this.gathered(input, { kind: 'gather', ordered: input.ordered }, columns), window);
+    const isInPlace = input.hashedBy?.every((key) => partition.some(({ id }) => id === key.id));
+    if (isInPlace) return above(input, window);
+    if (partition.length > 0 && this.threads > 1 && rows >= MIN_SHUFFLED_WINDOW_ROWS)
+      return above(this.exchange(input, { kind: 'hash', keys: partition }, columns, this.threads), window);
+    return { ...above(this.gathered(input, GATHER, columns), window), ordered: true };
+  }
+
   /** One instance reads the inputs in turn where order matters. Elsewhere each reads what its thread made. */
   private cutUnion({ inputs, columns, sources }: Union, order: boolean): Fragment {
     let instances = 1;
@@ -181,10 +207,11 @@ class Cutter {
       edges: [this.close(input, exchange, columns)],
     };
     this.estimates.set(plan, this.estimates.get(input.plan) ?? 0);
-    return { plan, instances, ordered: exchange.kind === 'gather' && exchange.ordered };
+    const hashedBy = exchange.kind === 'hash' ? exchange.keys : undefined;
+    return { plan, instances, ordered: exchange.kind === 'gather' && exchange.ordered, hashedBy };
   }
 
-  /** A sort copies every column it is given, so give it no more than is needed. */
+  /** A sort or a window copies every column it is given, so give it no more than is needed. */
   private narrowed(input: Fragment, needed: ReadonlySet<ColumnId>): Fragment {
     const all = outputsOf(input.plan);
     const kept = all.filter(({ id }) => needed.has(id));

@@ -3,7 +3,10 @@ import {
   type AggregateCall,
   type Assignment,
   type Datum,
+  DEFAULT_FRAME,
   type Expr,
+  type Frame,
+  type FrameBound,
   type Join,
   type Plan,
   type Scan,
@@ -11,6 +14,8 @@ import {
   type SqlType,
   splitConditions,
   typeName,
+  type Window,
+  type WindowCall,
 } from '../plan/index.ts';
 import { CALLER, type Exchange, type Stage, type StageGraph } from './graph.ts';
 import { pipelinesOf } from './pipelines.ts';
@@ -85,9 +90,9 @@ class Printer {
       case 'limit':
         return `Limit ${plan.count === Infinity ? 'all' : plan.count}${plan.offset ? ` offset ${plan.offset}` : ''}`;
       case 'window':
-        return 'Window';
+        return this.window(plan);
       case 'unnest':
-        return 'Unnest';
+        return `Unnest ${plan.lists.map((list) => this.assignment(list)).join(', ')}`;
       case 'union':
         return 'Union';
       case 'receive':
@@ -113,6 +118,35 @@ class Printer {
       mark ? ` marking ${this.expr(mark.test)}` : '',
       ...runtimeFilters.map(({ id, key }) => `, filter ${id} from ${this.expr(key)}`),
     ].join('');
+  }
+
+  private window({ calls, partition, order }: Window): string {
+    return [
+      `Window ${calls.map((call) => this.windowCall(call)).join(', ')}`,
+      partition.length > 0 ? ` partition by ${this.list(partition)}` : '',
+      order.length > 0 ? ` order by ${sortKeysText(order)}` : '',
+    ].join('');
+  }
+
+  private windowCall({ fn, args, distinct, ignoreNulls, filter, frame }: WindowCall): string {
+    const isAggregate = typeof fn !== 'string';
+    const inside = isAggregate && args.length === 0 ? '*' : this.list(args);
+    const bounds = this.frame(frame);
+    return [
+      `${isAggregate ? fn.name : fn}(${distinct ? 'DISTINCT ' : ''}${inside}${ignoreNulls ? ' IGNORE NULLS' : ''})`,
+      filter ? ` FILTER (${this.expr(filter)})` : '',
+      bounds === this.frame(DEFAULT_FRAME) ? '' : ` ${bounds}`,
+    ].join('');
+  }
+
+  private frame({ unit, start, end, exclude }: Frame): string {
+    const bound = (at: FrameBound, side: string): string => {
+      if (!('offset' in at)) return at.kind === 'current' ? 'CURRENT ROW' : `UNBOUNDED ${side}`;
+      // Under RANGE the offset is the key's value at the bound.
+      return unit === 'range' ? this.operand(at.offset) : `${this.operand(at.offset)} ${at.kind.toUpperCase()}`;
+    };
+    const exclusion = exclude === 'none' ? '' : ` EXCLUDE ${exclude.toUpperCase()}`;
+    return `${unit.toUpperCase()} BETWEEN ${bound(start, 'PRECEDING')} AND ${bound(end, 'FOLLOWING')}${exclusion}`;
   }
 
   private assignment({ column, expr }: Assignment): string {

@@ -41,6 +41,11 @@ export function placeRuntimeFilters(root: Plan): Plan {
         return mapInputs(plan, (input) => place(input, renamed(descents, plan.assignments)));
       case 'aggregate':
         return mapInputs(plan, (input) => place(input, renamed(descents, plan.groups)));
+      case 'window': {
+        // Only a whole partition may go missing.
+        const onKeys = descents.filter(({ column }) => plan.partition.some(({ id }) => id === column.id));
+        return mapInputs(plan, (input) => place(input, onKeys));
+      }
       case 'union':
         return mapInputs(plan, (input, index) => {
           const sources = plan.columns.map((column, at) => ({ column, expr: plan.sources[index][at] }));
