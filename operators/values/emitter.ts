@@ -26,6 +26,11 @@ export class Emitter {
     readonly timeZone = 'UTC',
   ) {}
 
+  /** The same, for another function of the module. */
+  within(f: FunctionBuilder, instance: InstanceMemory): Emitter {
+    return new Emitter(f, this.data, instance, this.timeZone);
+  }
+
   /** The address of a read-only copy. */
   bytes(bytes: Uint8Array): I32 {
     return this.f.onEntry(DATA_BASE.add(this.data.add(bytes)));

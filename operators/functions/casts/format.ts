@@ -11,12 +11,7 @@ import {
   UNSIGNED_BIAS,
 } from '../../../planner/index.ts';
 import { type Unpacked, unpack } from '../../values/index.ts';
-import { civilFromDays, MICROS_A_DAY } from '../time/calendar.ts';
-
-/** Gives the text of a TIMESTAMPTZ. */
-export type InstantFormat = (micros: bigint) => string;
-
-const inUtc: InstantFormat = (micros) => `${formatTimestamp(micros)}+00`;
+import { formatDate, formatTime, formatTimestamp } from '../time/iso-text.ts';
 
 /** Text inside a nested value is quoted if it would not read back as itself. */
 const NEEDS_QUOTES = /^$|^null$|^[ \t-\r]|[ \t-\r]$|["'(),:=[\\\]{}]/i;
@@ -32,9 +27,9 @@ export function formatDatum(datum: Datum, type: SqlType): string {
   return formatUnpacked(unpack(datum, type), type);
 }
 
-export function formatUnpacked(value: Unpacked, type: SqlType, instant = inUtc): string {
+export function formatUnpacked(value: Unpacked, type: SqlType, timeZone = 'UTC'): string {
   if (value === null) return 'NULL';
-  if (isNested(type)) return formatNested(value as readonly Unpacked[], type, instant);
+  if (isNested(type)) return formatNested(value as readonly Unpacked[], type, timeZone);
   const datum = value as Exclude<Datum, null>;
   if (datum instanceof Uint8Array) return formatBlob(datum);
   if (typeof datum === 'object') return formatInterval(datum);
@@ -46,9 +41,9 @@ export function formatUnpacked(value: Unpacked, type: SqlType, instant = inUtc):
     case 'date':
       return formatDate(Number(datum));
     case 'timestamp':
-      return type.zoned ? instant(datum) : formatTimestamp(datum);
+      return formatTimestamp(datum, type.zoned ? timeZone : undefined);
     case 'time':
-      return formatClock(datum);
+      return formatTime(datum);
     case 'uuid':
       return formatUuid(datum + UNSIGNED_BIAS);
     case 'uhugeint':
@@ -61,10 +56,10 @@ export function formatUnpacked(value: Unpacked, type: SqlType, instant = inUtc):
 function formatNested(
   parts: readonly Unpacked[],
   type: ListType | StructType | MapType,
-  instant: InstantFormat,
+  timeZone: string,
 ): string {
   const show = (part: Unpacked, partType: SqlType): string => {
-    const text = formatUnpacked(part, partType, instant);
+    const text = formatUnpacked(part, partType, timeZone);
     const isBare = part === null || isNested(partType) || (type.kind === 'list' && isJson(partType));
     return isBare || !NEEDS_QUOTES.test(text) ? text : quoted(text);
   };
@@ -93,14 +88,10 @@ function formatUuid(value: bigint): string {
   return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
-function padded(value: number | bigint, width: number): string {
-  return String(value).padStart(width, '0');
-}
-
 /** A type with no room for a whole part shows none: `.5`. */
 function formatDecimal(value: bigint, precision: number, scale: number): string {
   if (scale === 0) return String(value);
-  const digits = padded(value < 0n ? -value : value, Math.min(precision, scale + 1));
+  const digits = String(value < 0n ? -value : value).padStart(Math.min(precision, scale + 1), '0');
   return `${value < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
@@ -124,30 +115,11 @@ function shortestFloat32(value: number): number {
   return value;
 }
 
-function formatDate(days: number): string {
-  const { year, month, day } = civilFromDays(days);
-  const monthAndDay = `${padded(month, 2)}-${padded(day, 2)}`;
-  return year > 0 ? `${padded(year, 4)}-${monthAndDay}` : `${padded(1 - year, 4)}-${monthAndDay} (BC)`;
-}
-
-function formatTimestamp(micros: bigint): string {
-  const time = ((micros % MICROS_A_DAY) + MICROS_A_DAY) % MICROS_A_DAY;
-  return `${formatDate(Number((micros - time) / MICROS_A_DAY))} ${formatClock(time)}`;
-}
-
-function formatClock(micros: bigint): string {
-  if (micros < 0n) return `-${formatClock(-micros)}`;
-  const seconds = Number(micros / 1_000_000n);
-  const fraction = `.${padded(micros % 1_000_000n, 6)}`.replace(/\.?0*$/, '');
-  const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
-  return parts.map((part) => padded(part, 2)).join(':') + fraction;
-}
-
 function formatInterval({ months, days, micros }: Interval): string {
   const counts = { year: Math.trunc(months / 12), month: months % 12, day: days };
   const parts = Object.entries(counts)
     .filter(([, count]) => count !== 0)
     .map(([unit, count]) => `${count} ${unit}${Math.abs(count) === 1 ? '' : 's'}`);
-  if (micros !== 0n || parts.length === 0) parts.push(formatClock(micros));
+  if (micros !== 0n || parts.length === 0) parts.push(formatTime(micros));
   return parts.join(' ');
 }

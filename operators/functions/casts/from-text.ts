@@ -5,8 +5,9 @@ import { type FunctionBuilder, I32, I64, i32, type Label, type Routine, routine 
 import { parseOnHost, valueOfWords } from './host.ts';
 import type { FailIf } from './numbers.ts';
 import { type Span, scanDouble, scanInteger, scanScaled } from './scan-number.ts';
-import { scanDate, scanTimestamp } from './scan-time.ts';
+import { scanDate, scanTime, scanTimestamp } from './scan-time.ts';
 import { typeCode } from './type-code.ts';
+import { scanUuid } from './uuid.ts';
 
 /**
  * Reads an ordinary spelling into one word: a bit, an exact value or a double's bits. It jumps to `miss`
@@ -34,6 +35,8 @@ export function scanText(f: FunctionBuilder, text: Span, type: SqlType, miss: La
     }
     case 'date':
       return scanDate(f, text, miss);
+    case 'time':
+      return scanTime(f, text, miss);
     case 'timestamp':
       return scanTimestamp(f, text, type.zoned, miss);
     default:
@@ -72,6 +75,7 @@ function parserFor(type: SqlType): Parser {
     parsers.get(name) ??
     routine(name, [I32, I32], [I32, I64, I64], (f, pointer, length) => {
       f.block((miss) => {
+        if (type.kind === 'uuid') return f.return(i32(0), ...scanUuid(f, { pointer, length }, miss));
         const word = f.let(scanText(f, { pointer, length }, type, miss));
         f.return(i32(0), word, word.shr(63));
       });

@@ -2,6 +2,7 @@
 import {
   type Datum,
   internalError,
+  isByteString,
   rangeOfType,
   required,
   SqlError,
@@ -108,14 +109,17 @@ export const raiseCastError = hostRoutine(
   [],
   (fromCode, toCode, ...words) => {
     const [from, to] = [typeOfCode(fromCode), typeOfCode(toCode)];
-    const text = formatDatum(datumOfWords(from, ...words), from);
-    const message =
-      from.kind === 'varchar'
-        ? `Cannot convert ${quoteValue(text)} to ${typeName(to)}`
-        : `The ${typeName(from)} value ${text} is out of range for ${typeName(to)}`;
-    throw new SqlError('DATA_ERROR', message, { hint: 'TRY_CAST gives NULL for such a value.' });
+    throw castError(formatDatum(datumOfWords(from, ...words), from), from, to);
   },
 );
+
+/** `text` is that of the value. */
+export function castError(text: string, from: SqlType, to: SqlType, reason?: string): SqlError {
+  const message = isByteString(from)
+    ? `Cannot convert ${quoteValue(text)} to ${typeName(to)}${reason === undefined ? '' : `: ${reason}`}`
+    : `The ${typeName(from)} value ${text} is out of range for ${typeName(to)}`;
+  return new SqlError('DATA_ERROR', message, { hint: 'TRY_CAST gives NULL for such a value.' });
+}
 
 /** For messages. */
 export function quoteValue(text: string): string {

@@ -1,13 +1,19 @@
 /**
- * CAST and TRY_CAST. Ordinary values are converted by generated code; rare spellings, and the text of
- * floats, timestamps and intervals, by JavaScript.
+ * CAST and TRY_CAST. Ordinary values are converted by generated code, and nested values by the casts of their
+ * parts. Rare spellings, JSON, and the text of floats, timestamps and intervals are left to JavaScript.
  */
-import { internalError, isNumeric, type SqlType, sameType, typeName } from '../../../planner/index.ts';
-import { type Emitter, expect, type Value } from '../../values/index.ts';
+import { internalError, isJson, isNested, type SqlType, typeName } from '../../../planner/index.ts';
+import { type Emitter, expect, unlessNull, type Value } from '../../values/index.ts';
 import type { I32 } from '../../wasm/index.ts';
 import { castText } from './from-text.ts';
 import { raiseCastError, wordsOfValue } from './host.ts';
-import { castNumber, castTime, type FailIf } from './numbers.ts';
+import { castFromJson, castToJson } from './json.ts';
+import { castToNested, keepsBytes } from './nested.ts';
+import { castNumber, type FailIf } from './numbers.ts';
+import { castRarely, isRare } from './rare.ts';
+import type { Caster, CastRequest } from './request.ts';
+import { canCast } from './rules.ts';
+import { castTimes } from './times.ts';
 import { castToText } from './to-text.ts';
 import { typeCode } from './type-code.ts';
 
@@ -15,23 +21,28 @@ export { formatDatum, formatUnpacked } from './format.ts';
 export { scanText } from './from-text.ts';
 export { quoteValue } from './host.ts';
 export { parseDatum } from './parse.ts';
+export { canCast } from './rules.ts';
 export { code, repeated, type Span } from './scan-number.ts';
 
-function familyOf(type: SqlType): string {
-  if (isNumeric(type) || type.kind === 'boolean') return 'number';
-  return type.kind === 'date' ? 'timestamp' : type.kind;
-}
-
-export function canCast(from: SqlType, to: SqlType): boolean {
-  if (from.kind === 'null') return true;
-  if (to.kind === 'null') return false;
-  return from.kind === 'varchar' || to.kind === 'varchar' || familyOf(from) === familyOf(to);
-}
-
-/** The value is neither NULL nor coded. The result can be NULL only under `orNull`, and only if the cast can fail. */
+/**
+ * The value is neither NULL nor coded. The result can be NULL only from JSON, or under `orNull` if the cast
+ * can fail.
+ */
 export function emitCast(e: Emitter, value: Value, from: SqlType, to: SqlType, orNull: boolean): Value {
-  if (sameType(from, to)) return value;
   if (!canCast(from, to)) throw internalError(`Cannot cast ${typeName(from)} to ${typeName(to)}`);
+  if (from.kind === 'null') return e.constant(null, to);
+  if (keepsBytes(from, to)) return value;
+  const request = { from, to, orNull };
+  if (isJson(to)) return castToJson(e, value, request);
+  if (isJson(from)) return castFromJson(e, value, request, castPart);
+  if (isNested(to)) return castToNested(e, value, request, castPart);
+  return isRare(from, to) ? castRarely(e, value, request) : castFlat(e, value, request);
+}
+
+const castPart: Caster = (e, value, { from, to, orNull }) =>
+  unlessNull(e, value.isNull, () => emitCast(e, { ...value, isNull: undefined }, from, to, orNull));
+
+function castFlat(e: Emitter, value: Value, { from, to, orNull }: CastRequest): Value {
   const { f } = e;
   let isNull: I32 | undefined;
   const failIf: FailIf = (condition) => {
@@ -44,13 +55,12 @@ export function emitCast(e: Emitter, value: Value, from: SqlType, to: SqlType, o
       f.unreachable();
     });
   };
-  const result = convert(e, value, from, to, failIf);
+  const result = castTimes(e, value, from, to, failIf) ?? convert(e, value, from, to, failIf);
   return { ...result, isNull };
 }
 
 function convert(e: Emitter, value: Value, from: SqlType, to: SqlType, failIf: FailIf): Value {
   if (to.kind === 'varchar') return castToText(e, value, from);
   if (from.kind === 'varchar') return castText(e.f, expect('text', value), to, failIf);
-  if (familyOf(from) === 'timestamp') return castTime(e.f, expect('exact', value), from, to, failIf);
   return castNumber(e.f, value, from, to, failIf);
 }

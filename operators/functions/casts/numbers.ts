@@ -1,14 +1,12 @@
-/** Casts among booleans and numbers, and among dates and timestamps. */
+/** Casts among booleans and numbers. */
 import { type Range, rangeOfType, required, type SqlType, scaleOf } from '../../../planner/index.ts';
 import { type ExactValue, exact, exactToF64, expect, isWide, type Value } from '../../values/index.ts';
 import { type F64, type FunctionBuilder, f64, type I32 } from '../../wasm/index.ts';
-import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../time/calendar.ts';
 import {
   checkedMultiply,
   checkRange,
   divideExact,
   exactConstant,
-  floorDivide,
   isExactZero,
   isOutside,
   roundedDivide,
@@ -39,18 +37,6 @@ export function castNumber(
   const shift = BigInt(scaleOf(to) - scaleOf(from));
   if (shift > 0n) return scaleUp(f, value, 10n ** shift, limit, failIf);
   return narrow(shift === 0n ? value : roundedDivide(f, value, 10n ** -shift), limit, failIf);
-}
-
-export function castTime(
-  f: FunctionBuilder,
-  value: ExactValue,
-  from: SqlType,
-  to: SqlType,
-  failIf: FailIf,
-): Value {
-  if (from.kind === to.kind) return value;
-  if (to.kind === 'date') return floorDivide(f, value, MICROS_A_DAY).quotient;
-  return scaleUp(f, value, MICROS_A_DAY, TIMESTAMP_RANGE, failIf);
 }
 
 function narrow(given: ExactValue, limit: Range, failIf: FailIf): ExactValue {

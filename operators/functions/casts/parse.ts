@@ -1,8 +1,8 @@
-import { type Datum, rangeOfType, required, type SqlType } from '../../../planner/index.ts';
+import { type Datum, rangeOfType, required, type SqlType, UNSIGNED_BIAS } from '../../../planner/index.ts';
 import { holds } from '../wide.ts';
 import { parseInterval } from './parse-interval.ts';
 import { parseDouble, parseFloat32, parseInteger, parseScaled } from './parse-number.ts';
-import { parseDate, parseTimestamp } from './parse-time.ts';
+import { parseDate, parseTime, parseTimestamp } from './parse-time.ts';
 
 const BOOLEANS = new Map([
   ...['true', 't', 'yes', 'y', '1'].map((word) => [word, true] as const),
@@ -27,11 +27,32 @@ export function parseDatum(
       return parseDate(text);
     case 'timestamp':
       return parseTimestamp(text, type.zoned);
+    case 'time':
+      return parseTime(text);
+    case 'uuid':
+      return parseUuid(text);
+    case 'uhugeint': {
+      const value = parseInteger(text);
+      return value === undefined ? undefined : within(type, value - UNSIGNED_BIAS);
+    }
     case 'interval':
       return parseInterval(text);
     default:
       return undefined;
   }
+}
+
+/** Hyphens may stand anywhere, and braces around it all. */
+function parseUuid(text: string): bigint | undefined {
+  const digits = text.replace(/^\{(.*)\}$/, '$1').replaceAll('-', '');
+  return /^[\da-f]{32}$/i.test(digits) ? BigInt(`0x${digits}`) - UNSIGNED_BIAS : undefined;
+}
+
+/** A BLOB is written in ASCII, with `\xFF` for any byte. */
+export function parseBlob(text: string): Uint8Array | undefined {
+  if (/[^\0-\x7f]|\\(?!x[\da-fA-F]{2})/.test(text)) return undefined;
+  const byteOf = (_: string, digits: string): string => String.fromCharCode(Number.parseInt(digits, 16));
+  return Buffer.from(text.replace(/\\x(..)/g, byteOf), 'latin1');
 }
 
 function within(type: SqlType, value: bigint | undefined): bigint | undefined {

@@ -7,6 +7,7 @@ import { isOutside, largestMagnitude } from '../wide.ts';
 import { formatOnHost, wordsOfValue } from './host.ts';
 import { code, type Span } from './scan-number.ts';
 import { typeCode } from './type-code.ts';
+import { uuidText } from './uuid.ts';
 
 const DATE_BYTES = 10;
 const FOUR_DIGIT_YEARS: Range = {
@@ -35,6 +36,7 @@ function format(e: Emitter, value: Value, from: SqlType): Span {
     );
     return { pointer, length };
   };
+  if (from.kind === 'uuid') return uuidText(e, expect('exact', value));
   if (from.kind !== 'integer' && from.kind !== 'decimal' && from.kind !== 'date') return onHost();
   const number = expect('exact', value);
   const inline = (): Span => (from.kind === 'date' ? dateText(e, number.low) : numberText(e, number, from));

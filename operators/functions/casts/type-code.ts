@@ -1,4 +1,4 @@
-/** A SQL type as one integer, so that generated code can tell a host routine which type it means. */
+/** A flat SQL type as one integer, so that generated code can tell a host routine which type it means. */
 import {
   BOOLEAN,
   DATE,
@@ -9,8 +9,11 @@ import {
   INTERVAL,
   type SqlType,
   sameType,
+  TIME,
   TIMESTAMP,
   TIMESTAMPTZ,
+  UHUGEINT,
+  UUID,
   VARCHAR,
 } from '../../../planner/index.ts';
 import { type I32, i32 } from '../../wasm/index.ts';
@@ -28,6 +31,9 @@ const PLAIN_TYPES: readonly SqlType[] = [
   TIMESTAMP,
   TIMESTAMPTZ,
   INTERVAL,
+  TIME,
+  UUID,
+  UHUGEINT,
 ];
 
 export function typeCode(type: SqlType): I32 {
