@@ -8,16 +8,19 @@ import {
   exprKey,
   isVolatile,
   isWidening,
+  type Lambda,
   someExpr,
 } from '../../planner/index.ts';
 import { emitCast } from '../functions/casts/index.ts';
 import type { ScalarFunction } from '../functions/definition.ts';
+import type { LambdaFunction } from '../functions/nested/lambdas.ts';
 import {
   anyNull,
   Choice,
   type CodedValue,
   compareValues,
   decoded,
+  type Emitter,
   expect,
   isTrue,
   nullFlag,
@@ -26,7 +29,7 @@ import {
 } from '../values/index.ts';
 import { i32, select } from '../wasm/index.ts';
 import { emitInList } from './in-list.ts';
-import type { Scope } from './scope.ts';
+import { Scope } from './scope.ts';
 
 export function emitExpression(scope: Scope, expr: Expr): Value {
   if (expr.kind === 'column') return scope.column(expr.id);
@@ -74,9 +77,28 @@ function emitCall(scope: Scope, call: Call): Value {
   // Every signature that the planner holds is one of our functions.
   const fn = call.fn as ScalarFunction;
   const args = call.args.map((arg) => decoded(e, emitExpression(scope, arg)));
+  if (call.lambda !== undefined) return emitWithLambda(e, args, call, call.lambda);
   if (!fn.strict) return fn.emit(e, args, call);
   if (call.args.some(isNullConstant)) return e.constant(null, call.type);
   return unlessNull(e, anyNull(args), () => fn.emit(e, args.map(withoutNull), call));
+}
+
+/** The body has a scope of its own each time: it knows the row only through its captures. */
+function emitWithLambda(
+  e: Emitter,
+  args: readonly Value[],
+  call: Call,
+  { parameters, captures, body }: Lambda,
+): Value {
+  const own = args.slice(0, args.length - captures.length);
+  const apply = (values: readonly Value[]): Value => {
+    const known = new Map([
+      ...parameters.map(({ id }, index) => [id, values[index]] as const),
+      ...captures.map(({ id }, index) => [id, args[own.length + index]] as const),
+    ]);
+    return emitExpression(Scope.of(e, known), body);
+  };
+  return (call.fn as LambdaFunction).emitApplying(e, own, apply, call);
 }
 
 function emitCastOf(scope: Scope, { args: [operand], type, orNull }: Cast): Value {

@@ -1,4 +1,4 @@
-import type { ColumnId } from '../../planner/index.ts';
+import { type ColumnId, required } from '../../planner/index.ts';
 import type { Emitter, Value } from '../values/index.ts';
 
 /**
@@ -13,6 +13,11 @@ export class Scope {
     private readonly read: (scope: Scope, id: ColumnId) => Value,
     private readonly outer?: Scope,
   ) {}
+
+  /** A scope whose columns have all been read already. */
+  static of(e: Emitter, columns: ReadonlyMap<ColumnId, Value>): Scope {
+    return new Scope(e, (_, id) => required(columns.get(id), `column ${id}`));
+  }
 
   column(id: ColumnId): Value {
     return this.once(id, () => this.read(this, id));

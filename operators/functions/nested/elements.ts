@@ -189,7 +189,8 @@ export class PackedBuilder {
     return this.text(1);
   }
 
-  struct(): TextValue {
+  /** What was added, with no end mark: a struct, or plain text. */
+  bytes(): TextValue {
     return this.text(0);
   }
 

@@ -91,7 +91,7 @@ function joinFields(e: Emitter, args: readonly Value[], call: Call, structs: num
     if (index < structs) built.addSpan(fieldBytes(e, args[index], type));
     else built.add(args[index], type);
   }
-  return built.struct();
+  return built.bytes();
 }
 
 function position(fields: Fields, key: Expr, byPosition: boolean): number | undefined {
