@@ -13,9 +13,9 @@ export class Crew {
   constructor(
     private readonly job: Job,
     private readonly thread: number,
+    instances: readonly number[] = [...job.threads.keys()].filter((index) => job.threads[index] === thread),
   ) {
     const exports = instantiate(job.module, arena().memory, job.data);
-    const instances = [...job.threads.keys()].filter((instance) => job.threads[instance] === thread);
     this.all = job.stages
       .toReversed()
       .flatMap((stage) =>
@@ -50,9 +50,13 @@ export class Crew {
     try {
       if (actor.step(deadline) === 'done') this.living = this.living.filter((other) => other !== actor);
     } catch (error) {
-      this.failure = toFailure(error, actor.stage.id);
-      stopJob(this.job);
+      this.fail(actor, error);
     }
+  }
+
+  fail(actor: StageActor, error: unknown): void {
+    this.failure = toFailure(error, actor.stage.id);
+    stopJob(this.job);
   }
 
   /** Call once, when it is over. A stopped query's memory is freed all at once, by its supervisor. */

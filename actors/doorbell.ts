@@ -8,6 +8,8 @@ import { arena, DOORBELLS } from '../operators/index.ts';
 /** Threads of the pool count from 1. */
 export const MAIN_THREAD = 0;
 export const MAX_THREADS = 256;
+/** From here on are the bells of the threads that the seeded scheduler imitates. Nobody sleeps on them. */
+export const FIRST_IMITATED_THREAD = MAX_THREADS + 1;
 
 const CACHE_LINE_BYTES = 64;
 

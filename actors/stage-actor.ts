@@ -35,7 +35,7 @@ export class StageActor {
   constructor(
     private readonly job: Job,
     readonly stage: StageProgram,
-    private readonly instance: number,
+    readonly instance: number,
     private readonly exports: WebAssembly.Exports,
   ) {
     const output = job.channels[stage.send.edge];

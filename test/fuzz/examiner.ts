@@ -1,0 +1,13 @@
+/** The sandbox's process. It examines each task that it is sent, and says what it is about to run. */
+import { type Activity, examine, type Task, type Verdict } from './examination.ts';
+
+export type Message = { readonly activity: Activity } | { readonly verdict: Verdict };
+
+function send(message: Message): void {
+  process.send?.(message);
+}
+
+process.on('message', (task: Task) => {
+  void examine(task, (activity) => send({ activity })).then((verdict) => send({ verdict }));
+});
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));

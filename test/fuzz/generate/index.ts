@@ -1,0 +1,108 @@
+/**
+ * Makes a script: a few tables, and a few queries over them.
+ *
+ *   types.ts, tables.ts                       the data
+ *   scalars.ts, aggregates.ts, windows.ts     templates of calls
+ *   expressions.ts, subqueries.ts             productions of values
+ *   sources.ts, queries.ts                    productions of relations
+ */
+import type { Dice } from '../dice.ts';
+import type { Script, Statement } from '../script.ts';
+import { approximateCall } from './aggregates.ts';
+import { expression, instantiate, operand } from './expressions.ts';
+import { filtered, query, selectList, totalOrder } from './queries.ts';
+import { APPROXIMATE, FALLIBLE } from './scalars.ts';
+import { anyType, choose, flat, type Production, produce, type Relation, type Scope } from './scope.ts';
+import { table } from './tables.ts';
+import { fill } from './templates.ts';
+import type { Type } from './types.ts';
+
+const ROW_BUDGET = 150_000;
+
+/** What only the outermost query can do, since nothing is computed from its rows. */
+const OUTERMOST: readonly Production<string>[] = [
+  { name: 'unordered', weight: 12, make: (scope) => query(scope).sql },
+  {
+    name: 'ORDER BY',
+    weight: 4,
+    make(scope) {
+      const { sql, columns } = query(scope);
+      return `FROM (${sql}) ORDER BY ${totalOrder(scope, columns.slice(0, scope.dice.int(1, 4)))}`;
+    },
+  },
+  {
+    name: 'approximate aggregate',
+    make(scope) {
+      const { from, within } = filtered(scope);
+      return `SELECT ${expression(flat(within), anyType(within))}, ${approximateCall(within)} ${from} GROUP BY ALL`;
+    },
+  },
+  {
+    name: 'approximate function',
+    weight: 0.5,
+    make(scope) {
+      const { from, within } = filtered({ ...scope, budget: 3000 });
+      const { name } = choose(
+        scope,
+        APPROXIMATE.map((template) => ({ name: template })),
+      );
+      return `SELECT ${fill(name, within, 'double', operand)} ${from}`;
+    },
+  },
+  {
+    // Here an operator sees exactly the rows of the answer, so both engines must fail or neither.
+    name: 'fallible output',
+    make(scope) {
+      const { from, within } = filtered({ ...scope, budget: 3000 });
+      const type = anyType(within, Object.keys(FALLIBLE) as Type[]);
+      return `SELECT ${instantiate(FALLIBLE, { ...flat(within), depth: 1 }, type)} ${from}`;
+    },
+  },
+  {
+    name: 'expressions',
+    weight: 3,
+    make(scope) {
+      const { from, within } = filtered({ ...scope, queryDepth: 0, budget: 3000 });
+      return `SELECT ${selectList(within, undefined, (type) => expression({ ...within, depth: 3 }, type)).list} ${from}`;
+    },
+  },
+];
+
+export function generateScript(dice: Dice, without?: RegExp): Script {
+  const tables: Relation[] = [];
+  const scope: Scope = {
+    dice,
+    without,
+    tables,
+    columns: [],
+    outer: [],
+    queryDepth: 0,
+    depth: 2,
+    budget: ROW_BUDGET,
+    mayFail: false,
+  };
+  const setUp = dice.part('tables', () =>
+    dice.many('table', 1, 3, () => {
+      const { relation, statements } = table(scope);
+      tables.push(relation);
+      return statements;
+    }),
+  );
+  const queries = dice.many('statement', 1, 12, (): Statement => {
+    const mayFail = dice.chance(0.1);
+    const queryDepth = dice.pick([3, 2, 2, 1, 1]);
+    return { sql: produce(OUTERMOST, { ...scope, mayFail, queryDepth }), isQuery: true, mayFail };
+  });
+  return renumbered([...setUp.flat(), ...queries]);
+}
+
+/** Turns `t_205` into `t1`, so that a shrunk script reads well. */
+function renumbered(script: Script): Script {
+  const numbers = new Map<string, Map<string, number>>();
+  const rename = (_: string, prefix: string, id: string): string => {
+    const known = numbers.get(prefix) ?? new Map<string, number>();
+    numbers.set(prefix, known.set(id, known.get(id) ?? known.size + 1));
+    return `${prefix}${known.get(id)}`;
+  };
+  return script.map((statement) => ({ ...statement, sql: statement.sql.replace(/\b([a-z]+)_(\d+)\b/g, rename) }));
+}

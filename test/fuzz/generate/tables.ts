@@ -1,0 +1,93 @@
+/** Tables with nasty rows: a few written out, or many computed from their numbers. */
+import type { Dice } from '../dice.ts';
+import type { Statement } from '../script.ts';
+import { anyType, type Column, clauses, type Relation, type Scope } from './scope.ts';
+import { literal, TYPES, valuesOf, widest } from './types.ts';
+
+/**
+ * Around a batch, a block, a morsel and a segment. Rows added to 2,048 or more start a segment of their own,
+ * which is the cheapest way to give a second thread something to scan.
+ */
+const SIZES = [
+  { name: 'small', weight: 3, sizes: [20, 60, 300] },
+  { name: 'medium', weight: 6, sizes: [2047, 2048, 2048, 2049, 2049, 4100, 8193] },
+  { name: 'large', weight: 0.7, sizes: [16385, 33000, 65535, 65536, 65537, 70000] },
+];
+
+interface StoredColumn extends Column {
+  readonly declared: string;
+  readonly values: readonly string[];
+  readonly nullShare: number;
+}
+
+/** Every table starts with `id`, which numbers its rows: a join on it cannot multiply rows. */
+export function table(scope: Scope): { relation: Relation; statements: Statement[] } {
+  const { dice } = scope;
+  const name = dice.name('t');
+  const columns = dice.many('column', 1, 5, () => storedColumn(scope));
+  const definitions = columns.map(({ name, declared }) => `, ${name} ${declared}`).join('');
+  const statements: Statement[] = [
+    { sql: `CREATE TABLE ${name} (id INTEGER${definitions})`, isQuery: false },
+  ];
+  let rows = 0;
+  const insert = (source: string, added: number): void => {
+    if (added > 0) statements.push({ sql: `INSERT INTO ${name} ${source}`, isQuery: false, rows: added });
+    rows += added;
+  };
+  const writeOut = (): void => {
+    const tuples = dice.many('row', 1, 9, (index) => [
+      rows + index,
+      ...columns.map((column) => cell(dice, column)),
+    ]);
+    insert(`VALUES ${tuples.map((tuple) => `(${tuple.join(', ')})`).join(', ')}`, tuples.length);
+  };
+  const compute = (sizes: readonly number[]): void => {
+    const size = dice.size(sizes);
+    const cells = columns.map((column) => dice.part(column.name, () => computedCell(dice, column)));
+    insert(`SELECT i, ${cells.join(', ')} FROM range(${rows}, ${rows + size}) r(i)`, size);
+  };
+  dice.maybe('rows', 0.96, () => {
+    dice.maybe('written', 1, writeOut);
+    dice.maybe('computed', 0.45, () => compute(dice.choose(SIZES).sizes));
+    dice.maybe('written later', 0.8, writeOut);
+  });
+  const visible = columns.map(({ name, type }) => ({ name, type }));
+  return { relation: { sql: name, columns: [{ name: 'id', type: 'int' }, ...visible], rows }, statements };
+}
+
+function storedColumn(scope: Scope): StoredColumn {
+  const { dice } = scope;
+  const type = anyType(scope);
+  const declared = dice.pick(Object.keys(TYPES[type].declared));
+  const values = valuesOf(type, declared).slice(0, dice.pick([99, 99, 99, 4, 2]));
+  return {
+    name: dice.name('c'),
+    type,
+    declared,
+    values,
+    nullShare: dice.pick([0.2, 0.2, 0.1, 0, 0, 0.4, 0.95]),
+  };
+}
+
+/** The column casts text to its own type. */
+function cell(dice: Dice, { name, declared, values, nullShare }: StoredColumn): string {
+  return dice.part(name, () => {
+    const [isNull, value] = [dice.chance(nullShare), dice.pick(values)];
+    return isNull ? 'NULL' : literal(value, declared === 'INTEGER' ? declared : 'VARCHAR');
+  });
+}
+
+function computedCell(dice: Dice, { type, declared, values, nullShare }: StoredColumn): string {
+  const isDistinct = dice.chance(0.6) && declared === widest(type);
+  const spread = dice.pick(['i', '(i * 7919 % 10007)', '(i // 500)', '(i % 2500)', '(i * i % 97 // 90)']);
+  const nulls = dice.maybe('nulls', nullShare === 0 ? 0 : 0.8, () =>
+    dice.pick(['i % 7 = 3', 'i % 50 > 0', 'i < 2048', 'i % 2048 = 2047', 'i > 65000']),
+  );
+  let value = TYPES[type].series.replace(/\bi\b/g, spread);
+  if (!isDistinct) {
+    const drawn = dice.many('value', 1, 5, () => literal(dice.pick(values), declared));
+    const branches = drawn.map((option, index) => `WHEN ${index} THEN ${option}`);
+    value = drawn.length === 1 ? drawn[0] : clauses(`CASE ${spread} % ${drawn.length}`, ...branches, 'END');
+  }
+  return nulls === undefined ? value : `CASE WHEN NOT (${nulls}) THEN ${value} END`;
+}

@@ -1,0 +1,84 @@
+/** `npm run fuzz`. See docs/fuzzing.md. */
+import { randomInt } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { Command, InvalidArgumentError } from 'commander';
+import { Campaign } from './campaign.ts';
+import { Sandbox } from './sandbox.ts';
+import { describeFinding } from './script.ts';
+import { report } from './tally.ts';
+import { readScript } from './user-script.ts';
+
+interface Options {
+  readonly minutes: number;
+  readonly seed: number;
+  readonly cases?: number;
+  readonly sql?: string;
+  readonly rounds: number;
+  readonly keepGoing?: boolean;
+  readonly without?: RegExp;
+  readonly shrinkSeconds: number;
+}
+
+function amount(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number, 0 or more.');
+  return Number(text);
+}
+
+function whole(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 0 or more.');
+  return Number(text);
+}
+
+const command = new Command('npm run fuzz --')
+  .option('--minutes <n>', 'how long to start new cases', amount, 1)
+  .option('--seed <n>', 'the seed of the first case; the next has n + 1', whole, randomInt(2 ** 30))
+  .option('--cases <n>', 'stop after this many cases', whole)
+  .option('--keep-going', 'go on after a finding')
+  .option('--without <pattern>', 'leave out the productions and types that match', (text) => new RegExp(text))
+  .option('--shrink-seconds <n>', 'how long to shrink a finding', amount, 120)
+  .option('--sql <file>', 'check the queries of this script instead')
+  .option('--rounds <n>', 'with --sql, how many times to draw settings and faults', whole, 10)
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
+
+/** Each of these gives the number of findings. */
+async function fuzz(sandbox: Sandbox, options: Options): Promise<number> {
+  const { seed, cases = Infinity, minutes, keepGoing } = options;
+  const campaign = new Campaign(sandbox, options);
+  const start = performance.now();
+  const seconds = (): number => Math.round((performance.now() - start) / 1000);
+  let findings = 0;
+  let done = 0;
+  while (done < cases && seconds() < minutes * 60 && (findings === 0 || keepGoing === true)) {
+    const script = await campaign.tryCase(seed + done++);
+    if (script !== undefined) console.log(`\n-- Finding ${++findings}, after ${seconds()} s\n${script}`);
+  }
+  console.log(`${done} cases in ${seconds()} s\n${report(campaign.tally)}`);
+  return findings;
+}
+
+async function checkFile(sandbox: Sandbox, path: string, { seed, rounds }: Options): Promise<number> {
+  let script;
+  try {
+    script = readScript(readFileSync(path, 'utf8'));
+  } catch (error) {
+    return command.error(`Cannot read ${path}: ${String(error)}`);
+  }
+  const { finding, tally } = await sandbox.examine({ script, seed, rounds, isGenerated: false });
+  if (finding !== undefined) console.log(`\n${describeFinding(finding)}${finding.sql};\n`);
+  console.log(report(tally));
+  return finding === undefined ? 0 : 1;
+}
+
+const options = command.parse().opts<Options>();
+const sandbox = new Sandbox(fileURLToPath(new URL('examiner.js', import.meta.url)));
+console.log(`Seed ${options.seed}`);
+try {
+  const findings = await (options.sql === undefined
+    ? fuzz(sandbox, options)
+    : checkFile(sandbox, options.sql, options));
+  console.log(`Findings: ${findings}`);
+  process.exitCode = findings === 0 ? 0 : 1;
+} finally {
+  sandbox.close();
+}

@@ -1,0 +1,47 @@
+/** What the generator makes, or a user's file holds, and the examiner runs. All of it is plain data. */
+import type { SettingOptions } from '../../runtime/index.ts';
+
+export interface Statement {
+  readonly sql: string;
+  /** A query is checked. Anything else only sets the scene. */
+  readonly isQuery: boolean;
+  /** Whether a DATA_ERROR may come or not, with the order in which rows and operands are evaluated. */
+  readonly mayFail?: boolean;
+  /** How many rows it inserts. */
+  readonly rows?: number;
+}
+
+export type Script = readonly Statement[];
+
+export const FAULT_KINDS = ['error', 'outOfMemory', 'lostThread', 'cancel'] as const;
+
+/** One way to run a query. */
+export interface Trial {
+  readonly settings: SettingOptions;
+  /** `at` is how far through the seeded run's steps it strikes, from 0 to 1. */
+  readonly fault?: { readonly kind: (typeof FAULT_KINDS)[number]; readonly at: number };
+  /** Streams the rows, and leaves the loop after this many. */
+  readonly rowsWanted?: number;
+}
+
+export interface Finding {
+  /** Shrinking keeps to findings of one kind. */
+  readonly kind: 'differs from DuckDB' | 'differs between runs' | 'error' | 'leak' | 'hang' | 'crash';
+  readonly detail: string;
+  readonly sql: string;
+  readonly trial?: Trial;
+}
+
+export function scriptText(script: Script): string {
+  return script.map(({ sql }) => `${sql};\n`).join('');
+}
+
+/** Shorter text counts most, then fewer rows. */
+export function sizeOf(script: Script): number {
+  return script.reduce((size, { sql, rows = 0 }) => size + sql.length + rows / 100, 0);
+}
+
+export function describeFinding({ kind, detail, trial }: Finding): string {
+  const lines = [`${kind}: ${detail}`, ...(trial === undefined ? [] : [`under ${JSON.stringify(trial)}`])];
+  return `${lines.join('\n').replace(/^/gm, '-- ')}\n`;
+}

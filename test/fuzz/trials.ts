@@ -1,0 +1,40 @@
+/** The ways in which a query is run again. None may change its answer. */
+import fc from 'fast-check';
+import { FAULT_KINDS, type Trial } from './script.ts';
+
+export const MOST_THREADS = 4;
+/** Tables with more rows than this take too long in tiny blocks. */
+const MOST_ROWS_IN_TINY_BLOCKS = 3000;
+
+const scheduleSeed = fc.nat();
+
+function shapes(tableRows: number) {
+  const blockRows = tableRows > MOST_ROWS_IN_TINY_BLOCKS ? [100, 1000, 2049, 65536] : [1, 2, 3, 7, 64, 2048];
+  return {
+    threads: fc.integer({ min: 1, max: MOST_THREADS }),
+    blockRows: fc.constantFrom(...blockRows),
+    mailboxCapacity: fc.constantFrom(1, 1, 2, 5),
+    joinOrder: fc.constantFrom('auto', 'auto', 'as_written'),
+  };
+}
+
+/** `rewrites` are those that shape the query's plan: switching off any other changes nothing. */
+export function trialsFor(seed: number, tableRows: number, rewrites: readonly string[]): Trial[] {
+  const shape = shapes(tableRows);
+  const seeded = fc.record({ ...shape, threads: fc.integer({ min: 2, max: MOST_THREADS }), scheduleSeed });
+  const fault = fc.record({
+    kind: fc.constantFrom(...FAULT_KINDS),
+    at: fc.nat(99).map((percent) => percent / 100),
+  });
+  const mixed = fc.tuple(
+    fc.record({ settings: seeded }),
+    fc.record({ settings: fc.record(shape) }),
+    fc.record({
+      settings: fc.record({ ...shape, scheduleSeed, disabledRewrites: fc.subarray([...rewrites]) }),
+    }),
+    fc.record({ settings: seeded, fault }),
+    fc.record({ settings: fc.record(shape), rowsWanted: fc.constantFrom(1, 3, 100) }),
+  );
+  const [drawn] = fc.sample(mixed, { seed, numRuns: 1, unbiased: true });
+  return [...drawn, ...rewrites.map((name) => ({ settings: { disabledRewrites: [name] } }))];
+}
