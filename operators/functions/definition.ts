@@ -1,7 +1,8 @@
 import type { AggregateSignature, Call, ScalarSignature, SqlType } from '../../planner/index.ts';
 import type { Shape } from '../memory/index.ts';
-import type { Emitter, Value } from '../values/index.ts';
-import type { I64 } from '../wasm/index.ts';
+import type { Emitter, TextValue, Value } from '../values/index.ts';
+import type { I32, I64 } from '../wasm/index.ts';
+import type { Task } from './aggregates/task.ts';
 
 /** The function reference is generated from these, and each example runs as a test. */
 export interface Documented {
@@ -31,6 +32,8 @@ export interface ScalarFunction extends ScalarSignature, Documented {
 /** One field of one group's running state. */
 export interface Slot {
   readonly shape: Shape;
+  /** Lasts as long as the state. A state that grows allocates here. */
+  readonly heap: I32;
   get(): Value;
   /** Keeps its own copy of a string. */
   set(value: Value): void;
@@ -44,17 +47,35 @@ export interface Accumulator {
   readonly name: string;
   /** Every field starts as zeros, and none is nullable. No group has more than `maxRows` rows. */
   fields(args: readonly Shape[], maxRows: bigint): Shape[];
-  /** No argument is NULL. `count` rows came before this one. */
+  /** No argument is coded, and without `keepsNulls` none is NULL. `count` rows came before this one. */
   update(e: Emitter, state: readonly Slot[], args: readonly Value[], count: I64): void;
-  /** Adds in another thread's state, of `otherCount` rows: at least one. */
+  /** Adds in another state, whose `otherCount` rows, at least one, count as coming after. It keeps no part of it. */
   merge(e: Emitter, state: readonly Slot[], other: readonly Value[], count: I64, otherCount: I64): void;
+  /**
+   * Set when the fields point into the heap, and so cannot be copied. It gives the state as one string, which
+   * can cross to another thread and which `merge` takes in place of the fields. These depend on no shape.
+   */
+  flatten?(e: Emitter, state: readonly Value[]): TextValue;
 }
 
 export interface AggregateFunction extends AggregateSignature, Documented {
   /** Absent when the count is all that is needed. */
   readonly accumulator?: Accumulator;
-  /** Called only for a group with rows, unless `overNothing` is not NULL. `count` is an exact value. */
-  result(e: Emitter, state: readonly Value[], count: Value, types: AggregateTypes): Value;
+  /** In place of `accumulator`, for one that depends on the arguments' types. `accumulatorOf` reads either. */
+  accumulatorFor?(types: readonly SqlType[]): Accumulator;
+  /**
+   * Called only for a group with rows, unless `overNothing` is not NULL. `count` is an exact value.
+   * It leaves the state as it was. Given a task, it may pause.
+   */
+  result(e: Emitter, state: readonly Value[], count: Value, types: AggregateTypes, task?: Task): Value;
+  /** Set on quantiles: the result, given the means to find any of the `count` values, at least one, by its rank. */
+  fromSorted?(e: Emitter, nth: (index: I64) => Value, count: I64, types: AggregateTypes): Value;
+  /** Its result is the most frequent value. */
+  readonly isMode?: true;
+}
+
+export function accumulatorOf(fn: AggregateFunction, types: readonly SqlType[]): Accumulator | undefined {
+  return fn.accumulatorFor?.(types) ?? fn.accumulator;
 }
 
 export interface AggregateTypes {

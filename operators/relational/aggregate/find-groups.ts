@@ -4,22 +4,18 @@
  * that indexes an array of addresses; others go through open addressing with slots of `[hash][address]`.
  */
 import type { Assignment } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
 import { kernels, POINTER_BYTES } from '../../memory/index.ts';
 import { type StageCompiler, stateWord, wordsAt } from '../../pipeline/compiler.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, forEachRow } from '../../pipeline/flow.ts';
-import { type Field, loadField, placeInRow, type RowLayout } from '../../pipeline/row-layout.ts';
-import {
-  type Emitter,
-  hashValues,
-  isWide,
-  notDistinct,
-  shapeOf,
-  store,
-  type Value,
-} from '../../values/index.ts';
+import type { Field, RowLayout } from '../../pipeline/row-layout.ts';
+import { type Emitter, isWide, type Value } from '../../values/index.ts';
 import { I32, i32, routine, select, V128 } from '../../wasm/index.ts';
+import { type Keys, keysInLoop, keysInShares } from './keys.ts';
+
+/** More keys than this must be plain columns. */
+export const MAX_KEYS_IN_LOOP = 32;
+const MAX_BYTES_ZEROED_INLINE = 512;
 
 export const SLOT_BYTES = 8;
 const SLOT_ROW = 4;
@@ -49,31 +45,37 @@ export function compileFindGroups(
   c: StageCompiler,
   input: Flow,
   { groups, layout, into, maxDirectSlots }: GroupsToFind,
-): { spec: FindGroupsSpec; keyFields: Field[] } {
+): { spec: FindGroupsSpec; keyFields: readonly Field[] } {
   const index = c.reserve(8);
   const stateBytes = layout.bytes;
-  let keyFields: Field[] = [];
+  let keyFields: readonly Field[] = [];
   let directSlots: number | undefined;
   const loop = c.loop('findGroups', (e, selection, count, free, heap) => {
     const { f } = e;
     const added = f.let(i32(0));
-    forEachRow(e, input, { selection, count }, (scope, _position, at) => {
-      const keys = groups.map(({ expr }) => emitExpression(scope, expr));
-      keyFields = keys.map((key) => layout.add(shapeOf(key)));
+    forEachRow(e, input, { selection, count }, (scope, position, at) => {
+      const keys =
+        groups.length <= MAX_KEYS_IN_LOOP
+          ? keysInLoop(scope, groups, layout)
+          : keysInShares(c, { e, input, position }, groups, layout);
+      keyFields = keys.fields;
       const addGroup = (): I32 => {
         const row = f.let(free);
-        for (let offset = 0; offset < stateBytes; offset += 16) f.storeV128(row, V128.splat(4, 0), offset);
-        for (const [which, key] of keys.entries()) store(e, placeInRow(keyFields[which], row), key, heap);
+        if (stateBytes > MAX_BYTES_ZEROED_INLINE) f.fill(row, 0, stateBytes);
+        else
+          for (let offset = 0; offset < stateBytes; offset += 16) f.storeV128(row, V128.splat(4, 0), offset);
+        keys.store(row, heap);
         free.set(free.add(layout.bytes));
         added.set(added.add(1));
         return row;
       };
-      const combinations = keys.reduce((product, key) => product * possibleValues(key), 1);
+      const combinations =
+        keys.values?.reduce((product, key) => product * possibleValues(key), 1) ?? Infinity;
       directSlots = combinations <= maxDirectSlots ? combinations : undefined;
       const row =
-        directSlots === undefined
-          ? findHashed(e, index, keys, keyFields, addGroup)
-          : findDirect(e, index, keys, addGroup);
+        directSlots === undefined || keys.values === undefined
+          ? findHashed(e, index, keys, addGroup)
+          : findDirect(e, index, keys.values, addGroup);
       wordsAt(e, into).set(at, row);
     });
     return added;
@@ -113,16 +115,10 @@ function findDirect(e: Emitter, index: number, keys: readonly Value[], addGroup:
   return row;
 }
 
-function findHashed(
-  e: Emitter,
-  index: number,
-  keys: readonly Value[],
-  fields: readonly Field[],
-  addGroup: () => I32,
-): I32 {
+function findHashed(e: Emitter, index: number, keys: Keys, addGroup: () => I32): I32 {
   const { f } = e;
   const shift = stateWord(e, index + INDEX_SHIFT);
-  const hash = f.let(hashValues(f, keys).shrU(32).toI32());
+  const hash = f.let(keys.hash().shrU(32).toI32());
   const at = f.let(hash.shrU(shift));
   const row = f.local(I32);
   f.loop((found) => {
@@ -134,10 +130,7 @@ function findHashed(
       f.store32(slot, row, SLOT_ROW);
       found.jump();
     });
-    f.if(slot.loadI32().eq(hash), () => {
-      const same = keys.map((key, which) => notDistinct(e, key, loadField(e, fields[which], row)));
-      found.jumpIf(same.reduce((a, b) => a.and(b)));
-    });
+    f.if(slot.loadI32().eq(hash), () => found.jumpIf(keys.match(row)));
     at.set(at.add(1).and(i32(-1).shrU(shift)));
   });
   return row;

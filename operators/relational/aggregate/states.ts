@@ -2,7 +2,13 @@
 import { type AggregateCall, exprKey, isVolatile, required } from '../../../planner/index.ts';
 import { emitExpression } from '../../expressions/emit.ts';
 import type { Scope } from '../../expressions/scope.ts';
-import type { AggregateFunction, Slot } from '../../functions/definition.ts';
+import type { Task } from '../../functions/aggregates/task.ts';
+import {
+  type Accumulator,
+  type AggregateFunction,
+  accumulatorOf,
+  type Slot,
+} from '../../functions/definition.ts';
 import { type Field, loadField, placeInRow, type RowLayout } from '../../pipeline/row-layout.ts';
 import {
   anyNull,
@@ -29,7 +35,7 @@ interface CallState {
 /** The group being updated. */
 export interface Target {
   readonly row: I32;
-  /** For the strings that its state keeps. */
+  /** For the strings and lists that its state keeps. */
   readonly heap: I32;
 }
 
@@ -44,15 +50,14 @@ export class CallStates {
   private readonly states = new Map<AggregateCall, CallState>();
 
   constructor(
-    private readonly calls: readonly AggregateCall[],
     private readonly layout: RowLayout,
     private readonly isGrouped: boolean,
   ) {}
 
   /** Takes in one input row. */
-  emitUpdate(scope: Scope, target: Target, maxRows: bigint): void {
+  emitUpdate(scope: Scope, all: readonly AggregateCall[], target: Target, maxRows: bigint): void {
     const byFilter = new Map<string, AggregateCall[]>();
-    for (const call of this.calls) {
+    for (const call of all) {
       const key = call.filter === undefined ? '' : exprKey(call.filter);
       byFilter.set(key, [...(byFilter.get(key) ?? []), call]);
     }
@@ -73,18 +78,21 @@ export class CallStates {
     for (const [index, call] of calls.entries()) {
       const values = call.args.map((arg) => emitExpression(scope, arg));
       const argKeys = call.args.map((arg) => (isVolatile(arg) ? `volatile ${index}` : exprKey(arg)));
-      const audienceKey = argKeys.filter((_, at) => values[at].isNull !== undefined).join();
+      const { keepsNulls = false } = call.fn;
+      const audienceKey = keepsNulls ? '' : argKeys.filter((_, at) => values[at].isNull !== undefined).join();
       const audience = audiences.get(audienceKey) ?? {
         counter: this.layout.add({ kind: 'exact', nullable: false, range: { min: 0n, max: maxRows } }),
-        skips: anyNull(values),
+        skips: keepsNulls ? undefined : anyNull(values),
         updates: [],
       };
       audiences.set(audienceKey, audience);
 
-      const { accumulator } = definitionOf(call);
+      const accumulator = accumulatorOfCall(call);
       const stateKey = `${accumulator?.name}(${argKeys.join()})`;
       if (accumulator !== undefined && !accumulators.has(stateKey)) {
-        const args = values.map((value): Value => ({ ...decoded(e, value), isNull: undefined }));
+        const args = values.map(
+          (value): Value => ({ ...decoded(e, value), isNull: keepsNulls ? value.isNull : undefined }),
+        );
         const fields = accumulator.fields(args.map(shapeOf), maxRows).map((shape) => this.layout.add(shape));
         accumulators.set(stateKey, fields);
         audience.updates.push((count) => accumulator.update(e, slotsOf(e, fields, target), args, count));
@@ -105,35 +113,39 @@ export class CallStates {
   }
 
   /** Takes in one row of partial states. */
-  emitMerge(scope: Scope, target: Target): void {
+  emitMerge(scope: Scope, calls: readonly AggregateCall[], target: Target): void {
     const { e } = scope;
-    for (const call of this.calls) {
+    for (const call of calls) {
       const [first, ...other] = expect('tuple', scope.column(call.column.id)).fields;
       const { range, low: otherCount } = expect('exact', first);
       const counter = this.layout.add({ kind: 'exact', nullable: false, range: { ...range, min: 0n } });
-      const fields = other.map((value) => this.layout.add(shapeOf(value)));
+      const accumulator = accumulatorOfCall(call);
+      const shapes =
+        accumulator?.flatten === undefined ? other.map(shapeOf) : accumulator.fields([], range.max);
+      const fields = shapes.map((shape) => this.layout.add(shape));
       const isNeverEmpty = range.min > 0n;
       this.states.set(call, { counter, fields, isNeverEmpty });
       const merge = (): void =>
         addToCounter(e, counter, target.row, otherCount, (count) =>
-          definitionOf(call).accumulator?.merge(e, slotsOf(e, fields, target), other, count, otherCount),
+          accumulator?.merge(e, slotsOf(e, fields, target), other, count, otherCount),
         );
       if (isNeverEmpty) merge();
       else e.f.if(otherCount.ne(0), merge);
     }
   }
 
-  /** What a partial aggregate yields: the count, then the accumulator's fields. */
+  /** What a partial aggregate yields: the count, then the accumulator's fields, flattened if they must be. */
   partialState(e: Emitter, call: AggregateCall, row: I32): Value {
     const { count, fields } = this.read(e, call, row);
-    return { kind: 'tuple', fields: [count, ...fields] };
+    const flattened = accumulatorOfCall(call)?.flatten?.(e, fields);
+    return { kind: 'tuple', fields: [count, ...(flattened === undefined ? fields : [flattened])] };
   }
 
-  result(e: Emitter, call: AggregateCall, row: I32): Value {
+  result(e: Emitter, call: AggregateCall, row: I32, task?: Task): Value {
     const { count, fields } = this.read(e, call, row);
     const types = { args: call.args.map(({ type }) => type), returns: call.column.type };
     const isEmpty = count.range.min > 0n || call.fn.overNothing !== null ? undefined : count.low.isZero();
-    return unlessNull(e, isEmpty, () => definitionOf(call).result(e, fields, count, types));
+    return unlessNull(e, isEmpty, () => definitionOf(call).result(e, fields, count, types, task));
   }
 
   private read(e: Emitter, call: AggregateCall, row: I32): { count: ExactValue; fields: Value[] } {
@@ -148,15 +160,28 @@ function definitionOf({ fn }: AggregateCall): AggregateFunction {
   return fn as AggregateFunction;
 }
 
+function accumulatorOfCall(call: AggregateCall): Accumulator | undefined {
+  return accumulatorOf(
+    definitionOf(call),
+    call.args.map(({ type }) => type),
+  );
+}
+
+/** Whether the call's state grows with its rows, so that its result may take long. */
+export function hasGrowingState(call: AggregateCall): boolean {
+  return accumulatorOfCall(call)?.flatten !== undefined;
+}
+
 function addToCounter(e: Emitter, counter: Field, row: I32, rows: I64, before: (count: I64) => void): void {
   const count = expect('exact', loadField(e, counter, row));
   before(count.low);
   store(e, placeInRow(counter, row), { ...count, low: count.low.add(rows) });
 }
 
-function slotsOf(e: Emitter, fields: readonly Field[], { row, heap }: Target): Slot[] {
+export function slotsOf(e: Emitter, fields: readonly Field[], { row, heap }: Target): Slot[] {
   return fields.map((field) => ({
     shape: field.shape,
+    heap,
     get: () => loadField(e, field, row),
     set: (value) => store(e, placeInRow(field, row), value, heap),
   }));
