@@ -5,6 +5,7 @@ import {
   DOUBLE,
   INTEGER,
   INTERVAL,
+  TIME,
   TIMESTAMP,
   TIMESTAMPTZ,
   VARCHAR,
@@ -23,6 +24,7 @@ const INTERVALS = values(
   INTERVAL,
   '0 days|1 month|-13 months|1 year 2 months 3 days 04:05:06.789|-90 days|-50 hours -1 microsecond',
 );
+const CLOCKS = values(TIME, '00:00:00|08:30:15.0015|23:59:59.999999|24:00:00');
 const PERIODS =
   'millennium century decade year quarter month week day hour minute second millisecond microsecond';
 const PARTS = `${PERIODS} dayofweek isodow dayofyear isoyear yearweek era epoch julian`.split(' ');
@@ -98,6 +100,53 @@ describe('agrees with DuckDB', () => {
     for (const name of ['epoch_ms', 'epoch_us', 'last_day', 'dayname', 'monthname']) {
       for (const column of [DATES, TIMESTAMPS]) await expectLikeDuckDb(name, column);
     }
+  });
+
+  test('on times', async () => {
+    for (const name of ['+', '-']) await expectLikeDuckDb(name, CLOCKS, INTERVALS);
+    await expectLikeDuckDb('+', CLOCKS, FAR_DATES);
+    const parts = constants(VARCHAR, 'hour|minute|second|ms|us|epoch');
+    await expectLikeDuckDb('date_part', parts, CLOCKS);
+    for (const name of ['date_diff', 'date_sub']) await expectLikeDuckDb(name, parts, CLOCKS, CLOCKS);
+    const fields = [values(BIGINT, '-1|22|24'), values(BIGINT, '0|59|60'), values(DOUBLE, '-1|0|1.5|60|62')];
+    await expectLikeDuckDb('make_time', ...fields);
+  });
+
+  test('on counts since 1970', async () => {
+    for (const name of ['epoch_ms', 'epoch_us', 'epoch_ns', 'nanosecond']) {
+      for (const column of [CLOCKS, INTERVALS, ZONED]) await expectLikeDuckDb(name, column);
+    }
+    await expectLikeDuckDb('normalized_interval', INTERVALS);
+  });
+
+  test('on spans and buckets', async () => {
+    await expectLikeDuckDb('age', TIMESTAMPS, TIMESTAMPS);
+    await expectLikeDuckDb('date_sub', constants(VARCHAR, 'century|month|week|hour'), DATES, DATES);
+    const widths = values(INTERVAL, '3 months|2 weeks|1 day 5 hours');
+    for (const column of [DATES, TIMESTAMPS]) await expectLikeDuckDb('time_bucket', widths, column);
+  });
+
+  test('on strptime', async () => {
+    const texts = strings([
+      ...[
+        '2024-02-29 08:30:15.25',
+        ' 2024-2-9   8:3:5.000001 ',
+        '2023-02-29 00:00:00.0',
+        '2024-02-29 24:00:00.0',
+      ],
+      ...[
+        '2024-02-29 08:30:15.1234567',
+        '2024-02-29',
+        '24-02-29 00:00:60.0',
+        '',
+        'epoch',
+        '20240229',
+        '2024229',
+      ],
+      ...['1 jAN 69 12 am', '31 Dec 68 12 PM', '1 Jan 69 13 PM', '1 January 69 1 PM', '2024 366', '2024 0'],
+    ]);
+    const formats = constants(VARCHAR, ['%Y-%m-%d %H:%M:%S.%f', '%Y%m%d', '%d %b %y %I %p', '%Y %j', '%x']);
+    await expectLikeDuckDb('strptime', texts, formats);
   });
 
   test('on strftime', async () => {

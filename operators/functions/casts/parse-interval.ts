@@ -29,16 +29,35 @@ const UNITS = new Map<string, Unit>(
   UNIT_NAMES.flatMap(([names, field, size]) => names.split(' ').map((name) => [name, { field, size }])),
 );
 
-const PART = /\s*(-?)(\d{1,19})(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?(?![\d.:])|(?:\.(\d*))?\s*([a-z]+))/y;
-const BARE_NUMBER = /^-?\d+(?:\.\d*)?$/;
+const PART =
+  /(?:(?<=.),)?\s*([+-]?)(?=\.?\d)(\d{0,19})(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?(?![\d.:])|(?:\.(\d*))?\s*([a-z]+))/y;
 const FRACTION_DIGITS = 18;
 const ONE = 10n ** BigInt(FRACTION_DIGITS);
 
-/** Reads `1 year 2.5 days 04:05:06 ago`. A bare number counts seconds. */
+const AMOUNT = String.raw`(?:(-?\d+(?:\.\d+)?)`;
+const ISO_DURATION = new RegExp(
+  `^([+-]?)p${AMOUNT}y)?${AMOUNT}m)?${AMOUNT}w)?${AMOUNT}d)?(?:t(?=.)${AMOUNT}h)?${AMOUNT}m)?${AMOUNT}s)?)?$`,
+);
+const ISO_UNITS = ['years', 'months', 'weeks', 'days', 'hours', 'minutes', 'seconds'];
+
+/** Spells out the units that ISO 8601 abbreviates, and that the SQL standard's `1-2 3 04:05:06` leaves out. */
+function withUnits(text: string): string {
+  const [, sign, ...amounts] = ISO_DURATION.exec(text) ?? [];
+  if (sign !== undefined) {
+    const parts = amounts.map((amount, index) => (amount ? `${amount} ${ISO_UNITS[index]} ` : ''));
+    return parts.join('') + (sign === '-' ? 'ago' : '');
+  }
+  return text
+    .replace(/^([+-]?)(\d+)-(\d|1[01]|0\d)(?=\s|$)/, '$1$2 years $1$3 months')
+    .replace(/(?<=^|\s)[+-]?\d+(?=\s+[+-]?\d+:)/, '$& days')
+    .replace(/^[+-]?(?:\d+(?:\.\d*)?|\.\d+)$/, '$& seconds');
+}
+
+/** Reads `1 year 2.5 days 04:05:06 ago`, `P1Y2DT4H` and `1-2 3 04:05`. A bare number counts seconds. */
 export function parseInterval(given: string): Interval | undefined {
-  const trimmed = given.trim().toLowerCase().replace(/^@\s*/, '');
-  const isAgo = /\sago$/.test(trimmed);
-  const text = BARE_NUMBER.test(trimmed) ? `${trimmed}s` : trimmed.slice(0, isAgo ? -3 : undefined).trim();
+  const spelled = withUnits(given.trim().toLowerCase().replace(/^@\s*/, ''));
+  const isAgo = /\sago$/.test(spelled);
+  const text = spelled.slice(0, isAgo ? -3 : undefined).trim();
   const total: Sums = { months: 0n, days: 0n, micros: 0n };
   PART.lastIndex = 0;
   do {

@@ -54,7 +54,8 @@ export function parseTimestamp(text: string, zoned: boolean, timeZone = 'UTC'): 
 }
 
 function parseMoment(given: string): Moment | undefined {
-  const text = given.trim();
+  // PostgreSQL writes the era last.
+  const text = given.trim().replace(/^(\d+-\d+-\d\d?)((?:[ T].*)?) BC$/i, '$1 (BC)$2');
   const parts: Parts | undefined = MOMENT.exec(text)?.groups;
   if (parts === undefined) return parseSpecial(text.toLowerCase());
   const written = Number(parts.year);

@@ -1,10 +1,12 @@
 /** Dates as text. A `strftime` format is a constant, and compiles to code that writes each piece in turn. */
-import { type Expr, SqlError, VARCHAR } from '../../../planner/index.ts';
+import { type Expr, required, SqlError, VARCHAR } from '../../../planner/index.ts';
 import { VIEW_BYTES } from '../../memory/index.ts';
 import { type Emitter, loadText, type TextValue } from '../../values/index.ts';
-import { I32, i32, routine } from '../../wasm/index.ts';
+import { I32, i32, routine, select } from '../../wasm/index.ts';
 import { MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
-import type { ScalarFunction } from '../definition.ts';
+import type { Documented, ScalarFunction } from '../definition.ts';
+import { abbreviated, DAY_NAMES, MONTH_NAMES, tokensOf } from './format-tokens.ts';
+import { zoneNamed } from './zones.ts';
 import {
   civilOf,
   dayOfYear,
@@ -15,14 +17,12 @@ import {
   MOMENT_TYPES,
   type Moment,
   momentOf,
+  offsetOf,
 } from './moment.ts';
 import { constantText, type Overload, scalar, swapped, takes } from '../overloads.ts';
 import { join } from '../text/strings.ts';
 import type { Whole } from '../whole.ts';
 
-const DAY_NAMES = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
-const MONTH_NAMES =
-  'January February March April May June July August September October November December'.split(' ');
 /** Enough for nine digits, or a year with its sign. */
 const NUMBER_BYTES = 12;
 
@@ -67,10 +67,6 @@ function named(field: Field, names: readonly string[]): Piece {
   return (e, moment) => loadText(e.f, e.bytes(views).at(field(moment).toI32(), VIEW_BYTES), true);
 }
 
-function abbreviated(names: readonly string[]): string[] {
-  return names.map((name) => name.slice(0, 3));
-}
-
 const year: Field = ({ days }) => civilOf(days).year;
 const monthIndex: Field = ({ days }) => civilOf(days).month.minus(1n);
 const weekday: Field = ({ days }) => daysSinceSunday(days);
@@ -99,6 +95,21 @@ const PADDED: Record<string, readonly [Field, number]> = {
   S: [({ time }) => time.over(MICROS_A_SECOND).remainder(60n), 2],
 };
 
+/** `+01`, `+05:30` or `-04:56:02`. */
+const OFFSET: Piece = (e, moment) => {
+  if (moment.clock.isUtc) return e.text('+00');
+  const signed = offsetOf(moment).over(MICROS_A_SECOND);
+  const seconds = signed.unless(signed.isBelow(0n), signed.times(-1n));
+  const pair = (value: Whole): TextValue => number(() => value, 2)(e, moment, true);
+  const [hours, minutes] = [seconds.over(3600n), seconds.over(60n).remainder(60n)];
+  const sign = e.f.let(select(signed.isBelow(0n), e.text('-').pointer, e.text('+').pointer));
+  const colon = e.text(':');
+  const signText: TextValue = { kind: 'text', pointer: sign, length: i32(1), pinned: true };
+  const text = join(e, [signText, pair(hours), colon, pair(minutes), colon, pair(seconds.remainder(60n))]);
+  const [hasMinutes, hasSeconds] = [3600n, 60n].map((unit) => seconds.remainder(unit).isAbove(0n));
+  return { ...text, length: e.f.let(hasMinutes.add(hasSeconds).add(1).mul(3)) };
+};
+
 const DAY_NAME = named(weekday, DAY_NAMES);
 const MONTH_NAME = named(monthIndex, MONTH_NAMES);
 
@@ -122,40 +133,23 @@ const SPECIFIERS = new Map<string, Piece>([
   ['%B', MONTH_NAME],
   ['%b', named(monthIndex, abbreviated(MONTH_NAMES))],
   ['%p', named((moment) => hour(moment).over(12n), ['AM', 'PM'])],
-  ['%z', (e) => e.text('+00')],
-  ['%Z', (e, _, isZoned) => e.text(isZoned ? 'UTC' : '')],
-  ['%%', (e) => e.text('%')],
+  ['%z', OFFSET],
+  ['%Z', (e, _, isZoned) => e.text(isZoned ? zoneNamed(e.timeZone).name : '')],
 ]);
-
-const SHORTHANDS: Record<string, string> = {
-  '%c': '%Y-%m-%d %H:%M:%S',
-  '%x': '%Y-%m-%d',
-  '%X': '%H:%M:%S',
-  '%T': '%H:%M:%S',
-  '%h': '%b',
-};
-
-function parseFormat(format: string): Piece[] {
-  return (format.match(/%-?.?|[^%]+/gsu) ?? []).flatMap((token): Piece | Piece[] => {
-    if (!token.startsWith('%')) return (e) => e.text(token);
-    if (token in SHORTHANDS) return parseFormat(SHORTHANDS[token]);
-    const piece = SPECIFIERS.get(token);
-    if (piece !== undefined) return piece;
-    throw new SqlError('QUERY_VALIDATION', `strftime has no specifier ${token}`, {
-      hint: `The specifiers are ${[...SPECIFIERS.keys(), ...Object.keys(SHORTHANDS)].join(' ')}.`,
-    });
-  });
-}
 
 function piecesOf(format: Expr): Piece[] {
   if (format.kind !== 'constant')
     throw new SqlError('QUERY_VALIDATION', 'The format of strftime must be a constant');
-  return parseFormat(constantText(format) ?? '');
+  return tokensOf(constantText(format) ?? '').map((token) =>
+    'literal' in token
+      ? (e) => e.text(token.literal)
+      : required(SPECIFIERS.get(`%${token.specifier}`), 'specifier'),
+  );
 }
 
 const FORMATTERS = MOMENT_TYPES.map((type): Overload => {
   const overload = takes([type, 'VARCHAR'], VARCHAR, (e, [value], { args }) => {
-    const moment = momentOf(e.f, value, args[0].type);
+    const moment = momentOf(e, value, args[0].type);
     return join(
       e,
       piecesOf(args[1]).map((piece) => piece(e, moment, type === 'TIMESTAMPTZ')),
@@ -171,17 +165,27 @@ const FORMATTERS = MOMENT_TYPES.map((type): Overload => {
   };
 });
 
-function nameFunction(name: string, piece: Piece): ScalarFunction {
+function nameFunction(name: string, piece: Piece, documentation: Documented): ScalarFunction {
   return scalar(
     name,
     MOMENT_TYPES.map((type) =>
-      takes([type], VARCHAR, (e, [value], { args }) => piece(e, momentOf(e.f, value, args[0].type), false)),
+      takes([type], VARCHAR, (e, [value], { args }) => piece(e, momentOf(e, value, args[0].type), false)),
     ),
+    documentation,
   );
 }
 
 export const DATE_FORMAT_FUNCTIONS = [
-  scalar('strftime', [...FORMATTERS, ...FORMATTERS.map(swapped)]),
-  nameFunction('dayname', DAY_NAME),
-  nameFunction('monthname', MONTH_NAME),
+  scalar('strftime', [...FORMATTERS, ...FORMATTERS.map(swapped)], {
+    about: 'Writes a moment by a format.',
+    example: ["strftime(DATE '2024-02-29', '%a %-d %B %Y')", 'Thu 29 February 2024'],
+  }),
+  nameFunction('dayname', DAY_NAME, {
+    about: 'The English name of the weekday.',
+    example: ["dayname(DATE '2024-02-29')", 'Thursday'],
+  }),
+  nameFunction('monthname', MONTH_NAME, {
+    about: 'The English name of the month.',
+    example: ["monthname(DATE '2024-02-29')", 'February'],
+  }),
 ];

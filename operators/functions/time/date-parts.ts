@@ -1,9 +1,18 @@
 /** `date_part`, and the functions that are named for one part: `year(x)`, `hour(x)`. */
-import { BIGINT, DOUBLE, type SqlType } from '../../../planner/index.ts';
-import { type Emitter, expect, type Value } from '../../values/index.ts';
+import {
+  BIGINT,
+  convertsImplicitly,
+  DOUBLE,
+  required,
+  SqlError,
+  type SqlType,
+  structOf,
+} from '../../../planner/index.ts';
+import { type Emitter, emitPackAll, expect, type Value } from '../../values/index.ts';
 import type { F64 } from '../../wasm/index.ts';
 import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
 import type { ScalarFunction } from '../definition.ts';
+import { constantTexts, isListOfText } from './constant-lists.ts';
 import { fieldsOf, type IntervalFields } from './intervals.ts';
 import {
   civilOf,
@@ -15,9 +24,10 @@ import {
   MOMENT_TYPES,
   type Moment,
   momentOf,
+  offsetOf,
 } from './moment.ts';
-import { floatValue, type Overload, scalar, type TypeName, takes } from '../overloads.ts';
-import { checkingPart, forPart, type Part, type PartTable, partNamed } from './part-names.ts';
+import { floatValue, type Overload, scalar, TYPES, type TypeName, takes } from '../overloads.ts';
+import { checkingPart, forPart, type Part, type PartTable, partIn, partNamed } from './part-names.ts';
 import { Whole } from '../whole.ts';
 import { rangeOf } from '../wide.ts';
 
@@ -47,6 +57,14 @@ function clockParts<From>(timeOf: (from: From) => Whole): PartTable<Extractor<Fr
   };
 }
 
+const TIME_PARTS: PartTable<Extractor<Moment>> = {
+  ...clockParts(({ time }: Moment) => time),
+  epoch: ({ instant }) => instant().toF64().div(Number(MICROS_A_SECOND)),
+  timezone: (moment) => offsetOf(moment).over(MICROS_A_SECOND),
+  timezone_hour: (moment) => offsetOf(moment).over(MICROS_AN_HOUR),
+  timezone_minute: (moment) => offsetOf(moment).remainder(MICROS_AN_HOUR).over(MICROS_A_MINUTE),
+};
+
 const MOMENT_PARTS: PartTable<Extractor<Moment>> = {
   millennium: (moment) => periodOf(moment, 1000n),
   century: (moment) => periodOf(moment, 100n),
@@ -56,14 +74,13 @@ const MOMENT_PARTS: PartTable<Extractor<Moment>> = {
   month: ({ days }) => civilOf(days).month,
   week: ({ days }) => isoWeek(days),
   day: ({ days }) => civilOf(days).day,
-  ...clockParts(({ time }: Moment) => time),
+  ...TIME_PARTS,
   dayofweek: ({ days }) => daysSinceSunday(days),
   isodow: ({ days }) => daysSinceMonday(days).plus(1n),
   dayofyear: ({ days }) => dayOfYear(days),
   isoyear: ({ days }) => isoYear(days),
   yearweek: yearWeek,
   era: ({ days }) => Whole.ofI32(days.f, civilOf(days).year.isBelow(1n).isZero(), rangeOf(0n, 1n)),
-  epoch: ({ micros }) => micros().toF64().div(Number(MICROS_A_SECOND)),
   julian: ({ days, time }) =>
     days
       .plus(JULIAN_DAY_OF_1970)
@@ -100,11 +117,11 @@ interface Source<From> {
   read(e: Emitter, value: Value, type: SqlType): From;
 }
 
-const MOMENTS = MOMENT_TYPES.map(
+const MOMENTS = ([...MOMENT_TYPES, 'TIME'] as const).map(
   (type): Source<Moment> => ({
     type,
-    parts: MOMENT_PARTS,
-    read: ({ f }, value, sqlType) => momentOf(f, expect('exact', value), sqlType),
+    parts: type === 'TIME' ? TIME_PARTS : MOMENT_PARTS,
+    read: (e, value, sqlType) => momentOf(e, expect('exact', value), sqlType),
   }),
 );
 
@@ -138,29 +155,114 @@ function anyPartOf<From>(source: Source<From>): Overload {
   });
 }
 
-function onePartOf<From>(source: Source<From>, part: Part): Overload[] {
-  const extract = source.parts[part];
+/** `date_part(['year', 'month'], x)` gives a struct, with a field for each name. */
+function partsOf<From>(source: Source<From>): Overload {
+  const type = TYPES[source.type];
+  return {
+    parameters: ['VARCHAR[]', source.type],
+    resolve(args) {
+      const [list, value] = args;
+      if (args.length !== 2 || !isListOfText(list) || !convertsImplicitly(value, type)) return undefined;
+      const names = constantTexts(list) ?? [];
+      if (names.length === 0 || new Set(names.map((name) => name.toLowerCase())).size < names.length) {
+        throw new SqlError('QUERY_VALIDATION', 'date_part needs a list of constant names that all differ');
+      }
+      const fields = names.map((name) => ({ name, type: typeOfPart(partIn(source.parts, name)) }));
+      return { parameters: [list.type, type], returns: structOf(fields) };
+    },
+    emit(e, [, value], { args }) {
+      const from = source.read(e, value, args[1].type);
+      const parts = required(constantTexts(args[0]), 'names').map((name) => partIn(source.parts, name));
+      const values = parts.map((part) =>
+        asType(e, required(source.parts[part], part)(from), typeOfPart(part)),
+      );
+      return emitPackAll(e, values, parts.map(typeOfPart), false);
+    },
+  };
+}
+
+function extracting<From>(
+  source: Source<From>,
+  extract: Extractor<From> | undefined,
+  type: SqlType,
+): Overload[] {
   if (extract === undefined) return [];
   return [
-    takes([source.type], typeOfPart(part), (e, [value], call) =>
-      asType(e, extract(source.read(e, value, call.args[0].type)), call.type),
+    takes([source.type], type, (e, [value], { args }) =>
+      asType(e, extract(source.read(e, value, args[0].type)), type),
     ),
   ];
 }
 
-const FUNCTION_ALIASES: PartTable<string[]> = {
-  day: ['dayofmonth'],
-  week: ['weekofyear'],
-  dayofweek: ['weekday'],
+const SAMPLE = "TIMESTAMP '2024-02-29 08:30:15.25'";
+
+/** What each part is, what it gives for `SAMPLE`, and the other names of its function. */
+const DESCRIPTIONS: Record<Part, readonly [about: string, result: string, ...aliases: string[]]> = {
+  millennium: ['The millennium. The third began with 2001.', '3'],
+  century: ['The century. The 21st began with 2001.', '21'],
+  decade: ['The year without its last digit.', '202'],
+  year: ['The year. Year 0 is 1 BC.', '2024'],
+  quarter: ['The quarter, from 1.', '1'],
+  month: ['The month, from 1.', '2'],
+  week: ['The ISO week, from 1.', '9', 'weekofyear'],
+  day: ['The day of the month, from 1.', '29', 'dayofmonth'],
+  hour: ['The hour.', '8'],
+  minute: ['The minute of the hour.', '30'],
+  second: ['The whole seconds of the minute.', '15'],
+  millisecond: ['The milliseconds of the minute.', '15250'],
+  microsecond: ['The microseconds of the minute.', '15250000'],
+  dayofweek: ['The weekday, from 0 for Sunday.', '4', 'weekday'],
+  isodow: ['The weekday, from 1 for Monday.', '4'],
+  dayofyear: ['The day of the year, from 1.', '60'],
+  isoyear: ['The year that the ISO week belongs to.', '2024'],
+  yearweek: ['The ISO year times 100, plus the week.', '202409'],
+  era: ['1 from the year 1 on, and 0 before.', '1'],
+  epoch: ['Seconds since 1970, since midnight or in an interval, as a `DOUBLE`.', '1709195415.25'],
+  julian: [
+    'The Julian day number, as a `DOUBLE` that grows by one from midnight to midnight.',
+    '2460370.354343171',
+  ],
+  timezone: [
+    "The seconds by which the session's zone is east of UTC at that instant. Other types give 0.",
+    '0',
+  ],
+  timezone_hour: ['The whole hours of `timezone(x)`.', '0'],
+  timezone_minute: ['The minutes that `timezone_hour(x)` leaves over.', '0'],
 };
 
 function partFunction(part: Part): ScalarFunction {
-  const overloads = [...MOMENTS.flatMap((source) => onePartOf(source, part)), ...onePartOf(INTERVALS, part)];
-  return scalar(part, overloads, { aliases: FUNCTION_ALIASES[part] });
+  const [about, result, ...aliases] = DESCRIPTIONS[part];
+  const of = <From>(source: Source<From>): Overload[] =>
+    extracting(source, source.parts[part], typeOfPart(part));
+  return scalar(part, [...MOMENTS.flatMap(of), ...of(INTERVALS)], {
+    aliases,
+    about,
+    example: [`${part}(${SAMPLE})`, result],
+  });
 }
+
+const nanoseconds = (micros: Whole): Whole => micros.remainder(MICROS_A_MINUTE).times(1000n);
+
+const NANOSECONDS = [
+  ...MOMENTS.flatMap((source) => extracting(source, ({ time }) => nanoseconds(time), BIGINT)),
+  ...extracting(INTERVALS, ({ micros }) => nanoseconds(micros), BIGINT),
+];
 
 export const DATE_PART_FUNCTIONS = [
   // Only an unknown part fails, which is a fault of the query whichever row shows it.
-  scalar('date_part', [...MOMENTS.map(anyPartOf), anyPartOf(INTERVALS)], { aliases: ['datepart'] }),
-  ...(Object.keys(MOMENT_PARTS) as Part[]).map(partFunction),
+  scalar(
+    'date_part',
+    [...MOMENTS.map(anyPartOf), anyPartOf(INTERVALS), ...MOMENTS.map(partsOf), partsOf(INTERVALS)],
+    {
+      aliases: ['datepart'],
+      about:
+        'Also `EXTRACT(part FROM x)`. A `BIGINT`, but a `DOUBLE` for `epoch`, `julian` or a name that is not a constant. A list of names gives a struct.',
+      example: ["date_part(['year', 'doy'], DATE '2024-02-29')", "{'year': 2024, 'doy': 60}"],
+    },
+  ),
+  ...(Object.keys(DESCRIPTIONS) as Part[]).map(partFunction),
+  scalar('nanosecond', NANOSECONDS, {
+    about: 'The nanoseconds of the minute.',
+    example: [`nanosecond(${SAMPLE})`, '15250000000'],
+  }),
 ];

@@ -12,6 +12,7 @@ import { fieldsOf, type IntervalField, intervalOf, mapFields } from './intervals
 import {
   civilOf,
   firstDayOf,
+  firstDayOfMonth,
   isoYear,
   MOMENT_TYPES,
   type Moment,
@@ -24,15 +25,19 @@ import { checkingPart, forPart, type PartTable } from './part-names.ts';
 import { Whole } from '../whole.ts';
 
 interface Period {
-  /** In microseconds. */
+  /** An instant, in microseconds. */
   readonly start: (moment: Moment) => Whole;
   readonly between: (from: Moment, to: Moment) => Whole;
 }
 
-/** `numberOf` numbers the periods in order, and `startOf` gives the first microsecond of one. */
-function numbered(numberOf: (moment: Moment) => Whole, startOf: (number: Whole) => Whole): Period {
+function midnight({ clock }: Moment, days: Whole): Whole {
+  return clock.toInstant(days.times(MICROS_A_DAY));
+}
+
+/** `numberOf` numbers the periods in order, and `firstDay` tells where one starts. */
+function numbered(numberOf: (moment: Moment) => Whole, firstDay: (number: Whole) => Whole): Period {
   return {
-    start: (moment) => startOf(numberOf(moment)),
+    start: (moment) => midnight(moment, firstDay(numberOf(moment))),
     between: (from, to) => numberOf(to).minus(numberOf(from)),
   };
 }
@@ -40,43 +45,60 @@ function numbered(numberOf: (moment: Moment) => Whole, startOf: (number: Whole) 
 function ofYears(years: bigint): Period {
   return numbered(
     ({ days }) => civilOf(days).year.over(years),
-    (number) => firstDayOf(number.times(years)).times(MICROS_A_DAY),
+    (number) => firstDayOf(number.times(years)),
   );
 }
 
 function ofMonths(months: bigint): Period {
   return numbered(
     ({ days }) => monthNumber(civilOf(days)).floorOver(months),
-    (number) => {
-      const month = number.times(months);
-      return firstDayOf(month.floorOver(12n), month.modulo(12n).plus(1n)).times(MICROS_A_DAY);
-    },
+    (number) => firstDayOfMonth(number.times(months)),
   );
 }
 
+/** These are elapsed time: an hour that the clocks repeat is two periods. */
 function ofMicros(size: bigint): Period {
-  return numbered(
-    ({ micros }) => micros().floorOver(size),
-    (number) => number.times(size),
-  );
+  const numberOf = ({ micros }: Moment): Whole => micros().floorOver(size);
+  const start = (moment: Moment): Whole => {
+    if (moment.clock.isUtc) return numberOf(moment).times(size);
+    const elapsed = moment.instant().minus(moment.time.remainder(size));
+    if (moment.clock.isSteady || size < MICROS_AN_HOUR) return elapsed;
+    // Some clocks change by half an hour, and so within one.
+    const shown = moment.clock.toInstant(numberOf(moment).times(size));
+    return shown.unless(shown.isAbove(moment.instant()), elapsed);
+  };
+  return {
+    start,
+    between: (from, to) =>
+      from.clock.isSteady ? numberOf(to).minus(numberOf(from)) : start(to).minus(start(from)).over(size),
+  };
 }
 
 const DAY = numbered(
   ({ days }) => days,
-  (days) => days.times(MICROS_A_DAY),
+  (days) => days,
 );
 
 /** Weeks start on Monday, but a difference counts any seven days. */
 const WEEK: Period = {
-  start: ({ days }) => mondayOf(days).times(MICROS_A_DAY),
+  start: (moment) => midnight(moment, mondayOf(moment.days)),
   between: (from, to) => DAY.between(from, to).over(7n),
 };
 
 /** The first ISO week is the one with 4 January in it. */
 const ISO_YEAR = numbered(
   ({ days }) => isoYear(days),
-  (year) => mondayOf(firstDayOf(year).plus(3n)).times(MICROS_A_DAY),
+  (year) => mondayOf(firstDayOf(year).plus(3n)),
 );
+
+const CLOCK_PERIODS: PartTable<Period> = {
+  hour: ofMicros(MICROS_AN_HOUR),
+  minute: ofMicros(MICROS_A_MINUTE),
+  second: ofMicros(MICROS_A_SECOND),
+  millisecond: ofMicros(1000n),
+  microsecond: ofMicros(1n),
+  epoch: ofMicros(MICROS_A_SECOND),
+};
 
 const PERIODS: PartTable<Period> = {
   millennium: ofYears(1000n),
@@ -87,23 +109,18 @@ const PERIODS: PartTable<Period> = {
   month: ofMonths(1n),
   week: WEEK,
   day: DAY,
-  hour: ofMicros(MICROS_AN_HOUR),
-  minute: ofMicros(MICROS_A_MINUTE),
-  second: ofMicros(MICROS_A_SECOND),
-  millisecond: ofMicros(1000n),
-  microsecond: ofMicros(1n),
+  ...CLOCK_PERIODS,
   isoyear: ISO_YEAR,
   yearweek: WEEK,
   dayofweek: DAY,
   isodow: DAY,
   dayofyear: DAY,
   julian: DAY,
-  epoch: ofMicros(MICROS_A_SECOND),
 };
 
 const TRUNCATIONS = MOMENT_TYPES.map((type) =>
   takes(['VARCHAR', type], type === 'TIMESTAMPTZ' ? TIMESTAMPTZ : TIMESTAMP, (e, [name, value], call) => {
-    const moment = momentOf(e.f, value, call.args[1].type);
+    const moment = momentOf(e, value, call.args[1].type);
     return forPart(e, name, call, PERIODS, ({ start }) =>
       call.checks.within(start(moment).value, TIMESTAMP_RANGE),
     );
@@ -142,14 +159,28 @@ const INTERVAL_TRUNCATION = takes(['VARCHAR', 'INTERVAL'], INTERVAL, (e, [name, 
   });
 });
 
-const DIFFERENCES = MOMENT_TYPES.map((type) =>
-  takes(['VARCHAR', type, type], BIGINT, (e, [name, ...values], call) => {
-    const [from, to] = values.map((value) => momentOf(e.f, value, call.args[1].type));
-    return forPart(e, name, call, PERIODS, ({ between }) =>
+const MONDAYS = numbered(
+  ({ days }) => days.plus(3n).floorOver(7n),
+  (weeks) => weeks.times(7n).minus(3n),
+);
+
+const COUNTED = {
+  DATE: PERIODS,
+  TIMESTAMP: PERIODS,
+  TIMESTAMPTZ: { ...PERIODS, yearweek: MONDAYS },
+  TIME: CLOCK_PERIODS,
+};
+
+const DIFFERENCES = ([...MOMENT_TYPES, 'TIME'] as const).map((type) => {
+  const table = COUNTED[type];
+  const overload = takes(['VARCHAR', type, type], BIGINT, (e, [name, ...values], call) => {
+    const [from, to] = values.map((value) => momentOf(e, value, call.args[1].type));
+    return forPart(e, name, call, table, ({ between }) =>
       call.checks.within(between(from, to).value, INT64_RANGE),
     );
-  }),
-);
+  });
+  return checkingPart(table, overload);
+});
 
 const checkingPeriod = (overload: Overload): Overload => checkingPart(PERIODS, overload);
 
@@ -157,7 +188,18 @@ export const DATE_PERIOD_FUNCTIONS = [
   scalar(
     'date_trunc',
     [...TRUNCATIONS.map(checkingPeriod), checkingPart(INTERVAL_PERIODS, INTERVAL_TRUNCATION)],
-    { ...CAN_FAIL, aliases: ['datetrunc'] },
+    {
+      ...CAN_FAIL,
+      aliases: ['datetrunc'],
+      about: 'The start of the period. A date gives a `TIMESTAMP`. Weeks start on Monday.',
+      example: ["date_trunc('quarter', DATE '2024-02-29')", '2024-01-01 00:00:00'],
+    },
   ),
-  scalar('date_diff', DIFFERENCES.map(checkingPeriod), { ...CAN_FAIL, aliases: ['datediff'] }),
+  scalar('date_diff', DIFFERENCES, {
+    ...CAN_FAIL,
+    aliases: ['datediff'],
+    about:
+      'How many starts of a period lie between two moments. For `week`, how many whole runs of seven days.',
+    example: ["date_diff('month', DATE '2024-01-31', DATE '2024-02-01')", '1'],
+  }),
 ];

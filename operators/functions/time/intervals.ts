@@ -3,10 +3,10 @@ import { isInterval, type Expr, INTERVAL, signedRange } from '../../../planner/i
 import { INT64_RANGE } from '../../memory/index.ts';
 import { exact, type IntervalValue } from '../../values/index.ts';
 import type { F64, FunctionBuilder } from '../../wasm/index.ts';
-import { MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
+import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
 import type { Checks } from '../checked.ts';
 import type { ScalarFunction } from '../definition.ts';
-import { CAN_FAIL, scalar, takes } from '../overloads.ts';
+import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 
 const INT32_RANGE = signedRange(32);
@@ -36,6 +36,15 @@ export function intervalOf({ months, days, micros }: IntervalFields, checks: Che
   return { kind: 'interval', months: months.toI32(), days: days.toI32(), micros: micros.value.low };
 }
 
+export function negated(fields: IntervalFields): IntervalFields {
+  return mapFields((field) => Whole.constant(fields[field].f, 0n).minus(fields[field]));
+}
+
+/** In microseconds, with 30 days to a month. */
+export function lengthOf({ months, days, micros }: IntervalFields): Whole {
+  return months.times(30n).plus(days).times(MICROS_A_DAY).plus(micros);
+}
+
 /** Halves go to the even neighbour. Fails past 64 bits. */
 export function nearestWhole(f: FunctionBuilder, number: F64, checks: Checks): Whole {
   const rounded = f.let(number.nearest());
@@ -55,32 +64,53 @@ function only(field: IntervalField, amount: Whole, checks: Checks): IntervalValu
   );
 }
 
-function wholeUnits(name: string, field: IntervalField, size: bigint): ScalarFunction {
+function unitFunction(unit: string, overload: Overload, count: number, result: string): ScalarFunction {
+  return scalar(`to_${unit}`, [overload], {
+    ...CAN_FAIL,
+    about: `An interval of that many ${unit}.`,
+    example: [`to_${unit}(${count})`, result],
+  });
+}
+
+/** `three` is how three of the unit are shown. */
+function wholeUnits(unit: string, field: IntervalField, size: bigint, three: string): ScalarFunction {
   const overload = takes(['BIGINT'], INTERVAL, ({ f }, [count], { checks }) =>
     only(field, new Whole(f, count).times(size), checks),
   );
-  return scalar(name, [overload], CAN_FAIL);
+  return unitFunction(unit, overload, 3, three);
 }
 
-function fractionalUnits(name: string, micros: bigint): ScalarFunction {
+function fractionalUnits(unit: string, micros: bigint, oneAndAHalf: string): ScalarFunction {
   const overload = takes(['DOUBLE'], INTERVAL, ({ f }, [{ number }], { checks }) =>
     only('micros', nearestWhole(f, number.mul(Number(micros)), checks), checks),
   );
-  return scalar(name, [overload], CAN_FAIL);
+  return unitFunction(unit, overload, 1.5, oneAndAHalf);
 }
 
+const NORMALIZED = takes(['INTERVAL'], INTERVAL, ({ f }, [interval], { checks }) => {
+  const length = lengthOf(fieldsOf(f, interval));
+  const days = length.floorOver(MICROS_A_DAY);
+  const fields = { months: days.floorOver(30n), days: days.modulo(30n), micros: length.modulo(MICROS_A_DAY) };
+  return intervalOf(fields, checks);
+});
+
 export const INTERVAL_FUNCTIONS = [
-  wholeUnits('to_millennia', 'months', 12_000n),
-  wholeUnits('to_centuries', 'months', 1200n),
-  wholeUnits('to_decades', 'months', 120n),
-  wholeUnits('to_years', 'months', 12n),
-  wholeUnits('to_quarters', 'months', 3n),
-  wholeUnits('to_months', 'months', 1n),
-  wholeUnits('to_weeks', 'days', 7n),
-  wholeUnits('to_days', 'days', 1n),
-  wholeUnits('to_hours', 'micros', MICROS_AN_HOUR),
-  wholeUnits('to_minutes', 'micros', MICROS_A_MINUTE),
-  fractionalUnits('to_seconds', MICROS_A_SECOND),
-  fractionalUnits('to_milliseconds', 1000n),
-  wholeUnits('to_microseconds', 'micros', 1n),
+  wholeUnits('millennia', 'months', 12_000n, '3000 years'),
+  wholeUnits('centuries', 'months', 1200n, '300 years'),
+  wholeUnits('decades', 'months', 120n, '30 years'),
+  wholeUnits('years', 'months', 12n, '3 years'),
+  wholeUnits('quarters', 'months', 3n, '9 months'),
+  wholeUnits('months', 'months', 1n, '3 months'),
+  wholeUnits('weeks', 'days', 7n, '21 days'),
+  wholeUnits('days', 'days', 1n, '3 days'),
+  wholeUnits('hours', 'micros', MICROS_AN_HOUR, '03:00:00'),
+  wholeUnits('minutes', 'micros', MICROS_A_MINUTE, '00:03:00'),
+  fractionalUnits('seconds', MICROS_A_SECOND, '00:00:01.5'),
+  fractionalUnits('milliseconds', 1000n, '00:00:00.0015'),
+  wholeUnits('microseconds', 'micros', 1n, '00:00:00.000003'),
+  scalar('normalized_interval', [NORMALIZED], {
+    ...CAN_FAIL,
+    about: 'An equal interval with less than 24 hours and 30 days. Only its months can be negative.',
+    example: ["normalized_interval(INTERVAL '45 days 50 hours')", '1 month 17 days 02:00:00'],
+  }),
 ];

@@ -1,7 +1,7 @@
-/** Dates and timestamps taken apart. A zoned timestamp is read in UTC. */
+/** Dates and timestamps taken apart. A zoned timestamp is read on the session's clocks. */
 import type { Range, SqlType } from '../../../planner/index.ts';
-import { type ExactValue, exact } from '../../values/index.ts';
-import { type FunctionBuilder, i32 } from '../../wasm/index.ts';
+import { type Emitter, type ExactValue, exact } from '../../values/index.ts';
+import { i32 } from '../../wasm/index.ts';
 import {
   type CivilDate,
   civilFromDays,
@@ -11,6 +11,7 @@ import {
   emitDaysInMonth,
   MICROS_A_DAY,
 } from './calendar.ts';
+import { Clock } from './clock.ts';
 import { Whole } from '../whole.ts';
 import { floorDivide, rangeOf } from '../wide.ts';
 
@@ -20,21 +21,48 @@ export const MOMENT_TYPES = ['DATE', ...TIMESTAMP_TYPES] as const;
 export const MONTH_RANGE = rangeOf(1n, 12n);
 export const DAY_RANGE = rangeOf(1n, 31n);
 
+/** `days`, `time` and `micros` are what the wall clock shows. */
 export interface Moment {
+  readonly clock: Clock;
   /** Since 1970. */
   readonly days: Whole;
   /** Microseconds since midnight. */
   readonly time: Whole;
   /** Microseconds since 1970, which for a date may pass 64 bits. */
   readonly micros: () => Whole;
+  /** The same, in UTC. */
+  readonly instant: () => Whole;
 }
 
-export function momentOf(f: FunctionBuilder, value: ExactValue, type: SqlType): Moment {
-  const whole = new Whole(f, value);
-  if (type.kind === 'date')
-    return { days: whole, time: Whole.constant(f, 0n), micros: () => whole.times(MICROS_A_DAY) };
-  const { quotient, remainder } = floorDivide(f, value, MICROS_A_DAY);
-  return { days: new Whole(f, quotient), time: new Whole(f, remainder), micros: () => whole };
+/** A type that is not zoned behaves as if it were in UTC. */
+export function clockOf(e: Emitter, type: SqlType): Clock {
+  return Clock.of(e, type.kind === 'timestamp' && type.zoned ? e.timeZone : 'UTC');
+}
+
+/** A TIME is taken to be on the first day of 1970. */
+export function momentOf(e: Emitter, value: ExactValue, type: SqlType): Moment {
+  const whole = new Whole(e.f, value);
+  const clock = clockOf(e, type);
+  if (type.kind === 'timestamp') return momentAt(clock, whole);
+  const zero = Whole.constant(e.f, 0n);
+  if (type.kind === 'time')
+    return { clock, days: zero, time: whole, micros: () => whole, instant: () => whole };
+  const micros = (): Whole => whole.times(MICROS_A_DAY);
+  return { clock, days: whole, time: zero, micros, instant: micros };
+}
+
+export function momentAt(clock: Clock, instant: Whole): Moment {
+  const { f } = instant;
+  const wallClock = clock.toWallClock(instant);
+  const { quotient, remainder } = floorDivide(f, wallClock.value, MICROS_A_DAY);
+  const [days, time] = [new Whole(f, quotient), new Whole(f, remainder)];
+  return { clock, days, time, micros: () => wallClock, instant: () => instant };
+}
+
+/** Microseconds east of Greenwich. */
+export function offsetOf({ clock, days, micros, instant }: Moment): Whole {
+  if (clock.isUtc) return Whole.constant(days.f, 0n);
+  return micros().minus(instant()).knownWithin(rangeOf(-MICROS_A_DAY, MICROS_A_DAY));
 }
 
 export function civilOf({ f, value, range }: Whole): CivilDate<Whole> {
@@ -63,6 +91,10 @@ export function monthLength(year: Whole, month: Whole): Whole {
 /** Months since January of year 0. */
 export function monthNumber({ year, month }: CivilDate<Whole>): Whole {
   return year.times(12n).plus(month).minus(1n);
+}
+
+export function firstDayOfMonth(number: Whole): Whole {
+  return firstDayOf(number.floorOver(12n), number.modulo(12n).plus(1n));
 }
 
 export function daysSinceSunday(days: Whole): Whole {

@@ -28,6 +28,9 @@ const OTHER_SPELLINGS = {
   era: 'era',
   epoch: 'epoch',
   julian: 'jd',
+  timezone: 'timezone',
+  timezone_hour: 'timezone_hour',
+  timezone_minute: 'timezone_minute',
 };
 
 export type Part = keyof typeof OTHER_SPELLINGS;
@@ -44,6 +47,15 @@ export function partNamed(expr: Expr): Part | undefined {
   return BY_SPELLING.get(constantText(expr)?.toLowerCase() ?? '');
 }
 
+/** Fails unless the name is that of one of the table's parts. */
+export function partIn(table: PartTable<unknown>, name: string): Part {
+  const part = BY_SPELLING.get(name.toLowerCase());
+  if (part !== undefined && part in table) return part;
+  throw new SqlError('QUERY_VALIDATION', `Cannot use ${quoteValue(name)} as a date part here`, {
+    hint: `The parts are ${Object.keys(table).join(', ')}.`,
+  });
+}
+
 const findPart = hostRoutine('findPart', [I32, I32], [I32], (pointer, length) => {
   const part = BY_SPELLING.get(arena().text(pointer, length).toLowerCase());
   return part === undefined ? -1 : PARTS.indexOf(part);
@@ -56,10 +68,8 @@ export function checkingPart(table: PartTable<unknown>, overload: Overload): Ove
     resolve(args) {
       const resolution = overload.resolve(args);
       const name = resolution && constantText(args[0]);
-      if (name === undefined || (partNamed(args[0]) ?? '') in table) return resolution;
-      throw new SqlError('QUERY_VALIDATION', `Cannot use ${quoteValue(name)} as a date part here`, {
-        hint: `The parts are ${Object.keys(table).join(', ')}.`,
-      });
+      if (name !== undefined) partIn(table, name);
+      return resolution;
     },
   };
 }

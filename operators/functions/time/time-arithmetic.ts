@@ -1,56 +1,35 @@
-/** The overloads of `+ - * /` for dates, timestamps and intervals. */
-import { BIGINT, DATE, INTERVAL, TIMESTAMP } from '../../../planner/index.ts';
+/** The overloads of `+ - * /` for dates, times, timestamps and intervals. */
+import { BIGINT, DATE, INTERVAL, TIME, TIMESTAMP } from '../../../planner/index.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
-import { type Emitter, type ExactValue, exact, type IntervalValue } from '../../values/index.ts';
-import { type F64, type FunctionBuilder, i64 } from '../../wasm/index.ts';
-import { DATE_RANGE, MICROS_A_DAY, TIMESTAMP_RANGE, YEAR_RANGE } from './calendar.ts';
+import type { IntervalValue } from '../../values/index.ts';
+import type { F64, FunctionBuilder } from '../../wasm/index.ts';
 import type { Checks } from '../checked.ts';
-import { fieldsOf, type IntervalFields, intervalOf, mapFields, nearestWhole } from './intervals.ts';
-import { civilOf, firstDayOf, momentOf, monthLength, monthNumber, TIMESTAMP_TYPES } from './moment.ts';
 import { type Overload, swapped, TYPES, takes } from '../overloads.ts';
 import { Whole } from '../whole.ts';
-import { checkedAdd, checkedSubtract, rangeOf } from '../wide.ts';
+import { checkedAdd, checkedSubtract } from '../wide.ts';
+import { DATE_RANGE, MICROS_A_DAY } from './calendar.ts';
+import type { Clock } from './clock.ts';
+import { fieldsOf, type IntervalFields, intervalOf, mapFields, nearestWhole, negated } from './intervals.ts';
+import { clockOf, TIMESTAMP_TYPES } from './moment.ts';
+import { adderFor, asTimestamp, inOrder, plusDays, wholeDays } from './steps.ts';
 
 const SECONDS_A_DAY = 86_400;
 const DAYS_A_MONTH = 30;
 
-/** How many days the months move this timestamp. A day past the end of the new month becomes its last. */
-function daysInMonths(f: FunctionBuilder, timestamp: ExactValue, months: Whole, checks: Checks): Whole {
-  const { min, max } = months.range;
-  if (min === 0n && max === 0n) return months;
-  const shift = f.let(i64(0));
-  f.if(months.value.low.ne(0), () => {
-    const { days } = momentOf(f, timestamp, TIMESTAMP);
-    const civil = civilOf(days);
-    const target = monthNumber(civil).plus(months);
-    const year = new Whole(f, checks.within(target.floorOver(12n).value, YEAR_RANGE));
-    const month = target.modulo(12n).plus(1n);
-    const length = monthLength(year, month);
-    const day = civil.day.unless(length.isBelow(civil.day), length);
-    shift.set(firstDayOf(year, month).plus(day).minus(1n).minus(days).value.low);
+/** A time wraps around at midnight. */
+function movedBy(adjust: (fields: IntervalFields) => IntervalFields): Overload[] {
+  const timestamps = TIMESTAMP_TYPES.map((name) =>
+    takes([name, 'INTERVAL'], TYPES[name], (e, [timestamp, interval], { type, args, checks }) => {
+      const by = adjust(fieldsOf(e.f, interval, args[1]));
+      return asTimestamp(adderFor(type)(clockOf(e, type), new Whole(e.f, timestamp), by, checks), checks)
+        .value;
+    }),
+  );
+  const times = takes(['TIME', 'INTERVAL'], TIME, ({ f }, [time, interval], { args }) => {
+    const { micros } = adjust(fieldsOf(f, interval, args[1]));
+    return micros.remainder(MICROS_A_DAY).plus(new Whole(f, time)).modulo(MICROS_A_DAY).value;
   });
-  const span = rangeOf(28n * min, 31n * min, 28n * max, 31n * max);
-  return new Whole(f, exact({ min: span.min - 3n, max: span.max + 3n }, shift));
-}
-
-function moved(f: FunctionBuilder, timestamp: ExactValue, by: IntervalFields, checks: Checks): ExactValue {
-  const days = daysInMonths(f, timestamp, by.months, checks).plus(by.days);
-  return checks.within(
-    days.times(MICROS_A_DAY).plus(by.micros).plus(new Whole(f, timestamp)).value,
-    TIMESTAMP_RANGE,
-  );
-}
-
-function negated(fields: IntervalFields): IntervalFields {
-  return mapFields((field) => Whole.constant(fields[field].f, 0n).minus(fields[field]));
-}
-
-function timestampsMovedBy(adjust: (fields: IntervalFields) => IntervalFields): Overload[] {
-  return TIMESTAMP_TYPES.map((type) =>
-    takes([type, 'INTERVAL'], TYPES[type], ({ f }, [timestamp, interval], { args, checks }) =>
-      moved(f, timestamp, adjust(fieldsOf(f, interval, args[1])), checks),
-    ),
-  );
+  return [...timestamps, times];
 }
 
 function fieldByField(combine: (a: Whole, b: Whole) => Whole): Overload {
@@ -63,14 +42,21 @@ function fieldByField(combine: (a: Whole, b: Whole) => Whole): Overload {
   });
 }
 
-function elapsed({ f }: Emitter, end: ExactValue, start: ExactValue, checks: Checks): IntervalValue {
-  const micros = new Whole(f, checks.passed(checkedSubtract(f, end, start, INT64_RANGE)));
+/** In days and time, such that adding it to the earlier instant gives the later. */
+function elapsed(clock: Clock, end: Whole, start: Whole, checks: Checks): IntervalValue {
+  const { f } = end;
+  const months = Whole.constant(f, 0n);
+  if (clock.isSteady) {
+    const micros = new Whole(f, checks.passed(checkedSubtract(f, end.value, start.value, INT64_RANGE)));
+    return intervalOf(
+      { months, days: micros.over(MICROS_A_DAY), micros: micros.remainder(MICROS_A_DAY) },
+      checks,
+    );
+  }
+  const { first, last, signed } = inOrder(start, end);
+  const days = wholeDays(clock, first, last);
   return intervalOf(
-    {
-      months: Whole.constant(f, 0n),
-      days: micros.over(MICROS_A_DAY),
-      micros: micros.remainder(MICROS_A_DAY),
-    },
+    { months, days: signed(days), micros: signed(last.minus(plusDays(clock, first, days))) },
     checks,
   );
 }
@@ -102,7 +88,13 @@ const MOMENT_SUMS = [
   takes(['DATE', 'INTEGER'], DATE, ({ f }, [date, days], { checks }) =>
     checks.passed(checkedAdd(f, date, days, DATE_RANGE)),
   ),
-  ...timestampsMovedBy((fields) => fields),
+  ...movedBy((fields) => fields),
+  takes(
+    ['DATE', 'TIME'],
+    TIMESTAMP,
+    ({ f }, [date, time], { checks }) =>
+      asTimestamp(new Whole(f, date).times(MICROS_A_DAY).plus(new Whole(f, time)), checks).value,
+  ),
 ];
 
 export const TIME_SUMS = [fieldByField((a, b) => a.plus(b)), ...MOMENT_SUMS, ...MOMENT_SUMS.map(swapped)];
@@ -113,10 +105,19 @@ export const TIME_DIFFERENCES = [
   ),
   takes(['DATE', 'DATE'], BIGINT, ({ f }, [end, start]) => checkedSubtract(f, end, start).value),
   fieldByField((a, b) => a.minus(b)),
-  ...timestampsMovedBy(negated),
+  ...movedBy(negated),
   ...TIMESTAMP_TYPES.map((type) =>
-    takes([type, type], INTERVAL, (e, [end, start], { checks }) => elapsed(e, end, start, checks)),
+    takes([type, type], INTERVAL, (e, [end, start], { args, checks }) =>
+      elapsed(clockOf(e, args[0].type), new Whole(e.f, end), new Whole(e.f, start), checks),
+    ),
   ),
+  takes(['TIME', 'TIME'], INTERVAL, ({ f }, [end, start], { checks }) => {
+    const zero = Whole.constant(f, 0n);
+    return intervalOf(
+      { months: zero, days: zero, micros: new Whole(f, end).minus(new Whole(f, start)) },
+      checks,
+    );
+  }),
   takes(['INTERVAL'], INTERVAL, ({ f }, [interval], { checks }) =>
     intervalOf(negated(fieldsOf(f, interval)), checks),
   ),
