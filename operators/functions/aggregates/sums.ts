@@ -5,6 +5,7 @@ import {
   decimal,
   type Expr,
   HUGEINT,
+  INTERVAL,
   MAX_PRECISION,
   type Range,
   type Resolution,
@@ -87,6 +88,8 @@ function resolveCountIf(args: readonly Expr[]): Resolution | undefined {
 }
 
 function resolveSum(args: readonly Expr[]): Resolution | undefined {
+  if (args.length === 1 && args[0].type.kind === 'interval')
+    return { parameters: [INTERVAL], returns: INTERVAL };
   const type = addendType(args);
   return type === undefined ? resolveCountIf(args) : { parameters: [type], returns: totalType(type) };
 }
@@ -94,12 +97,18 @@ function resolveSum(args: readonly Expr[]): Resolution | undefined {
 function resolveAverage(args: readonly Expr[]): Resolution | undefined {
   if (args.length !== 1) return undefined;
   const given = args[0].type.kind === 'date' ? TIMESTAMP : args[0].type;
-  if (given.kind === 'interval' || given.kind === 'timestamp') return { parameters: [given], returns: given };
+  if (['interval', 'timestamp', 'time'].includes(given.kind)) return { parameters: [given], returns: given };
   const type = addendType(args);
   return type && { parameters: [type], returns: DOUBLE };
 }
 
-function sum(e: Emitter, [total]: readonly Value[], _: Value, { returns }: AggregateTypes): Value {
+function sum(e: Emitter, state: readonly Value[], _: Value, { returns }: AggregateTypes): Value {
+  if (returns.kind === 'interval')
+    return intervalOfFields(
+      e,
+      state.map((field) => new Whole(e.f, expect('exact', field))),
+    );
+  const [total] = state;
   if (total.kind !== 'exact') return total;
   const { value, overflow } = checkRange(total, required(rangeOfType(returns), 'range'));
   if (overflow !== undefined) e.f.if(overflow, () => e.fail(`${typeName(returns)} overflow in a sum`));
@@ -113,37 +122,47 @@ function averageInterval(e: Emitter, totals: readonly Value[], count: Value): Va
   );
   const spilledDays = months.remainder(rows).times(30n);
   const spilledMicros = days.remainder(rows).plus(spilledDays.remainder(rows)).times(MICROS_A_DAY);
-  const narrowed = (mean: Whole, index: number): Whole => {
-    const { value, overflow } = checkRange(mean.value, INTERVAL_FIELD_RANGES[index]);
-    if (overflow !== undefined) e.f.if(overflow, () => e.fail('INTERVAL overflow in an average'));
-    return new Whole(e.f, value);
-  };
-  const means = [
+  return intervalOfFields(e, [
     months.over(rows),
     days.over(rows).plus(spilledDays.over(rows)),
     micros.plus(spilledMicros).over(rows),
-  ].map(narrowed);
-  return { kind: 'interval', months: means[0].toI32(), days: means[1].toI32(), micros: means[2].value.low };
+  ]);
 }
 
-function averageTimestamp(e: Emitter, sum: Value, count: Value): Value {
+function intervalOfFields(e: Emitter, fields: readonly Whole[]): Value {
+  const [months, days, micros] = fields.map((field, index) => {
+    const { value, overflow } = checkRange(field.value, INTERVAL_FIELD_RANGES[index]);
+    if (overflow !== undefined) e.f.if(overflow, () => e.fail('INTERVAL overflow in a sum or an average'));
+    return new Whole(e.f, value);
+  });
+  return { kind: 'interval', months: months.toI32(), days: days.toI32(), micros: micros.value.low };
+}
+
+function averageTimestamp(e: Emitter, sum: Value, count: Value, type: SqlType): Value {
   const [total, rows] = [sum, count].map((value) => new Whole(e.f, expect('exact', value)));
   const roundsUp = Whole.ofI32(e.f, total.remainder(rows).times(2n).isAbove(rows), rangeOf(0n, 1n));
-  return total.over(rows).plus(roundsUp).knownWithin(INT64_RANGE).value;
+  return total
+    .over(rows)
+    .plus(roundsUp)
+    .knownWithin(required(rangeOfType(type), 'range')).value;
 }
 
 function average(e: Emitter, state: readonly Value[], count: Value, { args: [type] }: AggregateTypes): Value {
   if (type.kind === 'interval') return averageInterval(e, state, count);
-  if (type.kind === 'timestamp') return averageTimestamp(e, state[0], count);
+  if (type.kind === 'timestamp' || type.kind === 'time') return averageTimestamp(e, state[0], count, type);
   const total = expect('float', emitCast(e, state[0], totalType(type), DOUBLE, false));
   return floatValue(e, total.number.div(exactToF64(e.f, expect('exact', count))));
 }
+
+const NUMBERS = 'FROM (VALUES (1), (2), (NULL)) t(x)';
 
 export const SUM_AGGREGATES = [
   aggregate({
     name: 'count',
     aliases: ['count_star'],
     forms: ['count(*)', 'count(ANY)'],
+    about: 'The number of rows, or of values that are not NULL.',
+    example: [`count(x) ${NUMBERS}`, '2'],
     overNothing: 0n,
     resolve: (args) =>
       args.length <= 1 ? { parameters: args.map(({ type }) => type), returns: BIGINT } : undefined,
@@ -151,7 +170,9 @@ export const SUM_AGGREGATES = [
   }),
   aggregate({
     name: 'sum',
-    forms: ['sum(INTEGER)', 'sum(DECIMAL)', 'sum(DOUBLE)', 'sum(BOOLEAN)'],
+    forms: ['sum(INTEGER)', 'sum(DECIMAL)', 'sum(DOUBLE)', 'sum(BOOLEAN)', 'sum(INTERVAL)'],
+    about: 'The total. That of integers or booleans is a `HUGEINT`, and that of decimals has 38 digits.',
+    example: [`sum(x) ${NUMBERS}`, '3'],
     accumulator: TOTAL,
     resolve: resolveSum,
     result: sum,
@@ -160,6 +181,8 @@ export const SUM_AGGREGATES = [
     name: 'count_if',
     aliases: ['countif'],
     forms: ['count_if(BOOLEAN)'],
+    about: 'The number of rows in which the condition is true.',
+    example: [`count_if(x > 1) ${NUMBERS}`, '1'],
     accumulator: TOTAL,
     resolve: resolveCountIf,
     result: sum,
@@ -167,7 +190,9 @@ export const SUM_AGGREGATES = [
   aggregate({
     name: 'avg',
     aliases: ['mean'],
-    forms: ['avg(INTEGER)', 'avg(DECIMAL)', 'avg(DOUBLE)', 'avg(TIMESTAMP)', 'avg(INTERVAL)'],
+    forms: ['avg(INTEGER)', 'avg(DECIMAL)', 'avg(DOUBLE)', 'avg(TIMESTAMP)', 'avg(TIME)', 'avg(INTERVAL)'],
+    about: 'The mean. That of numbers is a `DOUBLE`, and that of dates a timestamp.',
+    example: [`avg(x) ${NUMBERS}`, '1.5'],
     accumulator: TOTAL,
     resolve: resolveAverage,
     result: average,

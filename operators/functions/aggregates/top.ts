@@ -28,6 +28,10 @@ export class BestRows implements Accumulator {
   }
 
   update(e: Emitter, state: readonly Slot[], row: readonly Value[]): void {
+    this.offer(e, state, row);
+  }
+
+  protected offer(e: Emitter, state: readonly Slot[], row: readonly Value[]): void {
     const size = e.f.let(wordOf(state[1].get()));
     e.f.if(
       size.ltU(this.limit),
@@ -37,7 +41,7 @@ export class BestRows implements Accumulator {
   }
 
   merge(e: Emitter, state: readonly Slot[], other: readonly Value[]): void {
-    const offer = (row: readonly Value[]): void => this.update(e, state, row);
+    const offer = (row: readonly Value[]): void => this.offer(e, state, row);
     if (other[0].kind === 'text') this.format.forEach(new Task(e), other, offer);
     else this.forEachRecord(new Task(e), other, (record) => offer(this.format.read(e, record)));
   }
