@@ -29,6 +29,8 @@ const TYPES: Readonly<Record<string, string>> = {
 
 /** A row of dashes starts a new segment. */
 const SEGMENT_BREAK = /^-{3,}$/;
+/** These choose among Pinot's plans, or switch on the standard's NULLs. */
+const PINOT_OPTIONS = /^(\s*SET\s+\w+\s*=[^;]*;)+/i;
 const TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|[{}]/g;
 
 /** Numbers are read as text, which keeps all 64 bits. Whatever follows the outermost object is ignored. */
@@ -45,7 +47,13 @@ export function groupsOf(text: string): Record<string, Group> {
 /** The statements that make a group's tables, in either engine. */
 export function setupOf({ tables = {} }: Group, order: 'as written' | 'reversed' = 'as written'): string[] {
   return Object.entries(tables).flatMap(([name, { schema, inputs = [] }]) => {
-    const columns = schema.map((column) => `"${column.name}" ${typeOf(column)}`);
+    const columns = schema.map(
+      (column, at) =>
+        `"${column.name}" ${typeOf(
+          column,
+          inputs.map((row) => row[at]),
+        )}`,
+    );
     const create = `CREATE TABLE ${tableName(name)} (${columns.join(', ')})`;
     const rows = inputs
       .filter((row) => !(row.length === 1 && SEGMENT_BREAK.test(String(row[0]))))
@@ -60,9 +68,9 @@ export function setupOf({ tables = {} }: Group, order: 'as written' | 'reversed'
 /** `h2Sql` is the standard spelling of a query that uses Pinot's own. */
 export function queriesOf({ tables = {}, queries = [] }: Group): string[] {
   return queries.map(({ sql = '', h2Sql = sql }) =>
-    h2Sql.replace(/\{(\w+)\}/g, (text, name: string) =>
-      Object.hasOwn(tables, name) ? tableName(name) : text,
-    ),
+    h2Sql
+      .replace(PINOT_OPTIONS, '')
+      .replace(/\{(\w+)\}/g, (text, name: string) => (Object.hasOwn(tables, name) ? tableName(name) : text)),
   );
 }
 
@@ -71,7 +79,10 @@ function tableName(name: string): string {
   return `t_${name}`;
 }
 
-function typeOf({ type, isSingleValue = true }: Column): string {
+function typeOf({ type, isSingleValue = true }: Column, values: readonly Value[]): string {
+  // Pinot's decimals have no bounds.
+  if (type === 'BIG_DECIMAL' && values.some((value) => !(Math.abs(Number(value ?? 0)) < 1e30)))
+    return 'DOUBLE';
   return (TYPES[type] ?? type) + (isSingleValue ? '' : '[]');
 }
 

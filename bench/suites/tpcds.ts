@@ -6,6 +6,11 @@ import { runWorkload } from '../workload.ts';
 export async function* run(options: Options): AsyncIterable<Measurement> {
   console.log(`Scale ${options.scale}, from ${options.source}`);
   const data = await tpcdsData(options.scale);
-  const queries = data.queries.map((text, index) => ({ name: String(index + 1), text }));
+  const queries = data.queries.map((text, index) => ({ name: String(index + 1), text: quoteAliases(text) }));
   yield* runWorkload({ setup: data.setup(options.source), queries }, options);
+}
+
+/** Query 90 names a subquery `at`, which DuckDB 2 reserves. */
+function quoteAliases(query: string): string {
+  return query.replace(/\) AT,/, ') "at",');
 }

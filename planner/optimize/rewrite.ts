@@ -14,6 +14,8 @@ export interface Context {
   readonly functions: Functions;
   readonly ids: ColumnIds;
   readonly joinOrder: 'auto' | 'as_written';
+  /** If absent, nothing is assumed of it. */
+  readonly timeZone?: string;
 }
 
 export type Rewrite = (query: Query, context: Context) => Query;

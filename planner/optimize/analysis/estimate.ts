@@ -3,6 +3,7 @@ import {
   type Aggregate,
   type Assignment,
   type ColumnId,
+  columnsIn,
   type Join,
   type Plan,
   type Scan,
@@ -11,6 +12,7 @@ import {
   underlyingColumn,
 } from '../../plan/index.ts';
 import { joinRows, matchingOf, plausibleRows, sideBySide } from './join-size.ts';
+import { positionOf } from './positions.ts';
 import { filtered } from './selectivity.ts';
 import {
   atMost,
@@ -96,7 +98,7 @@ function defining(
   return {
     rows,
     spread: (id) => {
-      const position = columns.findIndex((column) => column.id === id);
+      const position = positionOf(id, columns);
       return position < 0 ? undefined : (known[position] ??= atMost(spreadAt(position), rows));
     },
   };
@@ -111,7 +113,12 @@ function wholeTable({ table, columns }: Scan): Estimate {
 
 function assigning(rows: number, assignments: readonly Assignment[], input: Estimate): Estimate {
   const refs = assignments.map(({ column }) => column);
-  return defining(rows, refs, (position) => spreadOf(assignments[position].expr, input));
+  return defining(rows, refs, (position) => {
+    const { expr } = assignments[position];
+    // Columns first, or the depths of stacked expressions would add up on the call stack.
+    for (const id of columnsIn([expr])) input.spread(id);
+    return spreadOf(expr, input);
+  });
 }
 
 function limited(input: Estimate, count: number): Estimate {

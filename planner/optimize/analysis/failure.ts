@@ -26,6 +26,7 @@ const ORDINARY_DAYS = 3_650_000n;
 
 export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
   if (expr.args.some((arg) => mayFail(arg, inputs))) return true;
+  if (expr.kind === 'call' && expr.lambda && canFail(expr.lambda.body)) return true;
   if (expr.kind === 'call') return expr.fn.canFail && !isSafeCall(expr, inputs);
   return expr.kind === 'cast' && !isSafeCast(expr, inputs);
 }
@@ -110,7 +111,7 @@ const columnRange = columnFact((plan, position): Range | undefined => {
   }
 });
 
-/** What one unit of `from` is in units of `to`, if the cast between them only multiplies. */
+/** What one unit of `from` is in units of `to`, if the cast between them only multiplies, at least in UTC. */
 export function castFactor(from: SqlType, to: SqlType): bigint | undefined {
   if (to.kind === 'timestamp' && from.kind === 'date') return MICROS_PER_DAY;
   if (to.kind === 'timestamp' && from.kind === 'timestamp') return 1n;
@@ -128,7 +129,8 @@ function castRange({ args: [operand], type }: Cast, inputs: readonly Plan[]): Ra
 
 /** The range of a sum, difference or product whose result needs no rescaling. */
 function arithmeticRange({ fn, args, type }: Call, inputs: readonly Plan[]): Range | undefined {
-  if (args.length !== 2 || !['+', '-', '*'].includes(fn.name) || type.kind === 'timestamp') return undefined;
+  const isPlainNumber = ['integer', 'decimal', 'date'].includes(type.kind);
+  if (args.length !== 2 || !['+', '-', '*'].includes(fn.name) || !isPlainNumber) return undefined;
   const [a, b] = args.map((arg) => rangeOf(arg, inputs));
   if (a === undefined || b === undefined) return undefined;
   const [left, right] = args.map((arg) => scaleOf(arg.type));

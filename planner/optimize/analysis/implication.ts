@@ -5,8 +5,8 @@ import {
   type Expr,
   expressionsOf,
   exprKey,
+  mapArgs,
   type Plan,
-  substitute,
 } from '../../plan/index.ts';
 import { asConstantComparison } from './predicates.ts';
 
@@ -15,18 +15,27 @@ export function impliedByEqualities(predicates: readonly Expr[], inputs: readonl
   const restrictions = predicates.filter((predicate) => restrictedColumn(predicate) !== undefined);
   if (restrictions.length === 0) return [];
   const classes = equalColumns([...predicates, ...inputs.flatMap(innerConditions)]);
-  const implied: Expr[] = [];
-  let known: Set<string> | undefined;
+  // The same restriction on several equal columns is spread once, to those that lack it.
+  const spread = new Map<string, { restriction: Expr; lacking: Map<ColumnId, ColumnRef> }>();
   for (const restriction of restrictions) {
     const id = restrictedColumn(restriction) ?? -1;
-    for (const other of classes.get(id) ?? []) {
-      known ??= new Set(restrictions.map(exprKey));
-      const copy = substitute(restriction, new Map([[id, other]]));
-      if (!known.has(exprKey(copy))) implied.push(copy);
-      known.add(exprKey(copy));
-    }
+    const equal = classes.get(id);
+    if (equal === undefined) continue;
+    const key = exprKey(restricting(equal[0], restriction));
+    const entry = spread.get(key) ?? {
+      restriction,
+      lacking: new Map(equal.map((column) => [column.id, column])),
+    };
+    entry.lacking.delete(id);
+    spread.set(key, entry);
   }
-  return implied;
+  return [...spread.values()].flatMap(({ restriction, lacking }) =>
+    [...lacking.values()].map((column) => restricting(column, restriction)),
+  );
+}
+
+function restricting(column: ColumnRef, restriction: Expr): Expr {
+  return mapArgs(restriction, (arg) => (arg.kind === 'column' && arg.id !== column.id ? column : arg));
 }
 
 /** The column that `predicate` holds to some constants. */
@@ -42,14 +51,16 @@ function innerConditions(plan: Plan): Expr[] {
 }
 
 function equalColumns(predicates: readonly Expr[]): Map<ColumnId, readonly ColumnRef[]> {
-  const classes = new Map<ColumnId, readonly ColumnRef[]>();
+  const classes = new Map<ColumnId, ColumnRef[]>();
   for (const predicate of predicates) {
     if (predicate.kind !== 'compare' || (predicate.op !== '=' && predicate.op !== 'is')) continue;
     const [left, right] = predicate.args;
     if (left.kind !== 'column' || right.kind !== 'column') continue;
     const [a, b] = [left, right].map((column) => classes.get(column.id) ?? [column]);
-    const merged = a === b ? a : [...a, ...b];
-    for (const { id } of merged) classes.set(id, merged);
+    if (a === b) continue;
+    const [larger, smaller] = a.length >= b.length ? [a, b] : [b, a];
+    larger.push(...smaller);
+    for (const { id } of [larger[0], ...smaller]) classes.set(id, larger);
   }
   return classes;
 }

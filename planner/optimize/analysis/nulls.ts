@@ -1,13 +1,15 @@
 /** What is certain about NULLs. */
-import { type ColumnId, type Expr, type Join, outputsOf, type Plan } from '../../plan/index.ts';
+import { type ColumnId, type Expr, isJson, type Join, outputsOf, type Plan } from '../../plan/index.ts';
 import { columnFact } from './column-fact.ts';
+import { positionOf } from './positions.ts';
 import { asConstantComparison } from './predicates.ts';
 
 /** The arguments that make `expr` NULL by being NULL. */
-function strictArgs(expr: Expr): readonly Expr[] {
+export function strictArgs(expr: Expr): readonly Expr[] {
   switch (expr.kind) {
     case 'call':
-      return expr.fn.strict ? expr.args : [];
+      // A lambda may have a use for the NULLs that it captures.
+      return expr.fn.strict ? expr.args.slice(0, expr.lambda ? 1 : undefined) : [];
     case 'compare':
       return expr.op === 'is' || expr.op === 'is not' ? [] : expr.args;
     case 'in':
@@ -68,7 +70,8 @@ export function isNeverNull(expr: Expr, inputs: readonly Plan[]): boolean {
     case 'in':
       return !expr.values.includes(null) && expr.args.every(holds);
     case 'cast':
-      return !expr.orNull && expr.args.every(holds);
+      // JSON's null becomes SQL's.
+      return !expr.orNull && !isJson(expr.args[0].type) && expr.args.every(holds);
     case 'and':
     case 'or':
     case 'not':
@@ -81,12 +84,16 @@ export function isNeverNull(expr: Expr, inputs: readonly Plan[]): boolean {
   }
 }
 
+const rejectedBy = new WeakMap<readonly Expr[], ReadonlySet<ColumnId>>();
+
 function rejects(predicates: readonly Expr[], id: ColumnId): boolean {
-  return predicates.some((predicate) => nullRejected(predicate).includes(id));
+  const rejected = rejectedBy.get(predicates) ?? new Set(predicates.flatMap(nullRejected));
+  rejectedBy.set(predicates, rejected);
+  return rejected.has(id);
 }
 
 function yields(plan: Plan, id: ColumnId): boolean {
-  return outputsOf(plan).some((column) => column.id === id);
+  return positionOf(id, outputsOf(plan)) >= 0;
 }
 
 function columnIsNeverNull(id: ColumnId, inputs: readonly Plan[]): boolean {

@@ -8,6 +8,7 @@ import {
   DOUBLE,
   type Expr,
   isNumeric,
+  sameType,
 } from '../../plan/index.ts';
 import type { Context } from '../rewrite.ts';
 
@@ -34,10 +35,12 @@ export function coalesce(first: Expr, fallback: Expr): Expr {
   return { kind: 'coalesce', type: first.type, args: [first, fallback] };
 }
 
-export function hasTwoSteps({ fn, args, distinct }: AggregateCall): boolean {
-  if (distinct) return false;
+export function hasTwoSteps({ column, fn, args, distinct }: AggregateCall): boolean {
+  // A second argument is a sort key, or how many values to list.
+  if (distinct || args.length > 1 || fn.keepsNulls) return false;
   if (fn.name === 'sum' || fn.name === 'avg') return isNumeric(args[0].type);
-  return ['count', 'min', 'max'].includes(fn.name);
+  if (fn.name === 'min' || fn.name === 'max') return sameType(column.type, args[0].type);
+  return fn.name === 'count';
 }
 
 /** `padded` says that a part may be a row of NULLs from an outer join, which `count(*)` counts. */

@@ -9,7 +9,8 @@ import {
 } from '../../plan/index.ts';
 
 export function hasExactlyOneRow(plan: Plan): boolean {
-  const keepsCount = plan.kind === 'project' || (plan.kind === 'join' && plan.type === 'single');
+  const keepsCount =
+    plan.kind === 'project' || plan.kind === 'window' || (plan.kind === 'join' && plan.type === 'single');
   if (keepsCount) return hasExactlyOneRow(plan.inputs[0]);
   if (plan.kind === 'values') return plan.rows.length === 1;
   return plan.kind === 'aggregate' && plan.groups.length === 0;

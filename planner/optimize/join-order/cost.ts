@@ -42,7 +42,7 @@ export interface Tree {
 }
 
 export class CostModel {
-  private readonly sizes = new Map<RelationSet, number>();
+  private readonly sizes = new Map<RelationSet | string, number>();
 
   /** `pinned` relations never build, because the order of their rows shows in the result. */
   constructor(
@@ -141,14 +141,16 @@ export class CostModel {
   /** Every order of the same relations yields the same rows, so the first estimate stands for all. */
   private rowsOf(left: Tree, right: Tree): number {
     const set = left.set | right.set;
-    let rows = this.sizes.get(set);
+    // V8 hashes only the low 64 bits of a bigint.
+    const key = set >> 64n === 0n ? set : set.toString(32);
+    let rows = this.sizes.get(key);
     if (rows === undefined) {
       rows = right.attachment
         ? joinRows(right.attachment.join.type, left.rows, right.rows, right.attachment.matching)
         : (left.rows * right.rows) / this.keyDomain(left, right);
       for (const { selectivity } of predicatesBetween(this.graph, left, right)) rows *= selectivity;
       rows = plausibleRows(rows);
-      this.sizes.set(set, rows);
+      this.sizes.set(key, rows);
     }
     return rows;
   }

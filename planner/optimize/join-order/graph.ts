@@ -172,7 +172,8 @@ class GraphBuilder {
     const [left, right] = expr.args.map((arg) => this.member(arg));
     if (left === undefined || right === undefined) return false;
     const [a, b] = [left, right].map((member) => this.classes.get(exprKey(member.expr)) ?? [member]);
-    const members = a === b ? a : [...a, ...b];
+    if (a === b) return true;
+    const members = [...a, ...b];
     for (const member of members) this.classes.set(exprKey(member.expr), members);
     return true;
   }

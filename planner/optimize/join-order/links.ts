@@ -6,6 +6,7 @@ import {
   type Member,
   overlaps,
   type Predicate,
+  type Relation,
   type RelationSet,
 } from './graph.ts';
 
@@ -14,8 +15,12 @@ export type Link = readonly [readonly Member[], readonly Member[]];
 
 export function linksBetween(graph: JoinGraph, left: RelationSet, right: RelationSet): Link[] {
   const crossing = graph.equivalences.filter(({ set }) => overlaps(set, left) && overlaps(set, right));
-  const keysIn = ({ relation }: Member): number =>
-    crossing.filter(({ set }) => overlaps(set, relation.set)).length;
+  const counts = new Map<Relation, number>();
+  const keysIn = ({ relation }: Member): number => {
+    const count = counts.get(relation) ?? crossing.filter(({ set }) => overlaps(set, relation.set)).length;
+    counts.set(relation, count);
+    return count;
+  };
   // A composite key is kept together, and a runtime filter is worth most to the largest relation.
   const within = (members: readonly Member[], side: RelationSet): Member[] =>
     members

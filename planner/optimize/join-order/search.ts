@@ -5,6 +5,8 @@ import { type JoinGraph, overlaps, type RelationSet } from './graph.ts';
 
 /** Trying every order of n parts takes up to 3^n steps. */
 const EXHAUSTIVE_PARTS = 9;
+/** When many tables share one key, each is a neighbour of all, and only the smallest are tried. */
+const MOST_PARTNERS = 16;
 
 export function cheapestTree(graph: JoinGraph, pinned: RelationSet): Tree {
   const model = new CostModel(graph, pinned);
@@ -60,9 +62,12 @@ function joinGreedily(leaves: readonly Tree[], edges: readonly RelationSet[], mo
   let candidates: Tree[] = [];
   const add = (part: Tree): void => {
     const reach = reachOf(part, edges);
-    for (const other of parts) {
-      const joined = overlaps(reach, other.set) ? model.join(other, part) : undefined;
-      if (joined) candidates.push(joined);
+    const neighbours = parts.filter(({ set }) => overlaps(reach, set));
+    if (neighbours.length > MOST_PARTNERS) neighbours.sort((a, b) => a.rows - b.rows);
+    const enough = candidates.length + MOST_PARTNERS;
+    for (const other of neighbours) {
+      const joined = model.join(other, part);
+      if (joined && candidates.push(joined) === enough) break;
     }
     parts.push(part);
   };

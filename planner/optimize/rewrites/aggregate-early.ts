@@ -20,6 +20,7 @@ import {
 } from '../../plan/index.ts';
 import { estimateRows } from '../analysis/estimate.ts';
 import { mayFail } from '../analysis/failure.ts';
+import { hasLookalikes } from '../analysis/lookalikes.ts';
 import { strictColumns } from '../analysis/nulls.ts';
 import { hasTwoSteps, inTwoSteps } from '../analysis/partial-aggregates.ts';
 import { readsOnly } from '../analysis/predicates.ts';
@@ -55,8 +56,7 @@ function splitAt({ groups, calls }: Aggregate, join: Join, side: 0 | 1, context:
 
   const read = columnsIn([...join.conditions, ...groups.map(({ expr }) => expr)]);
   const keys = outputsOf(input).filter(({ id }) => read.has(id));
-  if (keys.length === 0 || keys.some(({ type }) => type.kind === 'float' || type.kind === 'interval'))
-    return undefined;
+  if (keys.length === 0 || keys.some(({ type }) => hasLookalikes(type))) return undefined;
   const grouped: Aggregate = { kind: 'aggregate', inputs: [input], groups: keys.map(passThrough), calls: [] };
   if (estimateRows(grouped) * LEAST_ROWS_PER_GROUP > rows) return undefined;
 

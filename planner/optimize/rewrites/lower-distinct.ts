@@ -69,7 +69,7 @@ class Stack {
     return column;
   }
 
-  /** An aggregate skips NULLs, so a NULL argument stands for a row that is filtered out. */
+  /** A row that is filtered out gets NULL arguments. For a call that counts those, one more key tells it apart. */
   addDistinct(calls: readonly AggregateCall[], conditions: readonly Expr[]): void {
     const [{ args, filter }] = calls;
     const tests = filter ? [...conditions, filter] : conditions;
@@ -79,8 +79,10 @@ class Stack {
       args: [and(tests), arg, constant(null, arg.type)],
     });
     const keys = args.map((arg) => this.addKey(tests.length === 0 ? arg : guarded(arg)));
+    const keepsNulls = tests.length > 0 && calls.some(({ fn }) => fn.keepsNulls);
+    const passed = keepsNulls ? this.addKey(and(tests)) : undefined;
     for (const { column, fn } of calls) {
-      this.upper.push({ column, fn, args: keys, distinct: false });
+      this.upper.push({ column, fn, args: keys, distinct: false, filter: passed });
       this.results.push(passThrough(column));
     }
   }

@@ -19,6 +19,9 @@ import {
 
 type Renames = Map<ColumnId, ColumnRef>;
 
+/** Each projection of a stack may be as deep as the binder allows, and their sum would overflow the call stack. */
+const DEEPEST_MERGED = 100;
+
 export function mergeProjections(query: Query): Query {
   const renames: Renames = new Map();
   const plan = rewritePlan(query.plan, (written) => {
@@ -82,5 +85,10 @@ function merged(upper: Project): Plan {
     column,
     expr: substitute(expr, values),
   }));
-  return project(lower.inputs[0], assignments);
+  const isShallow = assignments.every(({ expr }) => isWithin(DEEPEST_MERGED, expr));
+  return isShallow ? project(lower.inputs[0], assignments) : upper;
+}
+
+function isWithin(depth: number, expr: Expr): boolean {
+  return depth > 0 && expr.args.every((arg) => isWithin(depth - 1, arg));
 }

@@ -22,9 +22,15 @@ function order(plan: Plan, orderShows: boolean): Plan {
     return filter(assemble(graph, cheapestTree(graph, pinned)), graph.deferred);
   }
   const inputOrderShows =
-    plan.kind === 'limit' || (orderShows && plan.kind !== 'sort' && plan.kind !== 'aggregate');
+    readsInOrder(plan) || (orderShows && plan.kind !== 'sort' && plan.kind !== 'aggregate');
   const ordered = mapInputs(plan, (input) => order(input, inputOrderShows));
   return ordered.kind === 'join' && !(orderShows && isSorted(plan)) ? buildSmallerSide(ordered) : ordered;
+}
+
+/** Whether what the node yields depends on the order of its input. */
+function readsInOrder(plan: Plan): boolean {
+  if (plan.kind === 'aggregate') return plan.calls.some(({ fn }) => fn.ordered !== undefined);
+  return plan.kind === 'limit' || (plan.kind === 'window' && plan.order.length === 0);
 }
 
 function isSorted(plan: Plan): boolean {

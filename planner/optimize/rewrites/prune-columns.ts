@@ -40,12 +40,14 @@ function keepOnly(plan: Plan, needed: Needed): Plan {
 function prune(plan: Plan, needed: Needed, beforeCopy: typeof keepOnly): Plan {
   if (plan.kind === 'join' && addsNothing(plan, needed)) return prune(plan.inputs[0], needed, beforeCopy);
   const trimmed = trim(plan, needed);
+  if (trimmed.kind === 'window' && trimmed.calls.length === 0)
+    return prune(plan.inputs[0], needed, beforeCopy);
   if (plan.inputs.length === 0) return trimmed;
   const passesColumns = plan.kind !== 'project' && plan.kind !== 'aggregate' && plan.kind !== 'union';
   const read = columnsIn(expressionsOf(trimmed), new Set(passesColumns ? needed : []));
   return mapInputs(trimmed, (input, index) => {
     const pruned = prune(input, read, beforeCopy);
-    const isCopied = plan.kind === 'sort' || plan.kind === 'limit' || (plan.kind === 'join' && index === 1);
+    const isCopied = plan.kind === 'join' ? index === 1 : ['sort', 'window', 'limit'].includes(plan.kind);
     return isCopied ? beforeCopy(pruned, read) : pruned;
   });
 }
@@ -57,7 +59,7 @@ function addsNothing(join: Join, needed: Needed): boolean {
   return matchesAtMostOnce(join);
 }
 
-/** Drops the columns that the node itself defines. */
+/** Drops the columns that the node itself defines. An unnest keeps all: each list has a say in the number of rows. */
 function trim(plan: Plan, needed: Needed): Plan {
   if (plan.kind !== 'scan' && outputsOf(plan).every(({ id }) => needed.has(id))) return plan;
   switch (plan.kind) {
@@ -73,6 +75,8 @@ function trim(plan: Plan, needed: Needed): Plan {
       const isBare = calls.length === 0 && plan.groups.length === 0;
       return isBare ? oneRow() : { ...plan, calls };
     }
+    case 'window':
+      return { ...plan, calls: plan.calls.filter(({ column }) => needed.has(column.id)) };
     case 'values':
     case 'union': {
       const keep = <T>(row: readonly T[]): T[] =>

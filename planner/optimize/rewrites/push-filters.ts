@@ -25,6 +25,7 @@ import {
 } from '../../plan/index.ts';
 import { mayFail } from '../analysis/failure.ts';
 import { impliedByEqualities } from '../analysis/implication.ts';
+import { hasLookalikes } from '../analysis/lookalikes.ts';
 import { readsOnly, withoutRepeats } from '../analysis/predicates.ts';
 
 /** Inlining through a stack of projections could otherwise double a predicate at each. */
@@ -55,8 +56,13 @@ function push(plan: Plan, predicates: readonly Expr[]): Plan {
     case 'sort':
       if (plan.limit === undefined) return mapInputs(plan, (input) => push(input, predicates));
       return filter(mapInputs(plan, pushFilters), predicates);
-    case 'window':
+    case 'window': {
+      // Whole partitions may go, but no row of one that stays.
+      const keys = plan.partition.filter(({ type }) => !hasLookalikes(type));
+      return pushThroughColumns(plan, new Set(keys.map(({ id }) => id)), predicates);
+    }
     case 'unnest':
+      return pushThroughColumns(plan, outputIds(plan.inputs[0]), predicates);
     case 'limit':
     case 'values':
     case 'receive':
@@ -111,9 +117,18 @@ function onlyRenames(predicate: Expr, values: ReadonlyMap<ColumnId, Expr>): bool
 
 function pushThroughAggregate(plan: Aggregate, predicates: readonly Expr[]): Plan {
   if (plan.groups.length === 0) return filter(mapInputs(plan, pushFilters), predicates);
-  // 0.0 and -0.0 fall in one group, as do a month and 30 days, yet a predicate can tell them apart.
-  const exact = plan.groups.filter(({ expr }) => expr.type.kind !== 'float' && expr.type.kind !== 'interval');
+  const exact = plan.groups.filter(({ expr }) => !hasLookalikes(expr.type));
   return pushThroughAssignments(plan, exact, predicates);
+}
+
+function pushThroughColumns(plan: Plan, columns: ReadonlySet<ColumnId>, predicates: readonly Expr[]): Plan {
+  // An empty list removes its row.
+  const removesRows = plan.kind === 'unnest';
+  const { moved, held } = divide(predicates, plan, (predicate) => readsOnly(predicate, columns), removesRows);
+  return filter(
+    mapInputs(plan, (input) => push(input, moved)),
+    held,
+  );
 }
 
 function pushThroughUnion(plan: Union, predicates: readonly Expr[]): Plan {

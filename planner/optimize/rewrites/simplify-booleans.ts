@@ -19,6 +19,7 @@ import {
   rewritePlan,
   TRUE,
 } from '../../plan/index.ts';
+import { strictArgs } from '../analysis/nulls.ts';
 import { isConstant, withoutRepeats } from '../analysis/predicates.ts';
 import { mapPredicates, rewriteExpressions } from '../rewrite.ts';
 
@@ -60,6 +61,9 @@ function simplify(expr: Expr): Expr {
         : expr;
     case 'case':
       return simplifyCase(expr);
+    case 'call':
+    case 'cast':
+      return strictArgs(expr).some((arg) => isConstant(arg, null)) ? constant(null, expr.type) : expr;
     default:
       return expr;
   }

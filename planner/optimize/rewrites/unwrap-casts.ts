@@ -17,16 +17,24 @@ import {
   rangeOfType,
   rewriteExpr,
   type SqlType,
+  someExpr,
 } from '../../plan/index.ts';
 import { castFactor, MICROS_PER_DAY } from '../analysis/failure.ts';
 import { asConstantComparison, asKeyword } from '../analysis/predicates.ts';
-import { rewriteExpressions } from '../rewrite.ts';
+import { type Context, rewriteExpressions } from '../rewrite.ts';
 
 /** Timestamps this close to 1970 are far from overflow, also a day later. */
 const SAFE_MICROS = 2n ** 62n;
 
-export function unwrapCasts(plan: Plan): Plan {
-  return rewriteExpressions(plan, (expr) => rewriteExpr(expr, unwrap));
+export function unwrapCasts(plan: Plan, { timeZone }: Context): Plan {
+  const rule = (expr: Expr): Expr => (timeZone === 'UTC' || !comparesZoned(expr) ? unwrap(expr) : expr);
+  return rewriteExpressions(plan, (expr) => rewriteExpr(expr, rule));
+}
+
+/** Outside UTC, an instant is not a multiple of its day, and its clock may even run backwards. */
+function comparesZoned(expr: Expr): boolean {
+  if (expr.kind !== 'compare' && expr.kind !== 'in') return false;
+  return someExpr(expr, ({ type }) => type.kind === 'timestamp' && type.zoned);
 }
 
 function unwrap(expr: Expr): Expr {
