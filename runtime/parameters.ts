@@ -1,31 +1,106 @@
 /** JavaScript values as the constants that stand for `$1`, `$2`, … */
 import { types } from 'node:util';
+import { pack, type Unpacked } from '../operators/index.ts';
 import {
   BIGINT,
+  BLOB,
   BOOLEAN,
   type Constant,
+  commonType,
   constant,
   DOUBLE,
+  fieldIndex,
   HUGEINT,
   INTEGER,
   type IntegerType,
+  listOf,
   NULL,
   type Parameter,
   SqlError,
+  type SqlType,
+  sameType,
+  structOf,
   TIMESTAMP,
+  typeName,
+  UHUGEINT,
+  UNSIGNED_BIAS,
   VARCHAR,
 } from '../planner/index.ts';
 
-const ACCEPTED = 'Pass a number, bigint, string, boolean, null, Date, or a flat array of these.';
+const ACCEPTED =
+  'Pass a number, bigint, string, boolean, null, Date, Uint8Array, or an array or plain object of these.';
+const MAX_DEPTH = 64;
 
+/** A value whose parts have types of their own, until that of the whole is known. */
+type Tree = Constant | { readonly kind: 'parts'; readonly type: SqlType; readonly parts: readonly Tree[] };
+
+/** A flat array stays an array of constants, each of which can take its type from what it meets. */
 export function toParameters(values: readonly unknown[]): Parameter[] {
   if (!Array.isArray(values)) throw new SqlError('QUERY_VALIDATION', 'params must be an array');
   // Array.from visits the holes of a sparse array, which map would skip.
   return Array.from(values, (value: unknown, index) => {
     const name = `$${index + 1}`;
-    if (!Array.isArray(value)) return toConstant(value, name);
+    if (!Array.isArray(value) || value.some(hasParts)) {
+      const tree = toTree(value, name, 0);
+      return tree.kind === 'constant'
+        ? tree
+        : constant(pack(asType(tree, tree.type, name), tree.type), tree.type);
+    }
     return Array.from(value, (item: unknown, position) => toConstant(item, `${name}[${position}]`));
   });
+}
+
+function hasParts(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
+  // An object of another realm has another Object.prototype.
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function toTree(value: unknown, name: string, depth: number): Tree {
+  if (!hasParts(value)) return toConstant(value, name);
+  if (depth === MAX_DEPTH) {
+    throw refusal(name.replace(/[[.].*/s, ''), `contains itself, or is nested more than ${MAX_DEPTH} deep`);
+  }
+  if (!Array.isArray(value)) return structTree(value, name, depth);
+  const parts = Array.from(value, (item: unknown, at) => toTree(item, `${name}[${at}]`, depth + 1));
+  const element = parts.reduce((known: SqlType, { type }) => {
+    const common = commonType(known, type);
+    if (common === undefined) throw refusal(name, `mixes ${typeName(known)} and ${typeName(type)}`);
+    return common;
+  }, NULL);
+  return { kind: 'parts', type: listOf(element), parts };
+}
+
+function structTree(value: object, name: string, depth: number): Tree {
+  const entries: [string, unknown][] = Object.entries(value);
+  const keys = new Set(entries.map(([key]) => key.toLowerCase()));
+  if (keys.size === 0) throw refusal(name, 'is an empty object, and a STRUCT needs a field');
+  if (keys.has('') || keys.size < entries.length) {
+    throw refusal(name, 'has an empty key, or two that differ only in case');
+  }
+  const parts = entries.map(([key, field]) => toTree(field, `${name}.${key}`, depth + 1));
+  const fields = entries.map(([key], at) => ({ name: key, type: parts[at].type }));
+  return { kind: 'parts', type: structOf(fields), parts };
+}
+
+/** `type` is one that `commonType` made of the tree's and others. */
+function asType(tree: Tree, type: SqlType, name: string): Unpacked {
+  if (tree.kind === 'parts') {
+    const { type: own, parts } = tree;
+    if (type.kind === 'list') return parts.map((part) => asType(part, type.element, name));
+    if (type.kind === 'struct' && own.kind === 'struct') {
+      const sources = type.fields.map((field) => fieldIndex(own, field.name));
+      return sources.map((source, at) =>
+        source < 0 ? null : asType(parts[source], type.fields[at].type, name),
+      );
+    }
+  } else {
+    if (tree.value === null || sameType(tree.type, type)) return tree.value;
+    if (tree.type.kind === 'integer' && type.kind === 'integer') return tree.value;
+    if (tree.type.kind === 'integer' && type.kind === 'float') return Number(tree.value);
+  }
+  throw refusal(name, `mixes ${typeName(tree.type)} and ${typeName(type)}`);
 }
 
 function toConstant(value: unknown, name: string): Constant {
@@ -36,6 +111,8 @@ function toConstant(value: unknown, name: string): Constant {
       if (!Number.isSafeInteger(value) || Object.is(value, -0)) return constant(value, DOUBLE);
       return integerLiteral(BigInt(value), [INTEGER, BIGINT], name);
     case 'bigint':
+      if (value >= UNSIGNED_BIAS && value < 2n * UNSIGNED_BIAS)
+        return constant(value - UNSIGNED_BIAS, UHUGEINT);
       return integerLiteral(value, [BIGINT, HUGEINT], name);
     case 'string':
       // UTF-8 has no form for a lone surrogate, so encoding would quietly change the text.
@@ -46,6 +123,8 @@ function toConstant(value: unknown, name: string): Constant {
     default:
       if (value === null) return constant(null, NULL);
       if (types.isDate(value)) return timestamp(value, name);
+      // The caller may change its bytes while the query waits.
+      if (types.isUint8Array(value)) return constant(new Uint8Array(value), BLOB);
       throw refusal(name, `is ${describe(value)}, which has no SQL value`, ACCEPTED);
   }
 }
@@ -62,10 +141,9 @@ function timestamp(date: Date, name: string): Constant {
 }
 
 function describe(value: unknown): string {
-  if (Array.isArray(value)) return 'a nested array';
   if (typeof value !== 'object') return `a ${typeof value}`;
   const tag = Object.prototype.toString.call(value).slice('[object '.length, -1);
-  return tag === 'Object' ? 'an object' : `an instance of ${tag}`;
+  return tag === 'Object' ? 'an instance of a class' : `an instance of ${tag}`;
 }
 
 function refusal(name: string, problem: string, hint?: string): SqlError {

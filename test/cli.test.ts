@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, describe, expect, test } from 'vitest';
+import { decimal, FLOAT, VARCHAR } from '../planner/index.ts';
 import { describeError } from '../runtime/cli/describe-error.ts';
 import { FORMATS } from '../runtime/cli/formats.ts';
 import { addParameter } from '../runtime/cli/named-parameters.ts';
@@ -28,9 +29,9 @@ async function bobbin(args, input = '') {
 
 describe('a format', () => {
   const columns = [
-    { name: 'n', type: 'DECIMAL(20,2)' },
-    { name: 'x', type: 'FLOAT' },
-    { name: 'n', type: 'VARCHAR' },
+    { name: 'n', type: decimal(20, 2) },
+    { name: 'x', type: FLOAT },
+    { name: 'n', type: VARCHAR },
   ];
   const rows = [
     ['123456789012345678.90', Math.fround(0.1), 'a,"b"|\n'],

@@ -29,7 +29,7 @@ describe('the sql tag', () => {
 
   test('takes an object that looks like a fragment for a value', async () => {
     const lookalike = JSON.parse(JSON.stringify(sql`42`));
-    await expect(db.query(sql`SELECT ${lookalike}`)).rejects.toThrow(refusal('$1 is an object'));
+    expect(await rowsOf(sql`SELECT ${lookalike}`)).toEqual([[lookalike]]);
   });
 
   test('refuses to be called as a function, and refuses a broken escape', () => {
@@ -39,6 +39,9 @@ describe('the sql tag', () => {
 });
 
 describe('a JavaScript value', () => {
+  const cycle = {};
+  cycle.next = [cycle];
+
   test.each([
     [true, 'BOOLEAN', true],
     [-(2 ** 31), 'INTEGER', -(2n ** 31n)],
@@ -49,6 +52,8 @@ describe('a JavaScript value', () => {
     [Number.NaN, 'DOUBLE', Number.NaN],
     [1n, 'BIGINT', 1n],
     [2n ** 63n, 'HUGEINT', 2n ** 63n],
+    [2n ** 127n, 'UHUGEINT', 0n],
+    [Buffer.from('a'), 'BLOB', Uint8Array.of(97)],
     ['é', 'VARCHAR', 'é'],
     [null, 'NULL', null],
     [new Date(-1), 'TIMESTAMP', -1000n],
@@ -60,12 +65,15 @@ describe('a JavaScript value', () => {
   test.each([
     ['$2 is undefined', [1, undefined]],
     ['$1 is undefined', new Array(1)],
-    ['$1 is an object', [{}]],
+    ['$1 is an empty object', [{}]],
+    ['$1[0].a is undefined', [[{ a: undefined }]]],
+    ['differ only in case', [{ a: 1, A: 2 }]],
+    ['$1 contains itself', [cycle]],
     ['$1 is a function', [() => 1]],
     ['$1 is an instance of Map', [new Map()]],
-    ['$1[1] is a nested array', [[1, [2]]]],
+    ['$1 mixes INTEGER and INTEGER[]', [[1, [2]]]],
     ['$1 is an invalid Date', [new Date(Number.NaN)]],
-    ['$1 does not fit in 128 bits', [2n ** 127n]],
+    ['$1 does not fit in 128 bits', [2n ** 128n]],
     ['$1 holds a lone surrogate', ['\ud800']],
     ['must be an array', { a: 1 }],
   ])('is refused: %s', (text, values) => {
@@ -77,6 +85,22 @@ describe('a query with parameters', () => {
   test('gives back what it was given', async () => {
     const params = [true, 7, 1.5, "'; DROP TABLE t; --", '', '日本語 and more than twelve bytes', null];
     expect(await rowsOf('SELECT $1, $2, $3, $4, $5, $6, $7', { params })).toEqual([params]);
+  });
+
+  test('takes bytes, objects and nested arrays as values', async () => {
+    const params = [Uint8Array.of(0, 255), [[1, 2.5], [], null], [{ a: 1 }, { b: 'x', A: 2 ** 40 }]];
+    const { columns, rows } = await db.query('SELECT $1, $2, $3', { params, rowMode: 'array' });
+    expect(columns.map(({ type }) => type)).toEqual(['BLOB', 'DOUBLE[][]', 'STRUCT(a BIGINT, b VARCHAR)[]']);
+    expect(rows).toEqual([
+      [
+        params[0],
+        params[1],
+        [
+          { a: 1, b: null },
+          { a: 2 ** 40, b: 'x' },
+        ],
+      ],
+    ]);
   });
 
   test('keeps large integers and dates exact', async () => {

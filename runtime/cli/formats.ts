@@ -1,9 +1,9 @@
 /** The ways to print a result. Each takes a row at a time, so none holds a large result in memory. */
 import Table from 'cli-table3';
-import { uniqueNames } from '../results/columns.ts';
+import { type ResultColumn, uniqueNames } from '../results/columns.ts';
 import { type CellWriter, displayText, isNumericType, jsonText, sqlText, visible } from './cells.ts';
 
-type Columns = readonly { readonly name: string; readonly type: string }[];
+type Columns = readonly ResultColumn[];
 type Row = readonly unknown[];
 
 export interface Printer {

@@ -1,15 +1,23 @@
 /** Copies vectors out of the arena in Arrow's layouts. Values under a NULL are zero. */
 import { arena, INLINE_BYTES, type Vector, VIEW_BYTES } from '../../operators/index.ts';
-import { SqlError } from '../../planner/index.ts';
+import { type Interval, SqlError } from '../../planner/index.ts';
 import { nullsOf, numbersOf, valuesOf } from './vectors.ts';
 
 const MAX_TEXT_BYTES = 2 ** 31 - 1;
 /** Up to here a loop copies faster than making a slice does. */
 const SHORT_COPY_BYTES = 48;
 
-export function validityOf(vector: Vector, rows: number): { nullCount: number; nullBitmap?: Uint8Array } {
-  if (vector.nulls === 0) return { nullCount: 0 };
-  const nulls = nullsOf(vector, rows);
+interface Validity {
+  readonly nullCount: number;
+  readonly nullBitmap?: Uint8Array;
+}
+
+export function validityOf(vector: Vector, rows: number): Validity {
+  return vector.nulls === 0 ? { nullCount: 0 } : validityOfFlags(nullsOf(vector, rows));
+}
+
+export function validityOfFlags(nulls: Uint8Array): Validity {
+  const rows = nulls.length;
   const nullBitmap = new Uint8Array(Math.ceil(rows / 8));
   let nullCount = 0;
   for (let row = 0; row < rows; row++) {
@@ -72,14 +80,20 @@ export function copyIntervals(vector: Vector, rows: number): Int32Array {
   const nulls = nullsOf(vector, rows);
   for (let row = 0; row < rows; row++) {
     if (nulls[row] !== 0) continue;
-    const nanos = values.getBigInt64(row * 16 + 8, true) * 1000n;
-    if (BigInt.asIntN(64, nanos) !== nanos) {
-      throw new SqlError('DATA_ERROR', "An interval's time is too long for Arrow's 64 bits of nanoseconds");
-    }
-    into.setBigInt64(row * 16, values.getBigInt64(row * 16, true), true);
-    into.setBigInt64(row * 16 + 8, nanos, true);
+    const [months, days] = [values.getInt32(row * 16, true), values.getInt32(row * 16 + 4, true)];
+    putInterval(into, row, { months, days, micros: values.getBigInt64(row * 16 + 8, true) });
   }
   return new Int32Array(into.buffer);
+}
+
+export function putInterval(into: DataView, row: number, { months, days, micros }: Interval): void {
+  const nanos = micros * 1000n;
+  if (BigInt.asIntN(64, nanos) !== nanos) {
+    throw new SqlError('DATA_ERROR', "An interval's time is too long for Arrow's 64 bits of nanoseconds");
+  }
+  into.setInt32(row * 16, months, true);
+  into.setInt32(row * 16 + 4, days, true);
+  into.setBigInt64(row * 16 + 8, nanos, true);
 }
 
 export function copyText(vector: Vector, rows: number): { valueOffsets: Int32Array; data: Uint8Array } {
@@ -113,10 +127,13 @@ function locateText(vector: Vector, rows: number): { starts: Uint32Array; valueO
     }
     valueOffsets[row + 1] = total;
   }
-  if (total > MAX_TEXT_BYTES) {
-    throw new SqlError('LIMIT_EXCEEDED', 'One Arrow batch cannot hold more than 2 GiB of text in a column', {
-      hint: 'Lower blockRows.',
-    });
-  }
+  checkTextBytes(total);
   return { starts, valueOffsets };
+}
+
+export function checkTextBytes(total: number): void {
+  if (total <= MAX_TEXT_BYTES) return;
+  throw new SqlError('LIMIT_EXCEEDED', 'One Arrow batch cannot hold more than 2 GiB of text in a column', {
+    hint: 'Lower blockRows.',
+  });
 }

@@ -1,7 +1,7 @@
 /** Results as Arrow, a record batch to a chunk. The library is slow to load, so it waits for its first use. */
 import type * as Arrow from 'apache-arrow';
-import type { Chunk, Vector } from '../../operators/index.ts';
-import type { IntegerType, SqlType } from '../../planner/index.ts';
+import { type Chunk, readDatum, type Unpacked, unpack, type Vector } from '../../operators/index.ts';
+import { isNested, type SqlType } from '../../planner/index.ts';
 import {
   copyBooleans,
   copyIntervals,
@@ -10,6 +10,8 @@ import {
   copyWords,
   validityOf,
 } from './arrow-buffers.ts';
+import { arrowType, type Library } from './arrow-types.ts';
+import { dataOfValues } from './arrow-values.ts';
 import { type ResultColumn, uniqueNames } from './columns.ts';
 
 export interface ArrowBuilder {
@@ -19,12 +21,7 @@ export interface ArrowBuilder {
   finish(): Arrow.Table;
 }
 
-type Library = typeof Arrow;
-
-interface ArrowColumn {
-  readonly type: Arrow.DataType;
-  readonly copy: (vector: Vector, rows: number) => { data?: ArrayBufferView; valueOffsets?: Int32Array };
-}
+type Copier = (vector: Vector, rows: number) => { data?: ArrayBufferView; valueOffsets?: Int32Array };
 
 /** Loaded on first use, since it takes longer than the rest of Bobbin. */
 export function loadArrow(): Promise<Library> {
@@ -32,21 +29,19 @@ export function loadArrow(): Promise<Library> {
 }
 
 export function arrowBuilder(arrow: Library, columns: readonly ResultColumn[]): ArrowBuilder {
-  const forms = columns.map(({ type }) => arrowColumn(arrow, type));
+  const forms = columns.map(({ type }) => arrowType(arrow, type));
   const names = uniqueNames(columns.map(({ name }) => name));
-  const schema = new arrow.Schema(forms.map(({ type }, index) => new arrow.Field(names[index], type, true)));
+  const schema = new arrow.Schema(forms.map((form, index) => new arrow.Field(names[index], form, true)));
   const struct = new arrow.Struct(schema.fields);
   const batches: Arrow.RecordBatch[] = [];
 
   const batch = ({ rows, vectors }: Chunk): Arrow.RecordBatch => {
-    const children = forms.map(({ type, copy }, index) =>
-      arrow.makeData({
-        type,
-        length: rows,
-        ...validityOf(vectors[index], rows),
-        ...copy(vectors[index], rows),
-      }),
-    );
+    const children = columns.map(({ type }, index) => {
+      const [form, vector] = [forms[index], vectors[index]];
+      const copy = copierFor(type, form);
+      if (copy === undefined) return dataOfValues(arrow, valuesIn(vector, rows, type), type, form);
+      return arrow.makeData({ type: form, length: rows, ...validityOf(vector, rows), ...copy(vector, rows) });
+    });
     return new arrow.RecordBatch(
       schema,
       arrow.makeData({ type: struct, length: rows, nullCount: 0, children }),
@@ -61,56 +56,45 @@ export function arrowBuilder(arrow: Library, columns: readonly ResultColumn[]): 
   };
 }
 
-function arrowColumn(arrow: Library, type: SqlType): ArrowColumn {
+function valuesIn(vector: Vector, rows: number, type: SqlType): Unpacked[] {
+  const kind = isNested(type) ? 'bytes' : 'exact';
+  return Array.from({ length: rows }, (_, row) => unpack(readDatum(kind, vector, row), type));
+}
+
+/** Undefined if the type's vectors cannot be copied whole. */
+function copierFor(type: SqlType, form: Arrow.DataType): Copier | undefined {
   switch (type.kind) {
     case 'null':
-      return { type: new arrow.Null(), copy: () => ({}) };
+      return () => ({});
     case 'boolean':
-      return { type: new arrow.Bool(), copy: (vector, rows) => ({ data: copyBooleans(vector, rows) }) };
+      return (vector, rows) => ({ data: copyBooleans(vector, rows) });
     case 'integer':
-      return integerColumn(arrow, type);
+      return type.bits <= 32 ? numberCopier(form, 'exact') : wordCopier(form, type.bits === 64 ? 2 : 4);
     case 'decimal':
-      return wordColumn(new arrow.Decimal(type.scale, type.precision, 128), 4);
+      return wordCopier(form, 4);
     case 'float':
-      return numberColumn(type.bits === 32 ? new arrow.Float32() : new arrow.Float64(), 'float');
+      return numberCopier(form, 'float');
     case 'varchar':
-      return { type: new arrow.Utf8(), copy: copyText };
+    case 'blob':
+      return copyText;
     case 'date':
-      return numberColumn(new arrow.DateDay(), 'exact');
+      return numberCopier(form, 'exact');
+    case 'time':
     case 'timestamp':
-      return wordColumn(new arrow.TimestampMicrosecond(type.zoned ? 'UTC' : null), 2);
+      return wordCopier(form, 2);
     case 'interval':
-      return {
-        type: new arrow.IntervalMonthDayNano(),
-        copy: (vector, rows) => ({ data: copyIntervals(vector, rows) }),
-      };
+      return (vector, rows) => ({ data: copyIntervals(vector, rows) });
     default:
-      throw new Error(`No Arrow form for ${type.kind}`);
+      return undefined;
   }
 }
 
-function integerColumn(arrow: Library, { bits, signed }: IntegerType): ArrowColumn {
-  switch (bits) {
-    case 8:
-      return numberColumn(signed ? new arrow.Int8() : new arrow.Uint8(), 'exact');
-    case 16:
-      return numberColumn(signed ? new arrow.Int16() : new arrow.Uint16(), 'exact');
-    case 32:
-      return numberColumn(signed ? new arrow.Int32() : new arrow.Uint32(), 'exact');
-    case 64:
-      return wordColumn(signed ? new arrow.Int64() : new arrow.Uint64(), 2);
-    case 128:
-      // Arrow has no 128-bit integer.
-      return wordColumn(new arrow.Decimal(0, 38, 128), 4);
-  }
+function numberCopier(form: Arrow.DataType, kind: 'exact' | 'float'): Copier {
+  const Values = form.ArrayType as new (rows: number) => ArrayBufferView & { [row: number]: number };
+  return (vector, rows) => ({ data: copyNumbers(vector, rows, kind, new Values(rows)) });
 }
 
-function numberColumn(type: Arrow.DataType, kind: 'exact' | 'float'): ArrowColumn {
-  const Values = type.ArrayType as new (rows: number) => ArrayBufferView & { [row: number]: number };
-  return { type, copy: (vector, rows) => ({ data: copyNumbers(vector, rows, kind, new Values(rows)) }) };
-}
-
-function wordColumn(type: Arrow.DataType, words: 2 | 4): ArrowColumn {
-  const Values = type.ArrayType as new (buffer: ArrayBuffer) => ArrayBufferView;
-  return { type, copy: (vector, rows) => ({ data: new Values(copyWords(vector, rows, words)) }) };
+function wordCopier(form: Arrow.DataType, words: 2 | 4): Copier {
+  const Values = form.ArrayType as new (buffer: ArrayBuffer) => ArrayBufferView;
+  return (vector, rows) => ({ data: new Values(copyWords(vector, rows, words)) });
 }

@@ -1,4 +1,4 @@
-import { type SqlType, typeName } from '../../planner/index.ts';
+import { required, type SqlType, typeName } from '../../planner/index.ts';
 
 export interface ResultColumn {
   readonly name: string;
@@ -23,6 +23,17 @@ export function uniqueNames(names: readonly string[]): string[] {
   });
 }
 
+const describedTypes = new WeakMap<object, SqlType>();
+
 export function describeColumns(columns: readonly ResultColumn[]): { name: string; type: string }[] {
-  return columns.map(({ name, type }) => ({ name, type: typeName(type) }));
+  return columns.map(({ name, type }) => {
+    const described = { name, type: typeName(type) };
+    describedTypes.set(described, type);
+    return described;
+  });
+}
+
+/** Undoes `describeColumns` for one column, for the command line, which has only the public interface. */
+export function resultColumnOf(described: { readonly name: string }): ResultColumn {
+  return { name: described.name, type: required(describedTypes.get(described), 'type of a column') };
 }

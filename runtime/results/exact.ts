@@ -13,7 +13,6 @@ const MILLIS_PER_DAY = 86_400_000;
 /** 0001-01-01 and 9999-12-31, between which ISO 8601 and SQL write a date alike. */
 const FIRST_PLAIN_DAY = -719_162;
 const LAST_PLAIN_DAY = 2_932_896;
-const INFINITE_MICROS = 2n ** 63n - 1n;
 /** Powers of ten up to here are exact numbers, so one division rounds correctly. */
 const MAX_EXACT_SCALE = 22;
 const TWO_DIGITS = Array.from({ length: 60 }, (_, value) => String(value).padStart(2, '0'));
@@ -136,7 +135,6 @@ export function timestampTextConversion(zoned: boolean): ExactConversion {
       return `${dateText(day)}T${timeText(rest)}${zone}`;
     },
     wide: (micros) => {
-      if (micros === INFINITE_MICROS || micros === -INFINITE_MICROS) return formatDatum(micros, TIMESTAMP);
       const day = floorDivide(micros, BigInt(MICROS_PER_DAY));
       return `${dateText(Number(day))}T${timeText(Number(micros - day * BigInt(MICROS_PER_DAY)))}${zone}`;
     },

@@ -7,6 +7,7 @@ import {
   decimal,
   MAX_PRECISION,
   type SqlType,
+  TIME,
   TIMESTAMP,
   TIMESTAMPTZ,
   VARCHAR,
@@ -91,7 +92,7 @@ export function candidatesFor(options: CsvOptions): Candidate[] {
       numberTypes.map((type) => candidate(type, spelling, convention)),
     ),
     ...[DATE, TIMESTAMP].map((type) => candidate(type, { timeFormat: '%Y/%m/%d' })),
-    ...[DATE, TIMESTAMP, TIMESTAMPTZ].map((type) => candidate(type)),
+    ...[DATE, TIMESTAMP, TIMESTAMPTZ, TIME].map((type) => candidate(type)),
     ...(dateFormat === undefined ? DATE_FORMATS : []).flatMap(([timeFormat, convention]) =>
       [DATE, TIMESTAMP].map((type) => candidate(type, { timeFormat }, convention)),
     ),

@@ -1,5 +1,5 @@
 /** Kernels that turn one field of each row into a vector. A cell that they cannot read is left to `spelling.ts`. */
-import { isNumeric, type SqlType, typeName } from '../../../planner/index.ts';
+import { isNumeric, type SqlType, sameType, typeName, VARCHAR } from '../../../planner/index.ts';
 import { code, repeated, type Span, scanText } from '../../functions/casts/index.ts';
 import { emitAllocate, INLINE_BYTES, kernels, shapeOfType, widthOf } from '../../memory/index.ts';
 import { bytesEqual, viewWords } from '../../values/index.ts';
@@ -212,6 +212,7 @@ function mayLoseData(f: FunctionBuilder, { pointer, length }: Span, type: SqlTyp
     const hasZone = endsInZ.or(isSign('+01'.length)).or(isSign('+01:00'.length));
     return isTooFine.or(length.gtU('2000-01-01'.length).and(hasZone));
   }
+  if (type.kind === 'time') return length.ltU('00:00:00'.length).or(length.gtU('00:00:00.000000'.length));
   if (!isNumeric(type)) return i32(0);
   const digits = f.let(pointer.add(pointer.loadU8().eq(code('-'))));
   const leadingZero = digits
@@ -254,15 +255,15 @@ const converters = new Map<string, Converter>();
 export function converterFor(format: CellFormat): Converter {
   const { type, inferred, decimalComma = false, thousands, timeFormat, nullWords } = format;
   const emptyIsNull = nullWords.includes('');
-  const traits =
-    type.kind === 'varchar'
-      ? [emptyIsNull]
-      : [inferred, hasValueAsNull(format), decimalComma, thousands, timeFormat];
+  const isText = sameType(type, VARCHAR);
+  const traits = isText
+    ? [emptyIsNull]
+    : [inferred, hasValueAsNull(format), decimalComma, thousands, timeFormat];
   const name = `convertCsv ${typeName(type)} ${JSON.stringify(traits)}`;
   const width = widthOf(shapeOfType(type, true));
   const converter =
     converters.get(name) ??
-    compile(name, width, type.kind === 'varchar' ? textWriter(emptyIsNull) : valueWriter(format, width));
+    compile(name, width, isText ? textWriter(emptyIsNull) : valueWriter(format, width));
   converters.set(name, converter);
   return converter;
 }

@@ -1,6 +1,6 @@
 /** Decides what a cell means. The kernels give the same answers for the cells that they accept. */
-import { type Datum, isNumeric, SqlError } from '../../../planner/index.ts';
-import { parseDatum } from '../../functions/casts/index.ts';
+import { type Datum, isNumeric, SqlError, type SqlType } from '../../../planner/index.ts';
+import { parseAny } from '../../functions/casts/index.ts';
 import { LARGE_DOUBLE } from './convert.ts';
 import type { CellFormat } from './description.ts';
 import { toIsoTime } from './time-format.ts';
@@ -13,6 +13,8 @@ const PLAIN_INTEGER = /^-?(0|[1-9]\d*)$/;
 const PLAIN_NUMBER = /^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const NOT_FINITE = /^-?(inf|infinity|nan)$/i;
 const PLAIN_BOOLEAN = /^(true|false|t|f|yes|no)$/i;
+/** Without its seconds, `3:45` is as likely the length of a song. */
+const PLAIN_TIME = /^\d\d?:\d\d:\d\d(\.\d{1,6}0*)?$/;
 const ISO_DAY = String.raw`\d{4}[-/]\d\d?[-/]\d\d?`;
 const PLAIN_DATE = new RegExp(`^${ISO_DAY}$`);
 const PLAIN_TIMESTAMP = new RegExp(String.raw`^${ISO_DAY}([ T]\d\d?:[\d:.]+)?$`);
@@ -21,15 +23,20 @@ const ZONED_TIMESTAMP = new RegExp(String.raw`^${ISO_DAY}([ T]\d\d?:[\d:.]+(Z| U
 /** Undefined if the cell does not fit the format. */
 export function readCell(cell: string, format: CellFormat): Datum | undefined {
   const { type, nullWords } = format;
-  if (type.kind === 'varchar') return nullWords.includes(cell) ? null : cell;
+  if (type.kind === 'varchar' || type.kind === 'blob')
+    return nullWords.includes(cell) ? null : parsed(cell, type);
   const trimmed = cell.trim();
   if (trimmed === '' || nullWords.includes(trimmed)) return null;
   const text = respell(trimmed, format);
   if (text === undefined || (format.inferred && !losesNothing(text, format))) return undefined;
   if (type.kind === 'integer' && !PLAIN_INTEGER.test(text) && Number(text.replaceAll('_', '')) % 1 !== 0)
     return undefined;
+  return parsed(text, type);
+}
+
+function parsed(text: string, type: SqlType): Datum | undefined {
   try {
-    return parseDatum(text, type);
+    return parseAny(text, type);
   } catch (error) {
     // An infinite date is one more value that does not fit, and should be reported with its line.
     if (error instanceof SqlError) return undefined;
@@ -74,6 +81,8 @@ function losesNothing(text: string, { type }: CellFormat): boolean {
       return PLAIN_NUMBER.test(text) && !/e/i.test(text) && (text.split('.')[1] ?? '').length <= type.scale;
     case 'date':
       return PLAIN_DATE.test(text);
+    case 'time':
+      return PLAIN_TIME.test(text);
     case 'timestamp':
       return (type.zoned ? ZONED_TIMESTAMP : PLAIN_TIMESTAMP).test(text) && !/\.\d{6}0*[1-9]/.test(text);
     default:

@@ -12,7 +12,7 @@ import { CUT_SHORT, type PageLoader, splitPrefixed } from './pages.ts';
 import { PlainPages } from './plain.ts';
 import { contradiction, unsupported, verify } from './problems.ts';
 import { Scratch } from './scratch.ts';
-import { unifiedRange } from './units.ts';
+import { FINITE_RANGES, holdsInfinity, unifiedRange } from './units.ts';
 import { nullKernels, spreadKernel } from './vectors.ts';
 
 /** What the columns of a reader share. Nothing in its buffers outlives a call. */
@@ -39,6 +39,8 @@ type DataContent = Extract<PageContent, { kind: 'data' | 'dataV2' }>;
 
 /** Writes a page's next values side by side. */
 type ValueDecoder = (target: number, count: number) => void;
+
+const INFINITY = 'an infinite date or timestamp';
 
 const NO_VALUES: ValueDecoder = () => {};
 
@@ -87,9 +89,11 @@ export class ChunkDecoder {
     const { shape, type } = this.column;
     if (shape.kind !== 'exact') return;
     const claimed = unifiedRange(chunk.range, chunk.storage.type, type);
-    const { min, max } = (claimed && rangeIntersection(claimed, shape.range)) ?? shape.range;
-    writeExact(this.limits, 16, min);
-    writeExact(this.limits + 16, 16, max);
+    const possible = (claimed && rangeIntersection(claimed, shape.range)) ?? shape.range;
+    const allowed = rangeIntersection(possible, FINITE_RANGES[type.kind] ?? possible);
+    if (allowed === undefined) throw unsupported(INFINITY);
+    writeExact(this.limits, 16, allowed.min);
+    writeExact(this.limits + 16, 16, allowed.max);
   }
 
   /** Loads the next page, which may hold no rows, and gives its size. */
@@ -195,12 +199,14 @@ export class ChunkDecoder {
       return (target, count) => this.codes.decode(target, count);
     }
     const convert = converterFor(storage, this.column.type, this.width);
-    const isText = this.column.shape.kind === 'text';
+    const isText = this.column.type.kind === 'varchar';
     const end = page.address + page.bytes;
     let cursor = page.address;
     return (target, count) => {
       const next = convert(cursor, end, count, target, this.limits) >>> 0;
       verify(next !== PAGE_ENDED, CUT_SHORT);
+      if (next === OUT_OF_RANGE && holdsInfinity(arena().slice(cursor, end - cursor), storage))
+        throw unsupported(INFINITY);
       if (next === OUT_OF_RANGE)
         throw contradiction('a value lies outside the range of its type or its statistics');
       verify(!isText || isUtf8(arena().slice(cursor, next - cursor)), 'a string is not valid UTF-8');

@@ -135,10 +135,10 @@ function typeAcross(
     if (field === undefined) continue;
     const { storage, unsupportedType } = footers[index].fields[field];
     if (storage === undefined) return String(unsupportedType);
-    if (unsupportedType !== undefined && !options.binary_as_string) return unsupportedType;
-    const unified = unifiedType(type, storage.type);
+    const stored = storage.type.kind === 'blob' && options.binary_as_string ? VARCHAR : storage.type;
+    const unified = unifiedType(type, stored);
     if (unified === undefined) {
-      return `${typeName(type)} mixed with ${typeName(storage.type)} (in ${footers[index].file.path})`;
+      return `${typeName(type)} mixed with ${typeName(stored)} (in ${footers[index].file.path})`;
     }
     type = unified;
   }

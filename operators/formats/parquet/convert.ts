@@ -1,5 +1,5 @@
 /** Kernels that turn PLAIN values into a column's shape, and verify them on the way. */
-import { type Range, type SqlType, scaleOf, signedRange } from '../../../planner/index.ts';
+import { isByteString, type Range, type SqlType, scaleOf, signedRange } from '../../../planner/index.ts';
 import { checkedMultiply, exactConstant } from '../../functions/wide.ts';
 import { INLINE_BYTES, INT64_RANGE, INT128_RANGE, VIEW_BYTES } from '../../memory/index.ts';
 import { type ExactValue, exact, exactLess, exactToF64, highOf, loadPadded } from '../../values/index.ts';
@@ -54,7 +54,7 @@ export function converterFor(
   type: SqlType,
   width: number,
 ): Converter {
-  if (type.kind === 'varchar') return textConverter();
+  if (isByteString(type)) return textConverter();
   if (type.kind === 'interval') return intervalConverter();
   if (type.kind === 'float') return floatConverter(layout, bytes, scaleOf(stored));
   return exactConverter(layout, bytes, factorBetween(stored, type), width);
@@ -127,7 +127,11 @@ function loadExact(f: FunctionBuilder, layout: Layout, bytes: number, stored: St
       return loadBigEndian(f, bytes, stored);
     case 'millis':
     case 'nanos':
-      return exact(INT64_RANGE, toMicros(f, layout, f.let(address.loadI64())));
+      return exact(INT64_RANGE, toMicros(f, layout, f.let(address.loadSigned(bytes as Width))));
+    case 'uuid': {
+      const { low, high } = loadBigEndian(f, bytes, stored);
+      return exact(INT128_RANGE, low, high && f.let(high.xor(INT64_RANGE.min)));
+    }
     case 'int96': {
       // This wraps for far years just as Spark's writer does, and so gives back what Spark was given.
       const days = address.loadSigned(4, 8).sub(JULIAN_1970);

@@ -1,7 +1,7 @@
 /** Rewrites a page's values as PLAIN, so that one set of converters serves every encoding. */
 import { kernels, type Workspace } from '../../memory/index.ts';
 import { copyBytes } from '../../values/index.ts';
-import { I32, i32, routine, select } from '../../wasm/index.ts';
+import { I32, routine } from '../../wasm/index.ts';
 import { after, type Span } from '../codecs/index.ts';
 import { deltaKernel, stringKernels } from './delta.ts';
 import { type Storage, VARIABLE } from './description.ts';
@@ -9,9 +9,6 @@ import { ENCODINGS } from './page-header.ts';
 import { CUT_SHORT } from './pages.ts';
 import { Problem, unsupported, verify } from './problems.ts';
 import { Scratch } from './scratch.ts';
-
-const UUID_CHARACTERS = 36;
-const BYTES_AFTER_HYPHENS = [4, 6, 8, 10];
 
 /** BYTE_STREAM_SPLIT holds every value's first byte, then every second byte, and so on. */
 const interleave = routine('interleave', [I32, I32, I32, I32], [], (f, source, count, bytes, target) => {
@@ -34,24 +31,7 @@ const addLengths = routine('addLengths', [I32, I32, I32, I32], [], (f, source, c
   });
 });
 
-const spellUuids = routine('spellUuids', [I32, I32, I32], [], (f, source, count, target) => {
-  f.for(0, count, () => {
-    f.store32(target, UUID_CHARACTERS);
-    let offset = 4;
-    for (let byte = 0; byte < 16; byte++) {
-      if (BYTES_AFTER_HYPHENS.includes(byte)) f.store8(target, '-'.charCodeAt(0), offset++);
-      for (const shift of [4, 0]) {
-        const digit = f.let(source.loadU8(byte).shrU(shift).and(15));
-        const base = select(digit.ltU(10), i32('0'.charCodeAt(0)), i32('a'.charCodeAt(0) - 10));
-        f.store8(target, digit.add(base), offset++);
-      }
-    }
-    source.set(source.add(16));
-    target.set(target.add(offset));
-  });
-});
-
-const plainKernels = kernels(() => ({ interleave, addLengths, spellUuids }));
+const plainKernels = kernels(() => ({ interleave, addLengths }));
 
 /** Holds one rewritten page at a time. */
 export class PlainPages {
@@ -72,10 +52,9 @@ export class PlainPages {
     const { bytes, layout } = storage;
     const plain = this.decode(page, encoding, count, storage);
     verify(count * (bytes === VARIABLE ? 4 : bytes) <= plain.bytes, CUT_SHORT);
-    if (storage.type.kind !== 'varchar' || bytes === VARIABLE) return plain;
-    const text = this.spelled.take(count * (4 + (layout === 'uuid' ? UUID_CHARACTERS : bytes)));
-    if (layout === 'uuid') plainKernels().spellUuids(plain.address, count, text.address);
-    else plainKernels().addLengths(plain.address, count, bytes, text.address);
+    if (layout !== 'text' || bytes === VARIABLE) return plain;
+    const text = this.spelled.take(count * (4 + bytes));
+    plainKernels().addLengths(plain.address, count, bytes, text.address);
     return text;
   }
 

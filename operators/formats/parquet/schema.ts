@@ -1,6 +1,7 @@
 /** From a footer's schema, which is a tree written out depth first, to the file's top-level columns. */
 import {
   BIGINT,
+  BLOB,
   BOOLEAN,
   DATE,
   DOUBLE,
@@ -8,10 +9,13 @@ import {
   FLOAT,
   INTEGER,
   INTERVAL,
+  JSON_TYPE,
   MAX_PRECISION,
   NULL,
   type SqlType,
+  TIME,
   TIMESTAMP,
+  UUID,
   VARCHAR,
 } from '../../../planner/index.ts';
 import { type Layout, type Storage, VARIABLE } from './description.ts';
@@ -41,10 +45,11 @@ type Annotation =
   | { readonly name: 'DECIMAL'; readonly precision: number; readonly scale: number }
   | { readonly name: 'INTEGER'; readonly bits: number; readonly signed: boolean }
   | { readonly name: 'TIMESTAMP'; readonly layout: Layout; readonly zoned: boolean }
+  | { readonly name: 'TIME'; readonly layout: Layout }
   | { readonly name: SimpleName };
 type SimpleName = (typeof SIMPLE_LOGICAL_TYPES | typeof SIMPLE_CONVERTED_TYPES)[number][1];
 
-const LOGICAL = { decimal: 5, timestamp: 8, integer: 10 };
+const LOGICAL = { decimal: 5, time: 7, timestamp: 8, integer: 10 };
 const TIME_UNITS = { millis: 1, micros: 2, nanos: 3 };
 const SIMPLE_LOGICAL_TYPES = [
   [1, 'STRING'],
@@ -52,9 +57,8 @@ const SIMPLE_LOGICAL_TYPES = [
   [3, 'LIST'],
   [4, 'STRING'],
   [6, 'DATE'],
-  [7, 'TIME'],
   [11, 'NULL'],
-  [12, 'STRING'],
+  [12, 'JSON'],
   [13, 'BSON'],
   [14, 'UUID'],
   [15, 'FLOAT16'],
@@ -63,7 +67,16 @@ const SIMPLE_LOGICAL_TYPES = [
   [18, 'GEOGRAPHY'],
 ] as const;
 
-const CONVERTED = { decimal: 5, millis: 9, micros: 10, uint8: 11, int8: 15, int64: 18 };
+const CONVERTED = {
+  decimal: 5,
+  timeMillis: 7,
+  timeMicros: 8,
+  millis: 9,
+  micros: 10,
+  uint8: 11,
+  int8: 15,
+  int64: 18,
+};
 const SIMPLE_CONVERTED_TYPES = [
   [0, 'STRING'],
   [1, 'MAP'],
@@ -71,9 +84,7 @@ const SIMPLE_CONVERTED_TYPES = [
   [3, 'LIST'],
   [4, 'STRING'],
   [6, 'DATE'],
-  [7, 'TIME'],
-  [8, 'TIME'],
-  [19, 'STRING'],
+  [19, 'JSON'],
   [20, 'BSON'],
   [21, 'INTERVAL'],
 ] as const;
@@ -82,9 +93,8 @@ export interface Field {
   readonly name: string;
   /** Its place among a row group's column chunks. */
   readonly leaf: number;
-  /** Absent for a type that cannot be read at all. */
+  /** Absent for a type that cannot be read, which `unsupportedType` then names. */
   readonly storage?: Storage;
-  /** A BLOB or a UUID has this and a storage too, since it can be read as text on request. */
   readonly unsupportedType?: string;
 }
 
@@ -129,10 +139,7 @@ function typeOf(element: Struct): Pick<Field, 'storage' | 'unsupportedType'> {
   verify(physical !== 'FIXED' || bytes > 0, 'its schema has a type of no length');
   const reading = annotation === undefined ? BARE_READINGS[physical] : readingOf(annotation, physical, bytes);
   if (typeof reading === 'string') return { unsupportedType: reading };
-  const storage = { ...reading, bytes, optional: repetition === OPTIONAL };
-  if (reading.layout === 'uuid') return { storage, unsupportedType: 'UUID' };
-  const isBlob = annotation === undefined && reading.layout === 'text';
-  return isBlob ? { storage, unsupportedType: 'BLOB' } : { storage };
+  return { storage: { ...reading, bytes, optional: repetition === OPTIONAL } };
 }
 
 function logicalAnnotation(logical: Struct | undefined): Annotation | undefined {
@@ -145,6 +152,8 @@ function logicalAnnotation(logical: Struct | undefined): Annotation | undefined 
   if (timestamp) {
     return { name: 'TIMESTAMP', zoned: timestamp.flag(1) === true, layout: unitLayout(timestamp.struct(2)) };
   }
+  const time = logical.optional(LOGICAL.time);
+  if (time) return { name: 'TIME', layout: unitLayout(time.struct(2)) };
   const simple = SIMPLE_LOGICAL_TYPES.find(([id]) => logical.has(id));
   return simple && { name: simple[1] };
 }
@@ -165,6 +174,9 @@ function convertedAnnotation(element: Struct): Annotation | undefined {
   if (code === CONVERTED.millis || code === CONVERTED.micros) {
     return { name: 'TIMESTAMP', zoned: false, layout: code === CONVERTED.millis ? 'millis' : 'signed' };
   }
+  if (code === CONVERTED.timeMillis || code === CONVERTED.timeMicros) {
+    return { name: 'TIME', layout: code === CONVERTED.timeMillis ? 'millis' : 'signed' };
+  }
   if (code >= CONVERTED.uint8 && code <= CONVERTED.int64) {
     return { name: 'INTEGER', bits: 8 << ((code - CONVERTED.uint8) % 4), signed: code >= CONVERTED.int8 };
   }
@@ -179,8 +191,8 @@ const BARE_READINGS: Record<Physical, Reading> = {
   INT96: { type: TIMESTAMP, layout: 'int96' },
   FLOAT: { type: FLOAT, layout: 'float' },
   DOUBLE: { type: DOUBLE, layout: 'float' },
-  BYTES: { type: VARCHAR, layout: 'text' },
-  FIXED: { type: VARCHAR, layout: 'text' },
+  BYTES: { type: BLOB, layout: 'text' },
+  FIXED: { type: BLOB, layout: 'text' },
 };
 
 /** A string is the name of a type that cannot be read. */
@@ -192,8 +204,14 @@ function readingOf(annotation: Annotation, physical: Physical, bytes: number): R
   switch (annotation.name) {
     case 'STRING':
       return when(isBytes, VARCHAR, 'text');
+    case 'JSON':
+      return when(isBytes, JSON_TYPE, 'text');
+    case 'BSON':
+      return when(isBytes, BLOB, 'text');
     case 'UUID':
-      return when(isBytes && bytes === 16, VARCHAR, 'uuid');
+      return when(isBytes && bytes === 16, UUID, 'uuid');
+    case 'TIME':
+      return when(physical === (annotation.layout === 'millis' ? 'INT32' : 'INT64'), TIME, annotation.layout);
     case 'FLOAT16':
       return when(isBytes && bytes === 2, FLOAT, 'float');
     case 'INTERVAL':

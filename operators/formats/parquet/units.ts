@@ -1,13 +1,19 @@
 /** How stored numbers become a column's values. `convert.ts` does to values what this does to statistics. */
 import {
+  BLOB,
   commonType,
   DOUBLE,
+  isByteString,
   type Range,
   rangeIntersection,
   rangeOfType,
   type SqlType,
+  sameType,
   scaleOf,
+  signedRange,
+  VARCHAR,
 } from '../../../planner/index.ts';
+import { DATE_RANGE, TIMESTAMP_RANGE } from '../../functions/time/calendar.ts';
 import { floorQuotient } from '../../functions/wide.ts';
 import { type Storage, VARIABLE } from './description.ts';
 
@@ -15,11 +21,29 @@ export const MICROS_A_DAY = 86_400_000_000n;
 /** In any unit, this timestamp and its negation stand for infinity. */
 export const ENDLESS = 2n ** 63n - 1n;
 
+/** Writers put infinity just outside these. It must not pass for a day of the year 5881580. */
+export const FINITE_RANGES: Partial<Record<SqlType['kind'], Range>> = {
+  date: DATE_RANGE,
+  timestamp: TIMESTAMP_RANGE,
+};
+
+/** `values` are PLAIN. */
+export function holdsInfinity(values: Buffer, { type, bytes }: Storage): boolean {
+  if (FINITE_RANGES[type.kind] === undefined) return false;
+  for (let at = 0; at + bytes <= values.length; at += bytes) {
+    const value = bytes === 4 ? BigInt(values.readInt32LE(at)) : values.readBigInt64LE(at);
+    if ((value < 0n ? -value : value) === signedRange(8 * bytes).max) return true;
+  }
+  return false;
+}
+
 /** The type of a column that two files store differently, if values convert to one. */
 export function unifiedType(a: SqlType, b: SqlType): SqlType | undefined {
+  if (sameType(a, b)) return a;
+  if (isByteString(a) && isByteString(b)) return a.kind === b.kind ? VARCHAR : BLOB;
   const common = commonType(a, b);
   if (a.kind === b.kind || a.kind === 'null' || b.kind === 'null') return common;
-  if (a.kind === 'boolean' || b.kind === 'boolean') return undefined;
+  if (a.kind === 'boolean' || b.kind === 'boolean' || common?.kind === 'varchar') return undefined;
   return common?.kind === 'float' ? DOUBLE : common;
 }
 
@@ -51,7 +75,7 @@ export function decodeBound(stored: Buffer | undefined, { layout, bytes }: Stora
       return BigInt.asIntN(8 * stored.length, BigInt(`0x${stored.toString('hex')}`));
     case 'millis':
     case 'nanos': {
-      const ticks = stored.readBigInt64LE();
+      const ticks = bytes === 4 ? BigInt(stored.readInt32LE()) : stored.readBigInt64LE();
       if (ticks === ENDLESS || ticks === -ENDLESS) return ticks;
       if (ticks < -ENDLESS) return undefined;
       return layout === 'millis' ? ticks * 1000n : floorQuotient(ticks, 1000n);

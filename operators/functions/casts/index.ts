@@ -21,6 +21,7 @@ export { formatDatum, formatUnpacked } from './format.ts';
 export { scanText } from './from-text.ts';
 export { quoteValue } from './host.ts';
 export { parseDatum } from './parse.ts';
+export { parseAny } from './parse-any.ts';
 export { canCast } from './rules.ts';
 export { code, repeated, type Span } from './scan-number.ts';
 

@@ -57,19 +57,25 @@ const split = hostCast(
 );
 
 /** Passes a map on if its keys are fit to be keys. */
-const checkKeys = hostCast('check keys', ({ to }) => {
-  const packer = new Packer();
-  return (map) => {
-    const keys = (map as readonly (readonly Unpacked[])[]).map(([key]) => key);
-    if (keys.includes(null)) return new Refusal('a key cannot be NULL');
-    const spellings = keys.map((key) => {
-      packer.clear();
-      packer.element(key, (to as MapType).key);
-      return Buffer.from(packer.bytes()).toString('latin1');
-    });
-    return new Set(spellings).size === keys.length ? map : new Refusal('its keys must be distinct');
-  };
-});
+const checkKeys = hostCast(
+  'check keys',
+  ({ to }) =>
+    (map) =>
+      keyProblem(map, to as MapType) ?? map,
+);
+
+const packer = new Packer();
+
+export function keyProblem(map: Unpacked, type: MapType): Refusal | undefined {
+  const keys = (map as readonly (readonly Unpacked[])[]).map(([key]) => key);
+  if (keys.includes(null)) return new Refusal('a key cannot be NULL');
+  const spellings = keys.map((key) => {
+    packer.clear();
+    packer.element(key, type.key);
+    return Buffer.from(packer.bytes()).toString('latin1');
+  });
+  return new Set(spellings).size === keys.length ? undefined : new Refusal('its keys must be distinct');
+}
 
 export function castToNested(e: Emitter, value: Value, request: CastRequest, cast: Caster): Value {
   const { from, to, orNull } = request;
