@@ -29,7 +29,7 @@ const raiseWithValues = hostRoutine('raiseWithValues', [I32, I32], [], (pointer,
 });
 
 function isQuoted({ kind }: SqlType): boolean {
-  return kind === 'varchar' || kind === 'date' || kind === 'timestamp' || kind === 'interval';
+  return ['varchar', 'date', 'time', 'timestamp', 'interval'].includes(kind);
 }
 
 function callTemplate({ fn: { name }, args }: Call): string {

@@ -1,9 +1,20 @@
 /** Functions that take values of any type. */
-import { commonTypeOf, type Expr, typeName, VARCHAR } from '../../planner/index.ts';
+import { createRequire } from 'node:module';
+import {
+  BOOLEAN,
+  commonTypeOf,
+  convertsImplicitly,
+  type Expr,
+  NULL,
+  SqlError,
+  typeName,
+  VARCHAR,
+} from '../../planner/index.ts';
+import { arena } from '../memory/index.ts';
 import { anyNull, Choice, type Emitter, less, nullFlag, type Value } from '../values/index.ts';
-import type { I32 } from '../wasm/index.ts';
-import type { ScalarFunction } from './definition.ts';
-import { allOfType, type Overload, scalar } from './overloads.ts';
+import { hostRoutine, I32, i32 } from '../wasm/index.ts';
+import type { Family } from './definition.ts';
+import { allOfType, booleanValue, CAN_FAIL, type Overload, scalar, takes } from './overloads.ts';
 
 type Beats = (e: Emitter, challenger: Value, holder: Value) => I32;
 
@@ -22,8 +33,8 @@ function better(e: Emitter, holder: Value, challenger: Value, beats: Beats): Val
   return { ...choice.result(), isNull };
 }
 
-function extreme(name: string, beats: Beats): ScalarFunction {
-  const overload: Overload = {
+function extreme(beats: Beats): Overload {
+  return {
     parameters: ['ANY', '…'],
     resolve(args) {
       const type = args.length > 0 ? commonTypeOf(args) : undefined;
@@ -31,21 +42,129 @@ function extreme(name: string, beats: Beats): ScalarFunction {
     },
     emit: (e, args) => args.reduce((holder, challenger) => better(e, holder, challenger, beats)),
   };
-  return scalar(name, [overload], { strict: false });
 }
 
 function nameOfType({ type }: Expr): string {
   return type.kind === 'null' ? '"NULL"' : typeName(type);
 }
 
-const TYPE_OF: Overload = {
-  parameters: ['ANY'],
-  resolve: (args) => (args.length === 1 ? allOfType(args, args[0].type, VARCHAR) : undefined),
-  emit: (e, _, call) => e.text(nameOfType(call.args[0])),
+function describingType(describe: (arg: Expr) => string): Overload {
+  return {
+    parameters: ['ANY'],
+    resolve: (args) => (args.length === 1 ? allOfType(args, args[0].type, VARCHAR) : undefined),
+    emit: (e, _, call) => e.text(describe(call.args[0])),
+  };
+}
+
+const CAST_TO_TYPE: Overload = {
+  parameters: ['ANY', 'ANY'],
+  resolve: (args) =>
+    args.length === 2 && args[1].type.kind !== 'null' ? allOfType(args, args[1].type) : undefined,
+  emit: (_, [value]) => value,
 };
 
+const CAN_CAST_IMPLICITLY: Overload = {
+  parameters: ['ANY', 'ANY'],
+  resolve: (args) =>
+    args.length === 2 ? { parameters: args.map(({ type }) => type), returns: BOOLEAN } : undefined,
+  emit: (e, _, { args: [from, to] }) => booleanValue(e, i32(Number(convertsImplicitly(from, to.type)))),
+};
+
+const raiseUserError = hostRoutine('raiseUserError', [I32, I32], [], (pointer, length) => {
+  throw new SqlError('DATA_ERROR', arena().text(pointer, length));
+});
+
+const ERROR = takes(['VARCHAR'], NULL, (e, [{ pointer, length }]) => {
+  e.f.call(raiseUserError, pointer, length);
+  return e.constant(null, NULL);
+});
+
+function fixedText(text: () => string): Overload[] {
+  return [takes([], VARCHAR, (e) => e.text(text()))];
+}
+
+function packageVersion(): string {
+  const { version } = createRequire(import.meta.url)('bobbin-sql/package.json') as { version: string };
+  return `v${version}`;
+}
+
 export const GENERIC_FUNCTIONS = [
-  extreme('least', less),
-  extreme('greatest', (e, challenger, holder) => less(e, holder, challenger)),
-  scalar('typeof', [TYPE_OF], { strict: false }),
+  scalar('least', [extreme(less)], {
+    strict: false,
+    about: 'The least argument. NULLs are skipped.',
+    example: ['least(3, NULL, 1.5)', '1.5'],
+  }),
+  scalar('greatest', [extreme((e, challenger, holder) => less(e, holder, challenger))], {
+    strict: false,
+    about: 'The greatest argument. NULLs are skipped.',
+    example: ["greatest('pear', 'apple')", 'pear'],
+  }),
+  scalar('typeof', [describingType(nameOfType)], {
+    strict: false,
+    about: "The name of the argument's type.",
+    example: ['typeof(1.50)', 'DECIMAL(3,2)'],
+  }),
+  scalar('pg_typeof', [describingType((arg) => nameOfType(arg).toLowerCase())], {
+    strict: false,
+    about: 'As `typeof`, in lower case.',
+    example: ['pg_typeof(1)', 'integer'],
+  }),
+  scalar('cast_to_type', [CAST_TO_TYPE], {
+    strict: false,
+    about: 'Casts the first argument to the type of the second.',
+    example: ["cast_to_type('42', NULL::INTEGER) + 1", '43'],
+  }),
+  scalar('can_cast_implicitly', [CAN_CAST_IMPLICITLY], {
+    strict: false,
+    about: "Whether the first argument's type converts to the second's without a cast.",
+    example: ['can_cast_implicitly(1.5, 1)', 'false'],
+  }),
+  scalar('error', [ERROR], {
+    ...CAN_FAIL,
+    volatile: true,
+    about: 'Fails the query with a `DATA_ERROR` that has this message.',
+    example: ["CASE WHEN 2 > 1 THEN 'fine' ELSE error('Broken') END", 'fine'],
+  }),
+  scalar('version', fixedText(packageVersion), {
+    about: "Bobbin's version.",
+    example: ["version() LIKE 'v%.%.%'", 'true'],
+  }),
+  scalar(
+    'current_schema',
+    fixedText(() => 'main'),
+    {
+      about: 'The name of the one schema.',
+      example: ['current_schema()', 'main'],
+    },
+  ),
+  scalar(
+    'current_database',
+    fixedText(() => 'memory'),
+    {
+      aliases: ['current_catalog'],
+      about: 'The name of the one catalog.',
+      example: ['current_database()', 'memory'],
+    },
+  ),
+  scalar(
+    'current_user',
+    fixedText(() => 'bobbin'),
+    {
+      aliases: ['current_role', 'session_user', 'user'],
+      about: 'A fixed name, as there are no users.',
+      example: ['current_user()', 'bobbin'],
+    },
+  ),
 ];
+
+export const GENERIC_FAMILY: Family = {
+  title: 'Any type',
+  notes: `These evaluate only the arguments that they need:
+
+| Form | Gives |
+| --- | --- |
+| \`coalesce(a, …)\`, \`ifnull(a, b)\` | The first that is not NULL |
+| \`nullif(a, b)\` | NULL if they are equal, and else \`a\` |
+| \`if(test, a, b)\` | \`a\` if the test is true, and else \`b\` |`,
+  functions: GENERIC_FUNCTIONS,
+};

@@ -1,6 +1,14 @@
 /** Builds a scalar function from a list of overloads, each a signature beside its code. */
 import {
+  adapts,
   BIGINT,
+  BLOB,
+  BOOLEAN,
+  constant,
+  HUGEINT,
+  TIME,
+  UUID,
+  unsigned,
   type Call,
   convertsImplicitly,
   DATE,
@@ -41,17 +49,35 @@ export interface Overload {
   readonly emit: Emit<readonly Value[]>;
 }
 
-export const TYPES = { INTEGER, BIGINT, FLOAT, DOUBLE, VARCHAR, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL };
+export const TYPES = {
+  BOOLEAN,
+  INTEGER,
+  BIGINT,
+  UBIGINT: unsigned(64),
+  HUGEINT,
+  FLOAT,
+  DOUBLE,
+  VARCHAR,
+  BLOB,
+  UUID,
+  DATE,
+  TIME,
+  TIMESTAMP,
+  TIMESTAMPTZ,
+  INTERVAL,
+};
 
 export type TypeName = keyof typeof TYPES;
 
-type KindOf<Name> = Name extends 'VARCHAR'
+type KindOf<Name> = Name extends 'VARCHAR' | 'BLOB'
   ? 'text'
   : Name extends 'FLOAT' | 'DOUBLE'
     ? 'float'
     : Name extends 'INTERVAL'
       ? 'interval'
-      : 'exact';
+      : Name extends 'BOOLEAN'
+        ? 'boolean'
+        : 'exact';
 
 export type Arguments<Names extends readonly TypeName[]> = {
   readonly [Index in keyof Names]: ValueOf<KindOf<Names[Index]>>;
@@ -149,10 +175,8 @@ export function scalar(name: string, overloads: readonly Overload[], traits: Tra
     canFail: false,
     ...traits,
     forms: overloads.map(({ parameters }) => `${name}(${parameters.join(', ')})`),
-    resolve(args) {
-      if (args.some(isUntypedString)) refuseAmbiguousStrings(name, overloads, args);
-      return choose(args)?.resolve(args);
-    },
+    resolve: (args) =>
+      args.some(isUntypedString) ? resolveWithStrings(name, overloads, args) : choose(args)?.resolve(args),
     emit(e, args, call) {
       const overload = required(choose(call.args), `overload of ${name}`);
       return overload.emit(e, args, { ...call, checks: new Checks(e, args, call) });
@@ -161,25 +185,44 @@ export function scalar(name: string, overloads: readonly Overload[], traits: Tra
 }
 
 /** A string literal can be read as any type, so the order of the overloads must not be what picks one. */
-function refuseAmbiguousStrings(name: string, overloads: readonly Overload[], args: readonly Expr[]): void {
-  const candidates = overloads.flatMap((overload) => overload.resolve(args) ?? []);
-  // Beside a number, `'5'` may well be meant as one, and must not quietly become five seconds.
-  const number = args.find(({ type }) => type.kind === 'integer' || type.kind === 'decimal');
-  if (number !== undefined && candidates.length > 0) {
-    const asNumbers = args.map((arg) => (isUntypedString(arg) ? number : arg));
-    const isTemporal = (type: SqlType, index: number): boolean =>
-      isUntypedString(args[index]) && ['date', 'timestamp', 'interval'].includes(type.kind);
-    if (candidates[0].parameters.some(isTemporal)) {
-      candidates.push(...overloads.flatMap((overload) => overload.resolve(asNumbers) ?? []));
-    }
-  }
+function resolveWithStrings(
+  name: string,
+  overloads: readonly Overload[],
+  args: readonly Expr[],
+): Resolution | undefined {
+  const resolveAll = (given: readonly Expr[]): Resolution[] =>
+    overloads.flatMap((overload) => overload.resolve(given) ?? []);
+  let candidates = resolveAll(args);
+  const open: number[] = [];
   for (const [index, arg] of args.entries()) {
-    const types = candidates.map(({ parameters }) => parameters[index]);
-    if (!isUntypedString(arg) || types.every((type) => sameType(type, types[0]))) continue;
-    throw new SqlError('QUERY_VALIDATION', `Cannot tell the type of the string given to ${name}`, {
-      hint: "Give it one, as in DATE '2024-02-29' or INTERVAL '1 day'.",
-    });
+    if (!isUntypedString(arg)) continue;
+    const asText = candidates.filter(({ parameters }) => sameType(parameters[index], VARCHAR));
+    if (asText.length > 0) candidates = asText;
+    else open.push(index);
   }
+  // Beside a number, `'5'` is meant as one, and must not quietly become five seconds.
+  const number = args.find(({ type }) => isNumeric(type));
+  if (number !== undefined && (candidates.length === 0 || (open.length > 0 && !/^\w/.test(name)))) {
+    const [asNumbers] = resolveAll(args.map((arg) => spelledNumber(arg, number.type) ?? arg));
+    if (asNumbers && args.some((arg) => spelledNumber(arg, number.type))) return asNumbers;
+  }
+  const isAgreed = (index: number): boolean =>
+    candidates.every(({ parameters }) => sameType(parameters[index], candidates[0].parameters[index]));
+  if (open.every(isAgreed)) return candidates[0];
+  throw new SqlError('QUERY_VALIDATION', `Cannot tell the type of the string given to ${name}`, {
+    hint: "Give it one, as in DATE '2024-02-29' or INTERVAL '1 day'.",
+  });
+}
+
+/** A stand-in for a string literal that spells a number, of a type that drops none of its digits. */
+function spelledNumber(arg: Expr, beside: SqlType): Expr | undefined {
+  const text = isUntypedString(arg) ? constantText(arg)?.trim() : undefined;
+  if (text === undefined || !/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return undefined;
+  if (beside.kind === 'integer' && /^[+-]?\d{1,38}$/.test(text)) {
+    const literal: Expr = { ...constant(BigInt(text), HUGEINT), untyped: true };
+    return { ...literal, type: [INTEGER, BIGINT].find((type) => adapts(literal, type)) ?? HUGEINT };
+  }
+  return constant(Number(text), beside.kind === 'float' ? beside : DOUBLE);
 }
 
 /** Every value of the call's result type, which is exact. */

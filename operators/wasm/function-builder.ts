@@ -31,6 +31,11 @@ export interface Label {
   jumpIf(condition: I32): void;
 }
 
+export interface StateJumps {
+  readonly goto: (state: number) => void;
+  readonly resume: () => void;
+}
+
 /** What a function needs from its module. */
 export interface Linker {
   /** Makes the routine part of the module. */
@@ -125,12 +130,42 @@ export class FunctionBuilder {
     });
   }
 
+  /**
+   * A state machine, which starts in the state numbered `state`. A state's code runs on into the next one's,
+   * unless it leaves through `goto`, or through `resume` to whichever state the variable then names.
+   */
+  states(state: Local<I32>, count: number, body: (index: number, jumps: StateJumps) => void): void {
+    this.nest(0x03, (resume) => {
+      const starts: Label[] = [];
+      const emitThrough = (index: number): void => {
+        this.block((start) => {
+          starts[index] = start;
+          if (index > 0) return emitThrough(index - 1);
+          const depths = starts.map((_, depth) => unsignedLeb(depth));
+          this.emit([state.code, 0x0e, unsignedLeb(count - 1), depths]);
+        });
+        const goto = (target: number): void => {
+          if (target > index) return starts[target].jump();
+          state.set(i32(target));
+          resume.jump();
+        };
+        body(index, { goto, resume: () => resume.jump() });
+      };
+      emitThrough(count - 1);
+    });
+  }
+
   return(...results: readonly Term[]): void {
     this.emit([results.map((result) => result.code), 0x0f]);
   }
 
   unreachable(): void {
     this.emit(0x00);
+  }
+
+  /** Builds the routine now, ahead of its first call. */
+  include(callee: Routine): void {
+    this.linker.include(callee);
   }
 
   call<P extends Types, R extends Types>(callee: Routine<P, R>, ...args: Terms<P>): Locals<R> {

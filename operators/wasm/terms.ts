@@ -345,6 +345,10 @@ export class F64 extends Term {
   toI64U(): I64 {
     return new I64([this.code, 0xfc, 0x07]);
   }
+  /** The bits of the nearest 32-bit float. */
+  floatBits(): I32 {
+    return new I32([this.code, 0xb6, 0xbc]);
+  }
   bits(): I64 {
     return new I64([this.code, 0xbd]);
   }

@@ -176,11 +176,53 @@ const REMAINDER = [
   takesFloats(2, ({ f }, [a, b]) => f.call(floatRemainder, a, b)[0]),
 ];
 
+function flooredQuotient(a: F64, b: F64): F64 {
+  return a.div(b).floor();
+}
+
 export const ARITHMETIC_FUNCTIONS = [
-  scalar('+', PLUS, { ...CAN_FAIL, aliases: ['add'] }),
-  scalar('-', MINUS, { ...CAN_FAIL, aliases: ['subtract'] }),
-  scalar('*', TIMES, { ...CAN_FAIL, aliases: ['multiply'] }),
-  scalar('/', [takesFloats(2, (_, [a, b]) => a.div(b)), ...TIME_QUOTIENTS], CAN_FAIL),
-  scalar('//', INTEGER_DIVIDE, { ...CAN_FAIL, aliases: ['divide'] }),
-  scalar('%', REMAINDER, { ...CAN_FAIL, aliases: ['mod'] }),
+  scalar('+', PLUS, {
+    ...CAN_FAIL,
+    aliases: ['add'],
+    about: 'The sum. Integers give the wider type, and decimals the finer scale and one more digit.',
+    example: ['1.5 + 0.25', '1.75'],
+  }),
+  scalar('-', MINUS, {
+    ...CAN_FAIL,
+    aliases: ['subtract'],
+    about: 'The difference, of the type that `+` gives, or the negation.',
+    example: ['1.5 - 2', '-0.5'],
+  }),
+  scalar('*', TIMES, {
+    ...CAN_FAIL,
+    aliases: ['multiply'],
+    about:
+      'The product. Integers give the wider type. For decimals the scales add, and so do the precisions.',
+    example: ['1.5 * 0.25', '0.375'],
+  }),
+  scalar('/', [takesFloats(2, (_, [a, b]) => a.div(b)), ...TIME_QUOTIENTS], {
+    ...CAN_FAIL,
+    about: 'The quotient, as a `DOUBLE` even for integers and decimals.',
+    example: ['7 / 2', '3.5'],
+  }),
+  scalar('//', INTEGER_DIVIDE, {
+    ...CAN_FAIL,
+    aliases: ['divide'],
+    about: 'The quotient of integers, truncated toward zero. For other numbers it is not truncated.',
+    example: ['-7 // 2', '-3'],
+  }),
+  scalar('%', REMAINDER, {
+    ...CAN_FAIL,
+    aliases: ['mod'],
+    about: "The remainder, which has the dividend's sign.",
+    example: ['-7 % 2', '-1'],
+  }),
+  scalar('fdiv', [takesFloats(2, (_, [a, b]) => flooredQuotient(a, b))], {
+    about: 'The quotient, rounded down.',
+    example: ['fdiv(-7, 2)', '-4.0'],
+  }),
+  scalar('fmod', [takesFloats(2, (_, [a, b]) => a.sub(b.mul(flooredQuotient(a, b))))], {
+    about: "What `fdiv` leaves, which has the divisor's sign.",
+    example: ['fmod(-7, 2)', '1.0'],
+  }),
 ];

@@ -1,10 +1,9 @@
 /** Bitwise operators, on integers in two's complement. */
-import type { Range } from '../../../planner/index.ts';
+import { BIGINT, type Range, SMALLINT, type SqlType, TINYINT } from '../../../planner/index.ts';
 import { type Emitter, type ExactValue, exact, highOf } from '../../values/index.ts';
 import { type FunctionBuilder, type I64, i64, select } from '../../wasm/index.ts';
 import { takesIntegers } from './arithmetic.ts';
-import type { ScalarFunction } from '../definition.ts';
-import { CAN_FAIL, type CallSite, resultLimit, scalar } from '../overloads.ts';
+import { CAN_FAIL, type CallSite, type Overload, resultLimit, scalar, takesExact } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { checkedMultiply, isExactZero, isNegative, rangeOf } from '../wide.ts';
 
@@ -22,15 +21,14 @@ function maskedRange(a: Range, b: Range): Range {
   return masks.length === 0 ? sameBits(a, b) : { min: 0n, max: rangeOf(...masks).min };
 }
 
-function bitwise(name: string, operation: 'and' | 'or' | 'xor', rangeOfResult = sameBits): ScalarFunction {
-  const overload = takesIntegers(2, ({ f }, [a, b]) =>
+function bitwise(operation: 'and' | 'or' | 'xor', rangeOfResult = sameBits): Overload {
+  return takesIntegers(2, ({ f }, [a, b]) =>
     exact(
       rangeOfResult(a.range, b.range),
       f.let(a.low[operation](b.low)),
       f.let(highOf(a)[operation](highOf(b))),
     ),
   );
-  return scalar(name, [overload]);
 }
 
 function complement({ f }: Emitter, [value]: readonly ExactValue[], call: CallSite): ExactValue {
@@ -55,7 +53,7 @@ function shiftLeft({ f }: Emitter, [value, count]: readonly ExactValue[], call: 
 
 /** A count that is negative, or not less than the type's width, gives 0. */
 function shiftRight({ f }: Emitter, [value, count]: readonly ExactValue[], { type }: CallSite): ExactValue {
-  const bits = type.kind === 'integer' ? type.bits : 0;
+  const bits = widthOf(type);
   const places = new Whole(f, count);
   const isOutside = f.let(places.isBelow(0n).or(places.isAbove(BigInt(bits - 1))));
   const low = f.let(value.low.shr(count.low));
@@ -72,11 +70,56 @@ function shiftRight({ f }: Emitter, [value, count]: readonly ExactValue[], { typ
   return new Whole(f, shifted).unless(isOutside, 0n).value;
 }
 
+function widthOf(type: SqlType): number {
+  return type.kind === 'integer' ? type.bits : 0;
+}
+
+/** All 128 bits of a HUGEINT may be set, which is more than a TINYINT can say. */
+const BIT_COUNT = takesExact(
+  ['INTEGER'],
+  ([{ type }]) => {
+    if (type.kind === 'decimal') return undefined;
+    return {
+      parameters: [type.kind === 'null' ? BIGINT : type],
+      returns: widthOf(type) > 64 ? SMALLINT : TINYINT,
+    };
+  },
+  ({ f }, [value], { args: [{ type }] }) => {
+    const bits = widthOf(type);
+    const low = value.low.shl(Math.max(0, 64 - bits)).popcnt();
+    return exact(rangeOf(0n, BigInt(bits)), f.let(bits > 64 ? low.add(highOf(value).popcnt()) : low));
+  },
+);
+
 export const BIT_FUNCTIONS = [
-  bitwise('&', 'and', maskedRange),
-  bitwise('|', 'or'),
-  bitwise('xor', 'xor'),
-  scalar('~', [takesIntegers(1, complement)]),
-  scalar('<<', [takesIntegers(2, shiftLeft)], CAN_FAIL),
-  scalar('>>', [takesIntegers(2, shiftRight)]),
+  scalar('&', [bitwise('and', maskedRange)], {
+    about: 'The bits that are set in both.',
+    example: ['12 & 10', '8'],
+  }),
+  scalar('|', [bitwise('or')], {
+    about: 'The bits that are set in either.',
+    example: ['12 | 10', '14'],
+  }),
+  scalar('xor', [bitwise('xor')], {
+    about: 'The bits that are set in just one.',
+    example: ['xor(12, 10)', '6'],
+  }),
+  scalar('~', [takesIntegers(1, complement)], {
+    about: 'Flips every bit.',
+    example: ['~12', '-13'],
+  }),
+  scalar('<<', [takesIntegers(2, shiftLeft)], {
+    ...CAN_FAIL,
+    about: 'Shifts left. A negative operand or an overflow is an error.',
+    example: ['3 << 4', '48'],
+  }),
+  scalar('>>', [takesIntegers(2, shiftRight)], {
+    about:
+      "Shifts right, and keeps the sign. A count that is negative, or not less than the type's width, gives 0.",
+    example: ['48 >> 4', '3'],
+  }),
+  scalar('bit_count', [BIT_COUNT], {
+    about: "The number of bits that are set, in the type's width.",
+    example: ['bit_count(-1::SMALLINT)', '16'],
+  }),
 ];

@@ -1,4 +1,4 @@
-/** `round`, `trunc`, `floor` and `ceil`. Exact numbers are rounded exactly; halves go away from zero. */
+/** Rounding in each direction. Exact numbers are rounded exactly. */
 import {
   BIGINT,
   convertsImplicitly,
@@ -15,7 +15,6 @@ import {
 } from '../../../planner/index.ts';
 import { type Emitter, type ExactValue, exact } from '../../values/index.ts';
 import { type F64, f64, type I32, select } from '../../wasm/index.ts';
-import type { ScalarFunction } from '../definition.ts';
 import {
   CAN_FAIL,
   type CallSite,
@@ -46,7 +45,7 @@ interface Rounding {
   /** `number` is a variable. */
   readonly float: (number: F64) => F64;
   /** -1, 0 or 1: what to add to a truncated quotient, given what was left of the unit. */
-  readonly step: (left: Whole, unit: Whole) => I32 | undefined;
+  readonly step: (left: Whole, unit: Whole, quotient: Whole) => I32 | undefined;
 }
 
 const FLOOR: Rounding = { float: (number) => number.floor(), step: (left) => left.isBelow(0n).mul(-1) };
@@ -60,11 +59,21 @@ const ROUND: Rounding = {
   },
 };
 
+const ROUND_EVEN: Rounding = {
+  float: (number) => number.nearest(),
+  step(left, unit, quotient) {
+    const isOdd = Whole.ofI32(left.f, quotient.toI32().and(1), rangeOf(0n, 1n));
+    const mostDropped = unit.minus(isOdd).over(2n);
+    return mostDropped.isBelow(left).sub(left.isBelow(mostDropped.times(-1n)));
+  },
+};
+
 function countUnits(value: Whole, unit: Whole, rounding: Rounding): Whole {
-  const step = rounding.step(value.remainder(unit), unit);
-  if (step === undefined) return value.over(unit);
+  const quotient = value.over(unit);
+  const step = rounding.step(value.remainder(unit), unit, quotient);
+  if (step === undefined) return quotient;
   const range = rangeOf(value.range.min < 0n ? -1n : 0n, value.range.max > 0n ? 1n : 0n);
-  return value.over(unit).plus(Whole.ofI32(value.f, step, range));
+  return quotient.plus(Whole.ofI32(value.f, step, range));
 }
 
 /** Ten to the power, which is taken as 0 if it is negative and as 38 if it is more. */
@@ -127,7 +136,7 @@ function roundedDecimal({ precision, scale }: DecimalType, places: Expr | undefi
     });
   }
   const kept = Number(places?.value ?? 0);
-  const mayGainDigit = how === ROUND && scale === 0 && kept < 0 && -kept <= precision;
+  const mayGainDigit = how !== TRUNC && scale === 0 && kept < 0 && -kept <= precision;
   return decimal(
     Math.min(precision + (mayGainDigit ? 1 : 0), MAX_PRECISION),
     Math.min(scale, Math.max(kept, 0)),
@@ -157,22 +166,48 @@ function toWholeNumbers(how: Rounding): Overload[] {
   return [exactOverload(['DECIMAL'], how), takesFloats(1, (_, [number]) => how.float(number))];
 }
 
-function toPlaces(name: string, how: Rounding): ScalarFunction {
+function toPlaces(how: Rounding): Overload[] {
   const floats = (['FLOAT', 'DOUBLE'] as const).map((type) =>
     takes([type, 'INTEGER'], TYPES[type], (e, [{ number }, places], call) =>
       floatValue(e, roundFloat(e, number, new Whole(e.f, places), how), call.type),
     ),
   );
-  return scalar(
-    name,
-    [...toWholeNumbers(how), exactOverload(['DECIMAL', 'INTEGER'], how), ...floats],
-    CAN_FAIL,
-  );
+  return [...toWholeNumbers(how), exactOverload(['DECIMAL', 'INTEGER'], how), ...floats];
 }
 
+const AWAY_TO_EVEN = takes(['DOUBLE'], TYPES.DOUBLE, (e, [{ number }]) =>
+  floatValue(e, number.abs().ceil().div(2).ceil().mul(2).copySign(number)),
+);
+
 export const ROUNDING_FUNCTIONS = [
-  toPlaces('round', ROUND),
-  toPlaces('trunc', TRUNC),
-  scalar('floor', toWholeNumbers(FLOOR)),
-  scalar('ceil', toWholeNumbers(CEIL), { aliases: ['ceiling'] }),
+  scalar('round', toPlaces(ROUND), {
+    ...CAN_FAIL,
+    about:
+      'Rounds to so many places, or to none. Halves go away from zero. The places may be negative; for a `DECIMAL` they must be a constant.',
+    example: ['round(2.345, 2)', '2.35'],
+  }),
+  scalar('round_even', toPlaces(ROUND_EVEN), {
+    ...CAN_FAIL,
+    aliases: ['roundbankers'],
+    about: 'As `round`, but halves go to the even neighbour.',
+    example: ['round_even(2.345, 2)', '2.34'],
+  }),
+  scalar('trunc', toPlaces(TRUNC), {
+    ...CAN_FAIL,
+    about: 'As `round`, but always toward zero.',
+    example: ['trunc(-2.349, 2)', '-2.34'],
+  }),
+  scalar('floor', toWholeNumbers(FLOOR), {
+    about: 'Rounds down.',
+    example: ['floor(-2.5)', '-3'],
+  }),
+  scalar('ceil', toWholeNumbers(CEIL), {
+    aliases: ['ceiling'],
+    about: 'Rounds up.',
+    example: ['ceil(2.1)', '3'],
+  }),
+  scalar('even', [AWAY_TO_EVEN], {
+    about: 'Rounds away from zero, to an even number.',
+    example: ['even(2.1)', '4.0'],
+  }),
 ];

@@ -34,6 +34,13 @@ export function lowerText(text: string): string {
   return Array.from(text, (letter) => String.fromCodePoint(simpleLower(letter.codePointAt(0) ?? 0))).join('');
 }
 
+/** A word is a run of letters and digits. */
+export function capitalize(text: string): string {
+  return lowerText(text).replaceAll(/(?<![\p{L}\p{M}\p{N}])\p{L}/gu, (letter) =>
+    String.fromCodePoint(simpleUpper(letter.codePointAt(0) ?? 0)),
+  );
+}
+
 const mappings = [new Map<number, number>(), new Map<number, number>()];
 
 /** Takes and gives the UTF-8 bytes of one code point, packed with the first lowest. */

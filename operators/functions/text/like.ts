@@ -5,9 +5,8 @@
 import { BOOLEAN, type Call, SqlError } from '../../../planner/index.ts';
 import type { Emitter, TextValue, Value } from '../../values/index.ts';
 import { I32, i32, routine, select } from '../../wasm/index.ts';
-import type { ScalarFunction } from '../definition.ts';
 import { changeCase, lowerText } from './letter-case.ts';
-import { booleanValue, constantText, scalar, takes } from '../overloads.ts';
+import { booleanValue, constantText, type Overload, scalar, takes } from '../overloads.ts';
 import { characterBytes, constantNeedle, endOf, partOf, search } from './strings.ts';
 
 const ANY_RUN = 0xff;
@@ -88,7 +87,7 @@ function literalsOf(pattern: Buffer): Buffer[] {
 }
 
 /** Whether `text` is these literals in order, with anything between one and the next. */
-function matchLiterals(e: Emitter, text: TextValue, literals: readonly Buffer[]): I32 {
+export function matchLiterals(e: Emitter, text: TextValue, literals: readonly Buffer[]): I32 {
   const { f } = e;
   const [prefix, ...middle] = literals;
   const suffix = middle.pop();
@@ -127,13 +126,24 @@ function emitLike(e: Emitter, args: readonly TextValue[], call: Call, ignoreCase
 }
 
 /** Only a malformed pattern fails, which is a fault of the query whichever row shows it. */
-function like(name: string, ignoreCase: boolean): ScalarFunction {
+function like(ignoreCase: boolean): Overload[] {
   const emit = (e: Emitter, args: readonly TextValue[], call: Call): Value =>
     booleanValue(e, emitLike(e, args, call, ignoreCase));
-  return scalar(name, [
+  return [
     takes(['VARCHAR', 'VARCHAR'], BOOLEAN, emit),
     takes(['VARCHAR', 'VARCHAR', 'VARCHAR'], BOOLEAN, emit),
-  ]);
+  ];
 }
 
-export const LIKE_FUNCTIONS = [like('like', false), like('ilike', true)];
+export const LIKE_FUNCTIONS = [
+  scalar('like', like(false), {
+    aliases: ['like_escape'],
+    about: '`s LIKE p [ESCAPE e]`. `%` is any run and `_` any one character. There is no escape by default.',
+    example: ["'bobbin' LIKE 'b_b%'", 'true'],
+  }),
+  scalar('ilike', like(true), {
+    aliases: ['ilike_escape'],
+    about: 'As `LIKE`, ignoring case.',
+    example: ["'École' ILIKE 'éc%'", 'true'],
+  }),
+];

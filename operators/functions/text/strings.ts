@@ -1,6 +1,15 @@
 /** What the text functions are made of: counting and skipping code points, searching, and joining. */
-import { SqlError } from '../../../planner/index.ts';
-import { bytesEqual, copyBytes, type Emitter, type TextValue } from '../../values/index.ts';
+import { SqlError, type SqlType } from '../../../planner/index.ts';
+import {
+  bytesEqual,
+  copyBytes,
+  type Emitter,
+  END_TAG,
+  emitPack,
+  packedBytes,
+  type TextValue,
+  type Value,
+} from '../../values/index.ts';
 import {
   type FunctionBuilder,
   hostRoutine,
@@ -8,6 +17,7 @@ import {
   I64,
   i32,
   i64,
+  type Local,
   routine,
   select,
   V128,
@@ -53,6 +63,70 @@ export function join(e: Emitter, parts: readonly TextValue[]): TextValue {
   const append = appender(e.f, joined);
   for (const part of parts) append(part.pointer, part.length);
   return joined;
+}
+
+/** A new string whose length is not known ahead. It moves to twice the room when it outgrows what it has. */
+export class GrowingText {
+  /** Where the next byte goes. */
+  readonly cursor: Local<I32>;
+  private readonly start: Local<I32>;
+  private readonly limit: Local<I32>;
+
+  constructor(
+    private readonly e: Emitter,
+    expected: I32,
+  ) {
+    this.start = e.f.let(e.allocate(expected));
+    this.cursor = e.f.let(this.start);
+    this.limit = e.f.let(this.start.add(expected));
+  }
+
+  makeRoom(bytes: I32): void {
+    const { e, start, cursor, limit } = this;
+    const { f } = e;
+    f.if(bytes.gtU(limit.sub(cursor)), () => {
+      const used = f.let(cursor.sub(start));
+      const needed = f.let(used.add(bytes));
+      const doubled = select(needed.ltU(MAX_TEXT_BYTES / 2), needed.shl(1), i32(MAX_TEXT_BYTES));
+      const room = allocateText(e, select(needed.gtU(MAX_TEXT_BYTES), needed, doubled).toI64U());
+      f.copy(room.pointer, start, used);
+      start.set(room.pointer);
+      cursor.set(start.add(used));
+      limit.set(endOf(room));
+    });
+  }
+
+  append(pointer: I32, length: I32): void {
+    this.makeRoom(length);
+    copyBytes(this.e.f, this.cursor, pointer, length);
+    this.cursor.set(this.cursor.add(length));
+  }
+
+  appendByte(byte: I32 | number): void {
+    this.makeRoom(i32(1));
+    this.e.f.store8(this.cursor, byte);
+    this.cursor.set(this.cursor.add(1));
+  }
+
+  /** Appends an element of a list. */
+  appendElement(value: Value, type: SqlType): void {
+    this.makeRoom(this.e.f.let(packedBytes(this.e, value, type)));
+    emitPack(this.e, this.cursor, value, type);
+  }
+
+  asText(): TextValue {
+    return {
+      kind: 'text',
+      pointer: this.start,
+      length: this.e.f.let(this.cursor.sub(this.start)),
+      pinned: false,
+    };
+  }
+
+  asList(): TextValue {
+    this.appendByte(END_TAG);
+    return this.asText();
+  }
 }
 
 export function repeatedByte(byte: number): V128 {

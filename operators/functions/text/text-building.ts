@@ -1,8 +1,16 @@
 /** Functions that make new text. */
-import { type Expr, VARCHAR } from '../../../planner/index.ts';
-import { type Emitter, expect, type TextValue, unlessNull, type Value } from '../../values/index.ts';
+import { BLOB, convertsImplicitly, type Expr, listOf, VARCHAR } from '../../../planner/index.ts';
+import {
+  type Emitter,
+  emitUnpack,
+  expect,
+  nullFlag,
+  type TextValue,
+  unlessNull,
+  type Value,
+  whileElements,
+} from '../../values/index.ts';
 import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
-import type { ScalarFunction } from '../definition.ts';
 import { changeCase } from './letter-case.ts';
 import { allOfType, CAN_FAIL, type CallSite, type Overload, scalar, takes } from '../overloads.ts';
 import {
@@ -10,6 +18,7 @@ import {
   appender,
   countCharacters,
   endOf,
+  GrowingText,
   join,
   MAX_TEXT_BYTES,
   needleOf,
@@ -56,17 +65,49 @@ function concat(e: Emitter, args: readonly TextValue[]): TextValue {
   );
 }
 
-function concatWithSeparator(e: Emitter, [separator, ...args]: readonly TextValue[]): Value {
+/** A list gives each of its elements. */
+function concatWithSeparator(e: Emitter, values: readonly Value[], call: CallSite): Value {
   const { f } = e;
+  const [separator, ...args] = values.map((value) => expect('text', value));
   return unlessNull(e, separator.isNull, () => {
-    const isFirst = f.let(i32(1));
-    const parts = args.flatMap((text) => {
-      const before = emptyIf(f, isFirst.or(text.isNull ?? 0), separator);
-      isFirst.set(isFirst.and(text.isNull ?? 0));
-      return [before, emptyIf(f, text.isNull, text)];
-    });
-    return join(e, parts);
+    const expected = f.let(i64(0));
+    for (const { length } of args) expected.set(expected.add(length.add(separator.length).toI64U()));
+    const result = new GrowingText(e, f.let(select(expected.ltU(MAX_TEXT_BYTES), expected.toI32(), i32(0))));
+    const gap = f.let(i32(0));
+    const append = (text: TextValue): void =>
+      f.if(nullFlag(text).isZero(), () => {
+        result.append(separator.pointer, gap);
+        result.append(text.pointer, text.length);
+        gap.set(separator.length);
+      });
+    const appendElements = (list: TextValue): void =>
+      f.if(nullFlag(list).isZero(), () => {
+        const at = f.let(list.pointer);
+        whileElements(f, at, () => append(expect('text', emitUnpack(e, at, VARCHAR))));
+      });
+    for (const [index, arg] of args.entries()) (isList(call.args[index + 1]) ? appendElements : append)(arg);
+    return result.asText();
   });
+}
+
+const WITH_SEPARATOR: Overload = {
+  parameters: ['VARCHAR', 'ANY', '…'],
+  resolve(args) {
+    const parameters = args.map((arg, at) => (at > 0 && isList(arg) ? listOf(VARCHAR) : VARCHAR));
+    return args.length > 1 ? { parameters, returns: VARCHAR } : undefined;
+  },
+  emit: concatWithSeparator,
+};
+
+function isList({ type }: Expr): boolean {
+  return type.kind === 'list';
+}
+
+/** Lists and blobs have an operator of their own. */
+function joinsAsText(args: readonly Expr[]): boolean {
+  const isBlob = ({ type }: Expr): boolean => type.kind === 'blob';
+  const areBlobs = args.some(isBlob) && args.every((arg) => convertsImplicitly(arg, BLOB));
+  return args.length === 2 && !args.some(isList) && !areBlobs;
 }
 
 /** Visits the occurrences from left to right; they do not overlap. The empty string never occurs. */
@@ -128,32 +169,44 @@ function padding(e: Emitter, text: TextValue, width: I64, filler: TextValue, cal
   return [repeat(e, filler, f.let(missing.divU(divisor))), firstCharacters(f, filler, missing.remU(divisor))];
 }
 
-function padder(name: string, side: 'left' | 'right'): ScalarFunction {
-  const overload = takes(['VARCHAR', 'INTEGER', 'VARCHAR'], VARCHAR, (e, [text, { low }, filler], call) => {
+function paddingOn(side: 'left' | 'right'): Overload {
+  return takes(['VARCHAR', 'INTEGER', 'VARCHAR'], VARCHAR, (e, [text, { low }, filler], call) => {
     const kept = firstCharacters(e.f, text, low);
     const added = padding(e, text, low, filler, call);
     return join(e, side === 'left' ? [...added, kept] : [kept, ...added]);
   });
-  return scalar(name, [overload], CAN_FAIL);
 }
 
 export const TEXT_BUILDING_FUNCTIONS = [
-  scalar('||', [takesAnyAsText(['ANY', 'ANY'], (args) => args.length === 2, join)]),
-  scalar('concat', [takesAnyAsText(['ANY', '…'], (args) => args.length > 0, concat)], { strict: false }),
-  scalar(
-    'concat_ws',
-    [takesAnyAsText(['VARCHAR', 'ANY', '…'], (args) => args.length > 1, concatWithSeparator)],
-    {
-      strict: false,
-    },
-  ),
+  scalar('||', [takesAnyAsText(['ANY', 'ANY'], joinsAsText, join)], {
+    about: 'Joins two values as text.',
+    example: ["'route ' || 66", 'route 66'],
+  }),
+  scalar('concat', [takesAnyAsText(['ANY', '…'], (args) => args.length > 0 && !args.some(isList), concat)], {
+    strict: false,
+    about: 'Joins values as text, and skips NULLs.',
+    example: ["concat('a', NULL, 1)", 'a1'],
+  }),
+  scalar('concat_ws', [WITH_SEPARATOR], {
+    strict: false,
+    about:
+      'Joins values as text, with the first between each two. It skips NULLs, and takes the elements of a list one by one.',
+    example: ["concat_ws('-', 'a', NULL, 1)", 'a-1'],
+  }),
   scalar('lower', [takes(['VARCHAR'], VARCHAR, (e, [text]) => changeCase(e, text, 'lower'))], {
     aliases: ['lcase'],
+    about: 'In lower case.',
+    example: ["lower('ÉCOLE')", 'école'],
   }),
   scalar('upper', [takes(['VARCHAR'], VARCHAR, (e, [text]) => changeCase(e, text, 'upper'))], {
     aliases: ['ucase'],
+    about: 'In upper case.',
+    example: ["upper('école')", 'ÉCOLE'],
   }),
-  scalar('replace', [takes(['VARCHAR', 'VARCHAR', 'VARCHAR'], VARCHAR, replace)]),
+  scalar('replace', [takes(['VARCHAR', 'VARCHAR', 'VARCHAR'], VARCHAR, replace)], {
+    about: 'Replaces every occurrence of the second string by the third.',
+    example: ["replace('a-b-c', '-', '+')", 'a+b+c'],
+  }),
   scalar(
     'repeat',
     [
@@ -161,8 +214,20 @@ export const TEXT_BUILDING_FUNCTIONS = [
         repeat(e, text, new Whole(e.f, count).clamped(0n, TOO_MANY).value.low),
       ),
     ],
-    CAN_FAIL,
+    {
+      ...CAN_FAIL,
+      about: 'So many copies, joined.',
+      example: ["repeat('ab', 3)", 'ababab'],
+    },
   ),
-  padder('lpad', 'left'),
-  padder('rpad', 'right'),
+  scalar('lpad', [paddingOn('left')], {
+    ...CAN_FAIL,
+    about: 'Fills on the left to a width. A longer string is cut to it.',
+    example: ["lpad('7', 3, '0')", '007'],
+  }),
+  scalar('rpad', [paddingOn('right')], {
+    ...CAN_FAIL,
+    about: 'Fills on the right to a width. A longer string is cut to it.',
+    example: ["rpad('ab', 5, '.')", 'ab...'],
+  }),
 ];

@@ -2,17 +2,18 @@
 import { BIGINT, BOOLEAN, VARCHAR } from '../../../planner/index.ts';
 import { bytesEqual, type Emitter, type ExactValue, exact, type TextValue } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
-import type { ScalarFunction } from '../definition.ts';
-import { booleanValue, scalar, takes } from '../overloads.ts';
+import { booleanValue, type Overload, scalar, takes } from '../overloads.ts';
 import {
   characterBytes,
   countCharacters,
   endOf,
   isContinuation,
+  join,
   partOf,
   searchFor,
   skipCharacters,
 } from './strings.ts';
+import { Whole } from '../whole.ts';
 import { largestMagnitude, rangeOf } from '../wide.ts';
 
 const LENGTH_RANGE = rangeOf(0n, 2n ** 31n - 1n);
@@ -57,15 +58,34 @@ function substring({ f }: Emitter, text: TextValue, start: ExactValue, length?: 
   return slice(f, text, f.let(select(to.lt(from), to, from)), f.let(select(to.lt(from), from, to)));
 }
 
+function overlay(
+  e: Emitter,
+  text: TextValue,
+  insert: TextValue,
+  start: ExactValue,
+  length?: ExactValue,
+): TextValue {
+  const { f } = e;
+  const from = f.let(bounded(f, start).sub(1));
+  const dropped = f.let(length ? bounded(f, length) : i64(-1));
+  f.if(dropped.lt(0), () => dropped.set(charactersIn(f, insert)));
+  return join(e, [slice(f, text, i64(0), from), insert, slice(f, text, f.let(from.add(dropped)))]);
+}
+
 function hasAt(e: Emitter, text: TextValue, part: TextValue, address: I32): I32 {
   const found = e.f.let(part.length.leU(text.length));
   e.f.if(found, () => found.set(bytesEqual(e.f, address, part.pointer, part.length)));
   return found;
 }
 
+/** An empty string may lie at the address 0, which otherwise means that the search failed. */
+function isFound(address: I32, part: TextValue): I32 {
+  return address.ne(0).or(part.length.isZero());
+}
+
 function strpos({ f }: Emitter, [text, part]: readonly TextValue[]): ExactValue {
   const found = searchFor(f, text.pointer, endOf(text), part);
-  return lengthValue(f, countCharacters(f, text.pointer, found).add(found.ne(0)));
+  return lengthValue(f, countCharacters(f, text.pointer, found).add(isFound(found, part)));
 }
 
 /** Unicode's space separators. */
@@ -98,51 +118,11 @@ function trim(e: Emitter, text: TextValue, set: TextValue, sides: readonly Side[
   return partOf(f, text, start, end);
 }
 
-function trimmer(name: string, sides: readonly Side[]): ScalarFunction {
-  return scalar(name, [
+function trimming(sides: readonly Side[]): Overload[] {
+  return [
     takes(['VARCHAR'], VARCHAR, (e, [text]) => trim(e, text, e.text(SPACES), sides)),
     takes(['VARCHAR', 'VARCHAR'], VARCHAR, (e, [text, set]) => trim(e, text, set, sides)),
-  ]);
-}
-
-/** Visits each field in turn. An empty separator makes a field of each code point. */
-function forEachField(
-  f: FunctionBuilder,
-  text: TextValue,
-  separator: TextValue,
-  visit: (start: I32, end: I32, stop: () => void) => void,
-): void {
-  const [start, end] = [f.let(text.pointer), f.let(endOf(text))];
-  f.loop((exit) => {
-    const next = f.let(searchFor(f, start, end, separator));
-    f.if(separator.length.isZero(), () => {
-      const after = f.let(start.add(characterBytes(start)));
-      next.set(select(after.ltU(end), after, i32(0)));
-    });
-    visit(start, select(next, next, end), () => exit.jump());
-    exit.jumpIf(next.isZero());
-    start.set(next.add(separator.length));
-  });
-}
-
-function splitPart({ f }: Emitter, text: TextValue, separator: TextValue, index: ExactValue): TextValue {
-  const remaining = f.let(bounded(f, index));
-  if (index.range.min < 0n) {
-    f.if(remaining.lt(0), () => {
-      remaining.set(remaining.add(1));
-      forEachField(f, text, separator, () => remaining.set(remaining.add(1)));
-    });
-  }
-  const [from, to] = [f.let(text.pointer), f.let(text.pointer)];
-  forEachField(f, text, separator, (start, end, stop) => {
-    remaining.set(remaining.sub(1));
-    f.if(remaining.isZero(), () => {
-      from.set(start);
-      to.set(end);
-      stop();
-    });
-  });
-  return partOf(f, text, from, to);
+  ];
 }
 
 const TWO_TEXTS = ['VARCHAR', 'VARCHAR'] as const;
@@ -155,18 +135,36 @@ export const TEXT_FUNCTIONS = [
         lengthValue(f, countCharacters(f, text.pointer, endOf(text))),
       ),
     ],
-    { aliases: ['len', 'char_length', 'character_length'] },
+    {
+      aliases: ['len', 'char_length', 'character_length'],
+      about: 'The number of code points.',
+      example: ["length('héllo')", '5'],
+    },
   ),
-  scalar('strlen', [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, text.length))]),
-  scalar('contains', [
-    takes(TWO_TEXTS, BOOLEAN, (e, [text, part]) =>
-      booleanValue(e, searchFor(e.f, text.pointer, endOf(text), part).ne(0)),
-    ),
-  ]),
+  scalar('strlen', [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, text.length))], {
+    about: 'The number of bytes, in UTF-8.',
+    example: ["strlen('héllo')", '6'],
+  }),
+  scalar(
+    'contains',
+    [
+      takes(TWO_TEXTS, BOOLEAN, (e, [text, part]) =>
+        booleanValue(e, isFound(searchFor(e.f, text.pointer, endOf(text), part), part)),
+      ),
+    ],
+    {
+      about: 'Whether the second string occurs in the first.',
+      example: ["contains('bobbin', 'bb')", 'true'],
+    },
+  ),
   scalar(
     'starts_with',
     [takes(TWO_TEXTS, BOOLEAN, (e, [text, part]) => booleanValue(e, hasAt(e, text, part, text.pointer)))],
-    { aliases: ['prefix'] },
+    {
+      aliases: ['prefix'],
+      about: 'Whether the first string starts with the second, as `s ^@ prefix` asks.',
+      example: ["starts_with('bobbin', 'bob')", 'true'],
+    },
   ),
   scalar(
     'ends_with',
@@ -175,31 +173,91 @@ export const TEXT_FUNCTIONS = [
         booleanValue(e, hasAt(e, text, part, endOf(text).sub(part.length))),
       ),
     ],
-    { aliases: ['suffix'] },
+    {
+      aliases: ['suffix'],
+      about: 'Whether the first string ends with the second.',
+      example: ["ends_with('bobbin', 'bob')", 'false'],
+    },
   ),
-  scalar('strpos', [takes(TWO_TEXTS, BIGINT, strpos)], { aliases: ['instr', 'position'] }),
+  scalar('strpos', [takes(TWO_TEXTS, BIGINT, strpos)], {
+    aliases: ['instr', 'position'],
+    about: 'Where the second string first occurs in the first, or 0. `position(part IN s)` is the same.',
+    example: ["strpos('bobbin', 'bi')", '4'],
+  }),
   scalar(
     'substring',
     [
       takes(['VARCHAR', 'BIGINT'], VARCHAR, (e, args) => substring(e, ...args)),
       takes(['VARCHAR', 'BIGINT', 'BIGINT'], VARCHAR, (e, args) => substring(e, ...args)),
     ],
-    { aliases: ['substr'] },
+    {
+      aliases: ['substr'],
+      about:
+        'The part from a position, of a length or to the end. A negative position counts from the end, and a negative length takes what comes before it.',
+      example: ["substring('bobbin', 2, 3)", 'obb'],
+    },
   ),
-  scalar('left', [
-    takes(['VARCHAR', 'BIGINT'], VARCHAR, ({ f }, [text, { low }]) =>
-      slice(f, text, i64(0), position(f, text, low, low.lt(0))),
-    ),
-  ]),
-  scalar('right', [
-    takes(['VARCHAR', 'BIGINT'], VARCHAR, ({ f }, [text, count]) =>
-      slice(f, text, position(f, text, i64(0).sub(bounded(f, count)), count.low.ge(0))),
-    ),
-  ]),
-  trimmer('trim', ['start', 'end']),
-  trimmer('ltrim', ['start']),
-  trimmer('rtrim', ['end']),
-  scalar('split_part', [
-    takes(['VARCHAR', 'VARCHAR', 'BIGINT'], VARCHAR, (e, args) => splitPart(e, ...args)),
-  ]),
+  scalar(
+    'left',
+    [
+      takes(['VARCHAR', 'BIGINT'], VARCHAR, ({ f }, [text, { low }]) =>
+        slice(f, text, i64(0), position(f, text, low, low.lt(0))),
+      ),
+    ],
+    {
+      about: 'The first `n` characters, or all but the last `-n`.',
+      example: ["left('bobbin', 3)", 'bob'],
+    },
+  ),
+  scalar(
+    'right',
+    [
+      takes(['VARCHAR', 'BIGINT'], VARCHAR, ({ f }, [text, count]) =>
+        slice(f, text, position(f, text, i64(0).sub(bounded(f, count)), count.low.ge(0))),
+      ),
+    ],
+    {
+      about: 'The last `n` characters, or all but the first `-n`.',
+      example: ["right('bobbin', 3)", 'bin'],
+    },
+  ),
+  scalar('trim', trimming(['start', 'end']), {
+    aliases: ['btrim'],
+    about: 'Removes spaces, or any of the given characters, from both ends.',
+    example: ["trim('--a-b--', '-')", 'a-b'],
+  }),
+  scalar('ltrim', trimming(['start']), {
+    about: 'As `trim`, at the start only.',
+    example: ["ltrim('007', '0')", '7'],
+  }),
+  scalar('rtrim', trimming(['end']), {
+    about: 'As `trim`, at the end only.',
+    example: ["rtrim('1.500', '0')", '1.5'],
+  }),
+  scalar(
+    'bit_length',
+    [
+      takes(
+        ['VARCHAR'],
+        BIGINT,
+        ({ f }, [text]) => new Whole(f, lengthValue(f, text.length)).times(8n).value,
+      ),
+    ],
+    {
+      about: 'The number of bits, in UTF-8.',
+      example: ["bit_length('é')", '16'],
+    },
+  ),
+  scalar(
+    'overlay',
+    [
+      takes([...TWO_TEXTS, 'BIGINT'], VARCHAR, (e, args) => overlay(e, ...args)),
+      takes([...TWO_TEXTS, 'BIGINT', 'BIGINT'], VARCHAR, (e, args) => overlay(e, ...args)),
+    ],
+    {
+      about:
+        '`overlay(s PLACING new FROM start [FOR n])` puts `new` in place of `n` characters: by default as many as it has.',
+      example: ["overlay('bobbin', 'ri', 1, 2)", 'ribbin'],
+    },
+  ),
 ];
