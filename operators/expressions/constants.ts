@@ -29,6 +29,8 @@ import { Scope } from './scope.ts';
 /** A value and, after it, its NULL flag. */
 const CELL_BYTES = 32;
 const CELL_FLAG = 16;
+/** Each expression may become an export, and V8 limits those of a module. */
+const MAX_BATCH = 10_000;
 
 /** An expression, perhaps with its one constant taken out, so that a thousand casts of dates share one function. */
 interface Template {
@@ -123,6 +125,13 @@ class Evaluator {
 }
 
 export function evaluateConstants(exprs: readonly Expr[], timeZone = 'UTC'): (Datum | Error)[] {
+  const batches = Array.from({ length: Math.ceil(exprs.length / MAX_BATCH) }, (_, index) =>
+    exprs.slice(index * MAX_BATCH, (index + 1) * MAX_BATCH),
+  );
+  return batches.flatMap((batch) => evaluateBatch(batch, timeZone));
+}
+
+function evaluateBatch(exprs: readonly Expr[], timeZone: string): (Datum | Error)[] {
   const workspace = new Workspace(arena().openOwner(ARENA_BYTES));
   try {
     return new Evaluator(timeZone).evaluate(exprs, workspace);

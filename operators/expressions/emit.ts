@@ -4,6 +4,7 @@ import {
   type Cast,
   canFail,
   columnsIn,
+  constant,
   type Expr,
   exprKey,
   isVolatile,
@@ -13,6 +14,7 @@ import {
 } from '../../planner/index.ts';
 import { emitCast } from '../functions/casts/index.ts';
 import type { ScalarFunction } from '../functions/definition.ts';
+import type { DivisibleFunction } from '../functions/nested/access.ts';
 import type { LambdaFunction } from '../functions/nested/lambdas.ts';
 import {
   anyNull,
@@ -29,6 +31,7 @@ import {
 } from '../values/index.ts';
 import { i32, select } from '../wasm/index.ts';
 import { emitInList } from './in-list.ts';
+import { isHuge, outlined, runsOf } from './outline.ts';
 import { Scope } from './scope.ts';
 
 export function emitExpression(scope: Scope, expr: Expr): Value {
@@ -58,7 +61,7 @@ function emitNode(scope: Scope, expr: Expr): Value {
       return emitInList(e, decoded(e, arg(0)), expr);
     case 'and':
     case 'or':
-      return emitConnective(scope, expr);
+      return emitAssociative(scope, expr, (within, operands) => emitConnective(within, expr.kind, operands));
     case 'not': {
       const operand = expect('boolean', arg(0));
       return { ...operand, bit: e.f.let(operand.bit.isZero()) };
@@ -66,21 +69,39 @@ function emitNode(scope: Scope, expr: Expr): Value {
     case 'isNull':
       return { kind: 'boolean', bit: nullFlag(arg(0)) };
     case 'case':
-      return emitCase(scope, expr.args);
+      return isHuge(expr) ? emitHugeCase(scope, expr) : emitCase(scope, expr.args);
     case 'coalesce':
-      return emitCoalesce(scope, expr.args);
+      return emitAssociative(scope, expr, emitCoalesce);
   }
 }
 
 function emitCall(scope: Scope, call: Call): Value {
   const { e } = scope;
   // Every signature that the planner holds is one of our functions.
-  const fn = call.fn as ScalarFunction;
-  const args = call.args.map((arg) => decoded(e, emitExpression(scope, arg)));
+  const fn = call.fn as ScalarFunction | DivisibleFunction;
+  if ('join' in fn && call.args.every((arg) => arg.kind === 'constant'))
+    return e.constant(fn.ofConstants(call.args, call.type), call.type);
+  if ('join' in fn && isHuge(call)) {
+    const part = (run: Expr[]): Value[] =>
+      apart(scope, run, (inside) => [fn.emit(inside.e, emitEach(inside, run), { ...call, args: run })]);
+    return fn.join(e, runsOf(call.args).flatMap(part));
+  }
+  const args = isHuge(call)
+    ? runsOf(call.args).flatMap((run) => apart(scope, run, (inside) => emitEach(inside, run)))
+    : emitEach(scope, call.args);
   if (call.lambda !== undefined) return emitWithLambda(e, args, call, call.lambda);
   if (!fn.strict) return fn.emit(e, args, call);
   if (call.args.some(isNullConstant)) return e.constant(null, call.type);
   return unlessNull(e, anyNull(args), () => fn.emit(e, args.map(withoutNull), call));
+}
+
+function emitEach(scope: Scope, exprs: readonly Expr[]): Value[] {
+  return exprs.map((expr) => decoded(scope.e, emitExpression(scope, expr)));
+}
+
+/** In a function of its own. No memos there: thousands of them would each take a byte for every code. */
+function apart(scope: Scope, exprs: readonly Expr[], emit: (inside: Scope) => readonly Value[]): Value[] {
+  return outlined(scope, exprs, (inside) => emit(inside.assume(NO_MEMOS, true)));
 }
 
 /** The body has a scope of its own each time: it knows the row only through its captures. */
@@ -103,8 +124,8 @@ function emitWithLambda(
 
 function emitCastOf(scope: Scope, { args: [operand], type, orNull }: Cast): Value {
   const { e } = scope;
-  if (operand.type.kind === 'null') return e.constant(null, type);
   const value = decoded(e, emitExpression(scope, operand));
+  if (operand.type.kind === 'null') return e.constant(null, type);
   if (isWidening(operand.type, type)) return value;
   return unlessNull(e, value.isNull, () => emitCast(e, withoutNull(value), operand.type, type, orNull));
 }
@@ -117,20 +138,50 @@ function withoutNull(value: Value): Value {
   return { ...value, isNull: undefined };
 }
 
+/** An operand of AND, OR or COALESCE, or a run of them in a huge one. */
+interface Operand {
+  readonly exprs: readonly Expr[];
+  emit(scope: Scope): Value;
+}
+
+type Combine = (scope: Scope, operands: readonly Operand[]) => Value;
+
+function operandOf(expr: Expr): Operand {
+  return { exprs: [expr], emit: (scope) => emitExpression(scope, expr) };
+}
+
+/** These operators are associative, so a huge one is the same operator over runs of its operands. */
+function emitAssociative(scope: Scope, expr: Expr, combine: Combine): Value {
+  if (!isHuge(expr)) return combine(scope, expr.args.map(operandOf));
+  readColumns(scope, expr);
+  const runs = runsOf(expr.args).map(
+    (run): Operand => ({
+      exprs: run,
+      emit: (within) => apart(within, run, (inside) => [combine(inside, run.map(operandOf))])[0],
+    }),
+  );
+  return combine(scope, runs);
+}
+
+/** Once, rather than in the branch of each run. */
+function readColumns(scope: Scope, expr: Expr): void {
+  for (const id of columnsIn([expr])) scope.column(id);
+}
+
 /** Cheap operands are all evaluated, since a branch would cost more. The rest run only while the answer is open. */
-function emitConnective(scope: Scope, { kind, args }: Expr): Value {
+function emitConnective(scope: Scope, kind: 'and' | 'or', operands: readonly Operand[]): Value {
   const { f } = scope.e;
   const decided = f.let(i32(0));
   const unknown = f.let(i32(0));
   let nullable = false;
-  const absorb = (within: Scope, operand: Expr): void => {
-    const { bit, isNull } = expect('boolean', emitExpression(within, operand));
+  const absorb = (within: Scope, operand: Operand): void => {
+    const { bit, isNull } = expect('boolean', operand.emit(within));
     const decisive = kind === 'or' ? bit : bit.isZero();
     decided.set(decided.or(isNull === undefined ? decisive : decisive.gtU(isNull)));
     if (isNull !== undefined) unknown.set(unknown.or(isNull));
     nullable ||= isNull !== undefined;
   };
-  for (const [index, operand] of args.entries()) {
+  for (const [index, operand] of operands.entries()) {
     if (index === 0 || isCheap(operand)) absorb(scope, operand);
     else f.if(decided.isZero(), () => absorb(scope.branch(), operand));
   }
@@ -138,11 +189,29 @@ function emitConnective(scope: Scope, { kind, args }: Expr): Value {
   return { kind: 'boolean', bit, isNull: nullable ? f.let(unknown.gtU(decided)) : undefined };
 }
 
-function isCheap(expr: Expr): boolean {
-  return !someExpr(expr, (node) => node.kind === 'call') && !canFail(expr);
+function isCheap({ exprs: [expr, ...others] }: Operand): boolean {
+  return others.length === 0 && !someExpr(expr, (node) => node.kind === 'call') && !canFail(expr);
 }
 
-function emitCase(scope: Scope, args: readonly Expr[]): Value {
+function emitCoalesce(scope: Scope, operands: readonly Operand[]): Value {
+  const { f } = scope.e;
+  const choice = new Choice(scope.e);
+  const inside = scope.branch();
+  f.block((done) => {
+    for (const [index, operand] of operands.entries()) {
+      const value = operand.emit(inside);
+      if (value.isNull === undefined || index === operands.length - 1) return choice.set(value);
+      f.if(value.isNull.isZero(), () => {
+        choice.set(withoutNull(value));
+        done.jump();
+      });
+    }
+  });
+  return choice.result();
+}
+
+/** `onElse` runs when no condition holds. */
+function emitCase(scope: Scope, args: readonly Expr[], onElse?: () => void): Value {
   const { f } = scope.e;
   const choice = new Choice(scope.e);
   const inside = scope.branch();
@@ -161,32 +230,38 @@ function emitCase(scope: Scope, args: readonly Expr[]): Value {
         done.jump();
       });
     }
+    onElse?.();
     choose(args[args.length - 1]);
   });
   return choice.result();
 }
 
-function emitCoalesce(scope: Scope, args: readonly Expr[]): Value {
+/** Each run of branches is a CASE of its own, which also tells whether it took one. */
+function emitHugeCase(scope: Scope, expr: Expr): Value {
   const { f } = scope.e;
   const choice = new Choice(scope.e);
-  const inside = scope.branch();
+  readColumns(scope, expr);
   f.block((done) => {
-    for (const [index, arg] of args.entries()) {
-      const value = emitExpression(inside, arg);
-      if (value.isNull === undefined || index === args.length - 1) return choice.set(value);
-      f.if(value.isNull.isZero(), () => {
-        choice.set(withoutNull(value));
+    for (const run of runsOf(expr.args.slice(0, -1), 2)) {
+      const [value, isTaken] = apart(scope, run, (inside) => {
+        const bit = inside.e.f.let(i32(1));
+        const result = emitCase(inside, [...run, constant(null, expr.type)], () => bit.set(i32(0)));
+        return [result, { kind: 'boolean', bit }];
+      });
+      f.if(isTrue(isTaken), () => {
+        choice.set(value);
         done.jump();
       });
     }
+    choice.set(emitExpression(scope.branch(), expr.args[expr.args.length - 1]));
   });
   return choice.result();
 }
 
-const INSIDE_MEMO = Symbol('inside a memo');
+const NO_MEMOS = Symbol('no memos');
 
 function soleCodedColumn(scope: Scope, expr: Expr): CodedValue | undefined {
-  if (expr.type.kind !== 'boolean' || expr.kind === 'isNull' || scope.has(INSIDE_MEMO)) return undefined;
+  if (expr.type.kind !== 'boolean' || expr.kind === 'isNull' || scope.has(NO_MEMOS)) return undefined;
   if (someExpr(expr, (node) => node.kind === 'column' && node.type.kind !== 'varchar')) return undefined;
   const [id, ...others] = columnsIn([expr]);
   if (id === undefined || others.length > 0) return undefined;
@@ -210,7 +285,7 @@ function emitOncePerCode(scope: Scope, predicate: Expr, { code, isNull, dictiona
   const entry = f.let(address.loadU8());
   let nullable = false;
   f.if(entry.isZero(), () => {
-    const answer = expect('boolean', emitNode(scope.branch().assume(INSIDE_MEMO, true), predicate));
+    const answer = expect('boolean', emitNode(scope.branch().assume(NO_MEMOS, true), predicate));
     nullable = answer.isNull !== undefined;
     entry.set(answer.bit.or(nullFlag(answer).shl(NULL_SHIFT)).or(KNOWN_BIT));
     f.store8(address, entry);

@@ -1,17 +1,26 @@
 /** `x IN (constants)`. A long list is data that one small loop searches, never code. */
-import { type Datum, type InList, type Range, rangeContains, type SqlType } from '../../planner/index.ts';
+import {
+  type Datum,
+  type InList,
+  type Interval,
+  type Range,
+  rangeContains,
+  type SqlType,
+} from '../../planner/index.ts';
 import { INLINE_BYTES, VIEW_BYTES } from '../memory/index.ts';
 import {
   type Emitter,
   type ExactValue,
   equals,
   exact,
+  intervalLength,
   less,
   nullFlag,
   type TextValue,
   type Value,
   viewWords,
 } from '../values/index.ts';
+import { MICROS_A_DAY } from '../functions/time/calendar.ts';
 import { type I32, i32, select } from '../wasm/index.ts';
 
 const MAX_INLINE_VALUES = 4;
@@ -36,15 +45,21 @@ function contains(e: Emitter, operand: Value, values: readonly Datum[], type: Sq
     return containsText(
       e,
       operand,
-      values.map((value) => Buffer.from(value as string)),
+      values.map((value) => Buffer.from(value as string | Uint8Array)),
     );
   if (values.length > MAX_INLINE_VALUES) {
     if (operand.kind === 'exact') return containsExact(e, operand, values as readonly bigint[]);
     if (operand.kind === 'float') return containsFloat(e, operand, values as readonly number[]);
+    if (operand.kind === 'interval')
+      return containsExact(e, intervalLength(e.f, operand), (values as readonly Interval[]).map(lengthOf));
   }
   const found = e.f.let(i32(0));
-  for (const value of values) found.set(found.or(equals(e, operand, e.constant(value, type))));
+  for (const value of new Set(values)) found.set(found.or(equals(e, operand, e.constant(value, type))));
   return found;
+}
+
+function lengthOf({ months, days, micros }: Interval): bigint {
+  return BigInt(months * 30 + days) * MICROS_A_DAY + micros;
 }
 
 function containsExact(e: Emitter, operand: ExactValue, values: readonly bigint[]): I32 {

@@ -1,10 +1,23 @@
 /** Making a list, measuring it, and taking an element or a slice. Positions count from 1, or back from -1. */
-import { BIGINT, commonTypeOf, listOf, VARCHAR } from '../../../planner/index.ts';
+import {
+  BIGINT,
+  BLOB,
+  type Constant,
+  commonTypeOf,
+  type Datum,
+  isJson,
+  listOf,
+  type SqlType,
+  VARCHAR,
+} from '../../../planner/index.ts';
 import {
   type Emitter,
   END_TAG,
   type ExactValue,
   emitPackAll,
+  expect,
+  pack,
+  unpack,
   type TextValue,
   type Value,
 } from '../../values/index.ts';
@@ -12,6 +25,7 @@ import { type FunctionBuilder, type I32, type I64, i64, select } from '../../was
 import type { ScalarFunction } from '../definition.ts';
 import { allOfType, type Overload, scalar, takes } from '../overloads.ts';
 import { countCharacters, endOf, partOf, skipCharacters } from '../text/strings.ts';
+import { concat } from './combining.ts';
 import { countElements, countValue, elementIf, type List, PackedBuilder, skipElements } from './elements.ts';
 import { VALUE_OF_KEY } from './maps.ts';
 import { generic } from './signatures.ts';
@@ -30,6 +44,33 @@ const LIST_VALUE: Overload = {
       args,
       call.args.map(({ type }) => type),
       true,
+    ),
+};
+
+/** A function whose arguments may be very many, and which can then be applied to a few at a time. */
+export interface DivisibleFunction extends ScalarFunction {
+  /** The result for constants, which needs no code. */
+  ofConstants(args: readonly Constant[], returns: SqlType): Datum;
+  /** The whole result, from those for each run of the arguments. */
+  join(e: Emitter, parts: readonly Value[]): Value;
+}
+
+const LIST_OF_ARGUMENTS: DivisibleFunction = {
+  ...scalar('list_value', [LIST_VALUE], {
+    aliases: ['list_pack', 'array_value'],
+    strict: false,
+    about: 'A list of the arguments. `[a, b]` is short for `list_value(a, b)`.',
+    example: ['list_value(1, NULL, 3)', '[1, NULL, 3]'],
+  }),
+  ofConstants: (args, returns) =>
+    pack(
+      args.map(({ value, type }) => unpack(value, type)),
+      returns,
+    ),
+  join: (e, parts) =>
+    concat(
+      e,
+      parts.map((part) => expect('text', part)),
     ),
 };
 
@@ -62,6 +103,17 @@ function sliceText(f: FunctionBuilder, text: TextValue, from: ExactValue, to: Ex
   const [skipped, taken] = bounds(f, from, to, () => countCharacters(f, text.pointer, end));
   const start = skipCharacters(f, text.pointer, end, skipped);
   return partOf(f, text, start, skipCharacters(f, start, end, taken));
+}
+
+function sliceBytes(f: FunctionBuilder, blob: TextValue, from: ExactValue, to: ExactValue): TextValue {
+  const [skipped, taken] = bounds(f, from, to, () => blob.length);
+  const end = f.let(endOf(blob));
+  const after = (start: I32, bytes: I64): I32 =>
+    f.let(
+      select(bytes.lt(0), start, select(bytes.lt(end.sub(start).toI64U()), start.add(bytes.toI32()), end)),
+    );
+  const start = after(blob.pointer, skipped);
+  return partOf(f, blob, start, after(start, taken));
 }
 
 function sliceList(e: Emitter, list: List, from: ExactValue, to: ExactValue): List {
@@ -110,6 +162,14 @@ const LENGTH_OF_DIMENSION = generic(['T[]', 'BIGINT'], BIGINT, (e, [list, dimens
   return countValue(e.f, countElements(e.f, list));
 });
 
+/** JSON converts to text, but has subscripts of its own. */
+function unlessJson(overload: Overload): Overload {
+  return {
+    ...overload,
+    resolve: (args) => (args.some(({ type }) => isJson(type)) ? undefined : overload.resolve(args)),
+  };
+}
+
 function trimmed(from: bigint, to: bigint): Overload {
   return generic(['T[]'], listOf, (e, [list]) => {
     const [first, last] = [from, to].map((end) => e.constant(end, BIGINT) as ExactValue);
@@ -118,13 +178,8 @@ function trimmed(from: bigint, to: bigint): Overload {
 }
 
 export const ACCESS_FUNCTIONS: readonly ScalarFunction[] = [
-  scalar('list_value', [LIST_VALUE], {
-    aliases: ['list_pack', 'array_value'],
-    strict: false,
-    about: 'A list of the arguments. `[a, b]` is short for `list_value(a, b)`.',
-    example: ['list_value(1, NULL, 3)', '[1, NULL, 3]'],
-  }),
-  scalar('array_extract', [CHARACTER, ELEMENT, fieldOfStruct(false), VALUE_OF_KEY], {
+  LIST_OF_ARGUMENTS,
+  scalar('array_extract', [unlessJson(CHARACTER), ELEMENT, fieldOfStruct(false), VALUE_OF_KEY], {
     aliases: ['list_extract', 'list_element'],
     about:
       'What `x[i]` means: an element of a list, a character of a text, a field of a struct or a value of a map. Outside the list it is NULL, and outside the text empty.',
@@ -146,12 +201,13 @@ export const ACCESS_FUNCTIONS: readonly ScalarFunction[] = [
       takes(['VARCHAR', 'BIGINT', 'BIGINT'], VARCHAR, ({ f }, args) => sliceText(f, ...args)),
       generic(['T[]', 'BIGINT', 'BIGINT'], listOf, (e, args) => sliceList(e, ...args)),
       generic(['T[]', 'BIGINT', 'BIGINT', 'BIGINT'], listOf, sliceInSteps),
+      generic(['BLOB', 'BIGINT', 'BIGINT'], BLOB, ({ f }, args) => sliceBytes(f, ...args)),
     ],
     {
       aliases: ['array_slice'],
       canFail: true,
       about:
-        'What `x[from:to:step]` means: the part of a list or a text between two positions, both included. A negative step walks backwards.',
+        'What `x[from:to:step]` means: the part of a list, a text or a BLOB between two positions, both included. A negative step walks backwards.',
       example: ['list_slice([1, 2, 3, 4, 5], 2, -1, 2)', '[2, 4]'],
     },
   ),

@@ -37,7 +37,7 @@ function listsOf(e: Emitter, args: readonly Value[], call: Call): List[] {
   return args.map((arg, index) => orEmpty(e, asList(arg, call.args[index].type)));
 }
 
-function concat(e: Emitter, lists: readonly TextValue[]): Value {
+export function concat(e: Emitter, lists: readonly TextValue[]): Value {
   const bytes = e.f.let(i64(0));
   for (const { length } of lists) bytes.set(bytes.add(length.toI64U()));
   const built = PackedBuilder.expecting(e, bytes);

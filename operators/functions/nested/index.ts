@@ -1,6 +1,7 @@
 /** Lists, structs and maps, computed on the packed form of `values/packed.ts`. */
 import type { Family } from '../definition.ts';
 import { ACCESS_FUNCTIONS } from './access.ts';
+import { AGGREGATING_FUNCTIONS } from './aggregating.ts';
 import { COMBINING_FUNCTIONS } from './combining.ts';
 import { LAMBDA_FUNCTIONS } from './lambdas.ts';
 import { MAP_FUNCTIONS } from './maps.ts';
@@ -36,6 +37,12 @@ export const NESTED_FAMILIES: readonly Family[] = [
       ...VECTOR_FUNCTIONS,
       CREATE_SORT_KEY,
     ],
+  },
+  {
+    title: 'List aggregates',
+    notes:
+      'Each treats NULL elements, and an empty list, as its aggregate treats such rows. A NULL list gives NULL.',
+    functions: AGGREGATING_FUNCTIONS,
   },
   {
     title: 'Structs',

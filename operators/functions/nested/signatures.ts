@@ -1,6 +1,7 @@
 /** Overloads for lists of any element type, written as patterns such as `['T[]', 'T']`. */
 import {
   BIGINT,
+  BLOB,
   BOOLEAN,
   commonTypeOf,
   convertsImplicitly,
@@ -17,7 +18,7 @@ import type { Documented } from '../definition.ts';
 import type { Emit, Overload } from '../overloads.ts';
 import { asList, type List } from './elements.ts';
 
-const FIXED = { BIGINT, BOOLEAN, VARCHAR, 'BIGINT[]': listOf(BIGINT), 'BOOLEAN[]': listOf(BOOLEAN) };
+const FIXED = { BIGINT, BLOB, BOOLEAN, VARCHAR, 'BIGINT[]': listOf(BIGINT), 'BOOLEAN[]': listOf(BOOLEAN) };
 
 type Pattern = 'T' | 'T[]' | keyof typeof FIXED;
 
@@ -25,7 +26,7 @@ type ValueFor<P> = P extends `${string}[]`
   ? List
   : P extends 'BIGINT'
     ? ExactValue
-    : P extends 'VARCHAR'
+    : P extends 'VARCHAR' | 'BLOB'
       ? TextValue
       : Value;
 
@@ -52,9 +53,11 @@ export function commonElement(lists: readonly Expr[], values: readonly Expr[] = 
   return commonTypeOf([...elements.map(valueOfType), ...values]);
 }
 
-/** Unlike arithmetic, a position takes an integer of any width. */
-export function isPosition(arg: Expr): boolean {
-  return arg.type.kind === 'integer' || convertsImplicitly(arg, BIGINT);
+function fits(arg: Expr, pattern: Pattern): boolean {
+  if (pattern === 'T' || pattern === 'T[]') return true;
+  if (pattern === 'BLOB') return arg.type.kind === 'blob';
+  // Unlike arithmetic, a position takes an integer of any width.
+  return (pattern === 'BIGINT' && arg.type.kind === 'integer') || convertsImplicitly(arg, FIXED[pattern]);
 }
 
 export function generic<const Patterns extends readonly Pattern[]>(
@@ -62,10 +65,6 @@ export function generic<const Patterns extends readonly Pattern[]>(
   returns: SqlType | ((element: SqlType) => SqlType),
   emit: Emit<Values<Patterns>>,
 ): Overload {
-  const fits = (arg: Expr, pattern: Pattern): boolean =>
-    pattern === 'T' ||
-    pattern === 'T[]' ||
-    (pattern === 'BIGINT' ? isPosition(arg) : convertsImplicitly(arg, FIXED[pattern]));
   return {
     parameters: patterns,
     resolve(args) {

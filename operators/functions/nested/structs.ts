@@ -3,6 +3,7 @@ import {
   type ArgumentNames,
   type Call,
   type Expr,
+  fieldIndex,
   internalError,
   listOf,
   NULL,
@@ -38,10 +39,6 @@ function fieldsOf(type: SqlType): Fields {
 
 function typesOf(args: readonly Expr[]): SqlType[] {
   return args.map(({ type }) => type);
-}
-
-function indexOfField(fields: Fields, name: string): number {
-  return fields.findIndex((field) => field.name.toLowerCase() === name.toLowerCase());
 }
 
 function withFields(args: readonly Expr[], fields: Fields): Resolution {
@@ -98,7 +95,7 @@ function position(fields: Fields, key: Expr, byPosition: boolean): number | unde
   if (key.kind !== 'constant') throw invalid('The field of a struct must be named by a constant');
   const { value } = key;
   if (typeof value === 'string') {
-    const index = value === '' ? -1 : indexOfField(fields, value);
+    const index = value === '' ? -1 : fieldIndex(structOf(fields), value);
     if (index < 0) throw invalid(`There is no field "${value}" in ${typeName(structOf(fields))}`);
     return index;
   }
