@@ -46,7 +46,8 @@ export class Campaign {
     const run = await fc.check(fc.asyncProperty(this.scripts, holds), { seed, numRuns: 1 });
     if (!run.failed) return undefined;
     if (finding === undefined || run.counterexample === null) throw run.errorInstance;
-    const replay = `-- replay: npm run fuzz -- --seed ${seed} --cases 1\n`;
+    const { without } = this.options;
+    const replay = `-- replay: npm run fuzz -- --seed ${seed} --cases 1${without ? ` --without '${without.source}'` : ''}\n`;
     return describeFinding(finding) + replay + scriptText(run.counterexample[0]);
   }
 

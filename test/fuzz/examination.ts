@@ -2,8 +2,10 @@
 import type { Answer } from '../../bench/answer.ts';
 import { DuckDB } from '../../bench/duckdb.ts';
 import { mismatch } from '../../bench/match.ts';
+import { REWRITE_NAMES } from '../../planner/index.ts';
 import { type Database, open, SqlError } from '../../runtime/index.ts';
 import { inspectEngine } from '../../runtime/inspect.ts';
+import { reachOf } from './reach.ts';
 import type { Finding, Script, Statement, Trial } from './script.ts';
 import { Found, type Outcome, Subject, unlessStalled, verdictOf } from './subject.ts';
 import { count, emptyTally, type Tally } from './tally.ts';
@@ -110,7 +112,7 @@ class Examination {
     else if (refusal !== undefined) this.noteRefusal(refusal);
     else if (first.rows.length === 0) count(this.tally.totals, 'empty');
     if (first instanceof SqlError && first.code !== 'DATA_ERROR') return;
-    for (const trial of await this.trials(sql, index)) {
+    for (const trial of this.trials(sql, index)) {
       this.begin({ engine: 'Bobbin', sql, trial });
       await this.runTrial(query, trial, first);
       count(this.tally.totals, 'runs');
@@ -140,18 +142,18 @@ class Examination {
     return undefined;
   }
 
-  private async trials(sql: string, index: number): Promise<Trial[]> {
+  private trials(sql: string, index: number): Trial[] {
     const { focus, script, seed, rounds, isGenerated } = this.task;
     if (focus !== undefined) return focus.trial === undefined ? [] : [focus.trial];
     this.begin({ engine: 'Bobbin', sql });
-    const { operators, rewrites } = await this.subject.reach(sql);
-    for (const name of operators) count(this.tally.operators, name);
-    for (const name of rewrites) count(this.tally.rewrites, name);
+    const reach = reachOf(this.db, sql);
+    for (const name of reach?.operators ?? []) count(this.tally.operators, name);
+    for (const name of reach?.rewrites ?? []) count(this.tally.rewrites, name);
     const tableRows = isGenerated
       ? script.reduce((sum, { rows = 0 }) => sum + rows, 0)
       : this.subject.rowsScanned;
     return Array.from({ length: rounds }, (_, round) =>
-      trialsFor(seed + 7919 * (index * rounds + round), tableRows, rewrites),
+      trialsFor(seed + 7919 * (index * rounds + round), tableRows, reach?.rewrites ?? REWRITE_NAMES),
     ).flat();
   }
 

@@ -1,6 +1,5 @@
 /** The database under test. Every run of a query is watched for a stall, a leak and an error that is our bug. */
 import { type Answer, answerOf } from '../../bench/answer.ts';
-import { REWRITE_NAMES } from '../../planner/index.ts';
 import { type Database, type QueryOptions, SqlError } from '../../runtime/index.ts';
 import { injectFault } from '../../actors/index.ts';
 import { inspectEngine } from '../../runtime/inspect.ts';
@@ -57,37 +56,6 @@ export class Subject {
       return rows;
     });
   }
-
-  /** The operators and exchanges of a query's plan, and the rewrites without which the plan is another. */
-  async reach(sql: string): Promise<{ operators: string[]; rewrites: string[] }> {
-    const plan = await this.plan(sql, []);
-    const rewrites: string[] = [];
-    for (const name of REWRITE_NAMES) {
-      if ((await this.plan(sql, [name])).join() !== plan.join()) rewrites.push(name);
-    }
-    return { operators: [...new Set(plan.flatMap(operatorIn))], rewrites };
-  }
-
-  private async plan(sql: string, disabledRewrites: readonly string[]): Promise<string[]> {
-    try {
-      // With a seed, no other thread has to wake for it.
-      const { rows } = await this.db.query<{ plan: string }>(`EXPLAIN ${sql}`, {
-        disabledRewrites,
-        scheduleSeed: 0,
-      });
-      return rows.map(({ plan }) => plan);
-    } catch (error) {
-      // The plan is then another, so the query gets run that way, and the error is judged there.
-      if (error instanceof SqlError) return [];
-      throw error;
-    }
-  }
-}
-
-function operatorIn(line: string): string[] {
-  const exchange = /^Stage \d+ ×\d+: (gather in order|\w+)/.exec(line)?.[1];
-  if (exchange !== undefined) return [`${exchange} exchange`];
-  return /^ +([A-Z][\w -]*? join \([\w ]+\)|Aggregate \(\w+\)|[A-Z]\w+)/.exec(line)?.slice(1) ?? [];
 }
 
 async function watched<Result>(run: () => Promise<Result>): Promise<Result | SqlError> {

@@ -51,13 +51,17 @@ const APPROXIMATE = [
 ];
 
 /** `rows` bounds how many it reads. An aggregate of outer columns alone would belong to the outer query. */
-export function aggregateCall(scope: Scope, type: Type, rows: number, isWindowed = false): string {
+export function aggregateCall(scope: Scope, type: Type, rows: number, window?: string): string {
+  const isWindowed = window !== undefined;
   const options = [
     ...templatesFor(AGGREGATES, type).map(({ name }) => ({ name, weight: 3 })),
     ...(isWindowed ? [] : templatesFor(ORDERED, type)),
     ...(isWindowed || rows > MOST_ROWS_COLLECTED ? [] : templatesFor(COLLECTING, type)),
   ];
-  return scope.dice.part('aggregate', () => call(scope, choose(scope, options).name, type));
+  const sql = scope.dice.part('aggregate', () => call(scope, choose(scope, options).name, type));
+  const whole = clauses(sql, isWindowed && `OVER (${window})`);
+  // Where a DECIMAL(38,2) meets a finer decimal, DuckDB silently rounds the finer one.
+  return type === 'decimal' && sql.startsWith('sum') ? `(${whole})::DECIMAL(28,4)` : whole;
 }
 
 export function approximateCall(scope: Scope): string {

@@ -42,6 +42,20 @@ export function key(scope: Scope, type: Type): string {
 
 const PREDICATES: readonly Production<string>[] = [
   { name: 'any predicate', make: (scope) => expression(scope, 'bool') },
+  { name: 'column test', weight: 4, make: columnTest },
+  {
+    name: 'two tests',
+    weight: 2,
+    make: (scope) => `${columnTest(scope)} AND ${expression(scope, 'bool')} IS NOT FALSE`,
+  },
+  {
+    name: 'alternatives',
+    weight: 1.5,
+    make(scope) {
+      const [a, b, c, d] = scope.dice.many('test', 4, 4, () => columnTest(scope));
+      return `((${a} AND ${b}) OR (${scope.dice.chance(0.4) ? a : c} AND ${d}))`;
+    },
+  },
   { name: 'test', weight: 6, make: (scope) => instantiate(OPERATORS, { ...scope, depth: 1 }, 'bool') },
   {
     name: 'subquery',
@@ -59,6 +73,13 @@ const PREDICATES: readonly Production<string>[] = [
 
 export function predicate(scope: Scope): string {
   return scope.dice.part('predicate', () => produce(PREDICATES, scope));
+}
+
+/** What a scan can skip segments by, and a join can pass to its other side. Most rows pass most of them. */
+function columnTest(scope: Scope): string {
+  const { name, type } = scope.dice.choose(scope.columns.toReversed());
+  const test = scope.dice.pick(['IS NULL', 'IS NOT NULL', '>=', '>=', '<=', '<>', '<>', '>', '=']);
+  return `${name} ${test}${test.startsWith('IS') ? '' : ` ${constant(scope, type)}`}`;
 }
 
 /** Compares something of one side with something of the other, mostly columns and mostly for equality. */

@@ -104,5 +104,8 @@ function renumbered(script: Script): Script {
     numbers.set(prefix, known.set(id, known.get(id) ?? known.size + 1));
     return `${prefix}${known.get(id)}`;
   };
-  return script.map((statement) => ({ ...statement, sql: statement.sql.replace(/\b([a-z]+)_(\d+)\b/g, rename) }));
+  return script.map((statement) => ({
+    ...statement,
+    sql: statement.sql.replace(/\b([a-z]+)_(\d+)\b/g, rename),
+  }));
 }

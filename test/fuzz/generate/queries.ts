@@ -16,6 +16,7 @@ import {
   type Relation,
   type Scope,
 } from './scope.ts';
+import { largest, shaped } from './shapes.ts';
 import { derived, source } from './sources.ts';
 import { type Type, widest } from './types.ts';
 import { totalWindow, windowCall } from './windows.ts';
@@ -36,6 +37,7 @@ const SET_OPERATORS = [
 const QUERIES: readonly Production<Relation, [Wanted]>[] = [
   { name: 'SELECT', weight: 9, make: select },
   { name: 'GROUP BY', weight: 5, make: groupBy },
+  { name: 'shape', weight: 3, when: (scope) => largest(scope) !== undefined, make: shaped },
   { name: 'GROUPING SETS', make: groupingSets },
   { name: 'window', weight: 3, make: windowed },
   { name: 'DISTINCT ON', weight: 0.6, make: distinctOn },
@@ -73,7 +75,7 @@ export function filtered(scope: Scope): { from: string; within: Scope; rows: num
   const within = over(scope, relation);
   const where = scope.dice.maybe(
     'where',
-    scope.outer.length > 0 ? 0.75 : 0.35,
+    scope.outer.length > 0 ? 0.75 : 0.3,
     () => `WHERE ${predicate(within)}`,
   );
   return { from: clauses(`FROM ${relation.sql}`, where), within, rows: relation.rows };

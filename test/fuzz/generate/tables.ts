@@ -46,7 +46,7 @@ export function table(scope: Scope): { relation: Relation; statements: Statement
     const cells = columns.map((column) => dice.part(column.name, () => computedCell(dice, column)));
     insert(`SELECT i, ${cells.join(', ')} FROM range(${rows}, ${rows + size}) r(i)`, size);
   };
-  dice.maybe('rows', 0.96, () => {
+  dice.maybe('rows', 0.97, () => {
     dice.maybe('written', 1, writeOut);
     dice.maybe('computed', 0.45, () => compute(dice.choose(SIZES).sizes));
     dice.maybe('written later', 0.8, writeOut);
@@ -65,7 +65,7 @@ function storedColumn(scope: Scope): StoredColumn {
     type,
     declared,
     values,
-    nullShare: dice.pick([0.2, 0.2, 0.1, 0, 0, 0.4, 0.95]),
+    nullShare: dice.pick([0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0, 0, 0, 0.4, 0.9]),
   };
 }
 

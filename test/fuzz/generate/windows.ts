@@ -35,7 +35,7 @@ export interface Windowed {
 const CALLS: readonly Production<string, [Type, Windowed]>[] = [
   {
     name: 'window of a partition',
-    make: (scope, type, { rows }) => `${aggregate(scope, type, rows)} OVER (${partition(scope)})`,
+    make: (scope, type, { rows }) => aggregateCall(scope, type, rows, partition(scope)),
   },
   {
     name: 'window by position',
@@ -52,7 +52,7 @@ const CALLS: readonly Production<string, [Type, Windowed]>[] = [
     name: 'window of ROWS',
     weight: 2,
     make: (scope, type, { total, rows }) =>
-      `${aggregate(scope, type, rows)} OVER (${total} ${frame(scope, 'ROWS')})`,
+      aggregateCall(scope, type, rows, `${total} ${frame(scope, 'ROWS')}`),
   },
   {
     name: 'window rank',
@@ -65,7 +65,7 @@ const CALLS: readonly Production<string, [Type, Windowed]>[] = [
     weight: 2,
     make(scope, type, { rows }) {
       const extent = scope.dice.maybe('frame', 0.7, () => frame(scope, 'GROUPS'));
-      return `${aggregate(scope, type, rows)} OVER (${clauses(peers(scope), extent)})`;
+      return aggregateCall(scope, type, rows, clauses(peers(scope), extent));
     },
   },
   {
@@ -75,7 +75,12 @@ const CALLS: readonly Production<string, [Type, Windowed]>[] = [
       const keyType = anyType(scope, Object.keys(DISTANCES) as Type[]);
       const { cast = '', offsets } = DISTANCES[keyType] ?? {};
       const order = `ORDER BY ${key(scope, keyType)}${cast}${direction(scope)}`;
-      return `${aggregate(scope, type, rows)} OVER (${clauses(partition(scope), order, frame(scope, 'RANGE', offsets))})`;
+      return aggregateCall(
+        scope,
+        type,
+        rows,
+        clauses(partition(scope), order, frame(scope, 'RANGE', offsets)),
+      );
     },
   },
 ];
@@ -88,10 +93,6 @@ export function totalWindow(scope: Scope): string {
   return scope.dice.part('total window', () =>
     clauses(partition(scope), `ORDER BY ${totalOrder(scope, scope.columns)}`),
   );
-}
-
-function aggregate(scope: Scope, type: Type, rows: number): string {
-  return aggregateCall(scope, type, rows, true);
 }
 
 function call(scope: Scope, templates: Templates, type: Type): string {

@@ -1,0 +1,41 @@
+/** What a query's plan is made of. It plans the query once for each rewrite, which EXPLAIN would make slow. */
+import { formatDatum } from '../../operators/index.ts';
+import { ColumnIds, explain, parse, REWRITE_NAMES } from '../../planner/index.ts';
+import { Snapshot } from '../../runtime/catalog/snapshot.ts';
+import { type Database, sessionOf } from '../../runtime/database.ts';
+import { bindStatement, planStages } from '../../runtime/statements/prepare.ts';
+
+export interface Reach {
+  readonly operators: readonly string[];
+  /** Those without which the plan is another. */
+  readonly rewrites: readonly string[];
+}
+
+/** Undefined if some plan cannot be made. */
+export function reachOf(db: Database, sql: string): Reach | undefined {
+  const { engine, settings } = sessionOf(db);
+  const snapshot = new Snapshot(engine.schema, settings.timeZone);
+  const ids = new ColumnIds();
+  try {
+    const bound = bindStatement(parse(sql)[0], snapshot, [], settings, ids);
+    if (bound.kind !== 'query') return undefined;
+    const plan = (disabledRewrites: readonly string[]): string[] =>
+      explain(planStages(bound.query, ids, { ...settings, disabledRewrites }), formatDatum);
+    const usual = plan([]);
+    return {
+      operators: [...new Set(usual.flatMap(operatorIn))],
+      rewrites: REWRITE_NAMES.filter((name) => plan([name]).join() !== usual.join()),
+    };
+  } catch {
+    // The query is then run without each rewrite in turn, and the error is judged there.
+    return undefined;
+  } finally {
+    snapshot.release();
+  }
+}
+
+function operatorIn(line: string): string[] {
+  const exchange = /^Stage \d+ ×\d+: (gather in order|\w+)/.exec(line)?.[1];
+  if (exchange !== undefined) return [`${exchange} exchange`];
+  return /^ +([A-Z][\w -]*? join \([\w ]+\)|Aggregate \(\w+\)|[A-Z]\w+)/.exec(line)?.slice(1) ?? [];
+}
