@@ -56,6 +56,8 @@ export interface Accumulator {
    * can cross to another thread and which `merge` takes in place of the fields. These depend on no shape.
    */
   flatten?(e: Emitter, state: readonly Value[]): TextValue;
+  /** With `flatten`: its size has a limit, however many rows it takes. */
+  readonly isBounded?: true;
 }
 
 export interface AggregateFunction extends AggregateSignature, Documented {

@@ -49,6 +49,7 @@ function overflowKey(type: SqlType): Datum {
 }
 
 class Bins implements Accumulator {
+  readonly isBounded = true;
   readonly name: string;
   readonly count: number;
   /** The keys as packed elements, and where each begins. */

@@ -117,6 +117,7 @@ function add({ f }: Emitter, [address, size, room]: readonly Slot[], mean: F64, 
 /** The fields are the array's address, its size and its room. NaN and the infinities are left out. */
 export const DIGEST: Accumulator = {
   name: 'digest',
+  isBounded: true,
   fields: () => [WORD, WORD, WORD],
   update(e, state, [value]) {
     const number = asNumber(e, value);

@@ -6,7 +6,8 @@ import { type I32, type I64, i32, select } from '../../wasm/index.ts';
 import type { Accumulator, AggregateFunction, Slot } from '../definition.ts';
 import { selectExact } from '../wide.ts';
 import { aggregate, type Documentation, takesAny } from './aggregate.ts';
-import { withSortKey } from './concatenation.ts';
+import { withSortKey } from './in-order.ts';
+import { detached, keepRow, keptFields, keptValues } from './kept-row.ts';
 import { withTopForm } from './top.ts';
 
 /** Whether a new row should take the place of the one kept. */
@@ -17,20 +18,20 @@ const FLAG: Shape = { kind: 'boolean', nullable: false };
 /** Keeps every argument of the row that beats the others. */
 function keeping(name: string, beats: Beats): Accumulator {
   const offer = (e: Emitter, state: readonly Slot[], row: readonly Value[], count: I64): void => {
-    const kept = state.map((slot) => slot.get());
+    const kept = state.slice(0, row.length).map((slot) => slot.get());
     const wins = e.f.let(count.isZero().or(beats(e, row, kept)));
     // In small groups a branch would often be mispredicted.
     if (row.length === 1 && row[0].kind === 'exact' && kept[0].kind === 'exact') {
       state[0].set(selectExact(e.f, wins, row[0], kept[0]));
     } else {
-      e.f.if(wins, () => state.forEach((slot, index) => slot.set(row[index])));
+      e.f.if(wins, () => keepRow(e, state, row));
     }
   };
   return {
     name,
-    fields: (args) => args.map((shape) => ({ ...shape, nullable: false })),
+    fields: keptFields,
     update: offer,
-    merge: offer,
+    merge: (e, state, other, count) => offer(e, state, keptValues(other), count),
   };
 }
 
@@ -99,9 +100,12 @@ function keeper([name, ...aliases]: readonly string[], keeper: Keeper): Aggregat
     accumulator: accumulate(name, beats),
     resolve: takesAny(arity, ([type]) => type),
     result(e, state) {
-      if (nulls === undefined) return state[0];
-      const row = withFlags(state);
-      return { ...row[0], isNull: e.f.let(anyNull(row.slice(0, nulls === 'value' ? arity : 1)) ?? i32(0)) };
+      if (nulls === undefined) return detached(e, state[0]);
+      const row = withFlags(keptValues(state));
+      return {
+        ...detached(e, row[0]),
+        isNull: e.f.let(anyNull(row.slice(0, nulls === 'value' ? arity : 1)) ?? i32(0)),
+      };
     },
   });
   const ordered = beatsInOrder && {

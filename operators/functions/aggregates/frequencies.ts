@@ -1,12 +1,15 @@
 /** Aggregates of how often each value occurs. */
 import { DOUBLE, listOf, mapOf, type SqlType } from '../../../planner/index.ts';
-import { expect, less } from '../../values/index.ts';
+import type { Shape } from '../../memory/index.ts';
+import { expect, less, load, store, type Value } from '../../values/index.ts';
 import { F64, f64, hostRoutine, type I32, i32, i64, select } from '../../wasm/index.ts';
-import type { AggregateFunction } from '../definition.ts';
+import type { AggregateFunction, Slot } from '../definition.ts';
 import { floatValue } from '../overloads.ts';
 import { aggregate, howMany, takesAny } from './aggregate.ts';
 import { binned } from './bins.ts';
+import { pilingWithKeys, sortPieces, withSortKey } from './in-order.ts';
 import { COUNT_TYPE, countsResult, listOfEntries } from './list-result.ts';
+import { RecordFormat } from './records.ts';
 import { countOf, Tally } from './tally.ts';
 import { Task } from './task.ts';
 
@@ -17,25 +20,69 @@ function tallyFor([type]: readonly SqlType[]): Tally {
   return new Tally(type);
 }
 
+function commonest(task: Task, tally: Tally, state: readonly Value[]): Value {
+  const [best, most] = [task.keep(i32(0)), task.keep(i64(0))];
+  tally.forEach(task, state, (node) =>
+    task.e.f.if(countOf(node).gt(most), () => {
+      best.set(node);
+      most.set(countOf(node));
+    }),
+  );
+  return tally.valueOf(task.e, best);
+}
+
+/** An empty state that lasts until the result has been used. */
+function scratchState(task: Task, fields: readonly Shape[]): Slot[] {
+  const { e } = task;
+  const base = task.allocate(i32(16 * fields.length));
+  task.step(() => e.f.fill(base, 0, 16 * fields.length));
+  return fields.map((shape, index) => {
+    const place = { shape, value: { base, offset: 16 * index }, nullFlag: { base, offset: 0 } };
+    return {
+      shape,
+      heap: e.instance.scratchHeap(),
+      get: () => load(e, place),
+      set: (value) => store(e, place, value),
+    };
+  });
+}
+
+/** The values are tallied at the end, once they are in order. */
+const MODE_IN_ORDER: AggregateFunction = aggregate({
+  name: 'mode[ordered]',
+  forms: ['mode(ANY)'],
+  resolve: (args) => withSortKey(MODE, args),
+  accumulatorFor([type]) {
+    const format = new RecordFormat([type]);
+    return pilingWithKeys('values in order', (e, values) => ({
+      maxBytes: format.bytes(values),
+      write: (at) => format.write(e, at, values),
+    }));
+  },
+  result(e, pile, count, { args: [type] }, task = new Task(e)) {
+    const tally = new Tally(type);
+    const state = scratchState(task, tally.fields());
+    sortPieces(task, pile, count).forEach((record) =>
+      tally.update(e, state, new RecordFormat([type]).read(e, record)),
+    );
+    return commonest(
+      task,
+      tally,
+      state.map((slot) => slot.get()),
+    );
+  },
+});
+
 const MODE = aggregate({
   name: 'mode',
   forms: ['mode(ANY)'],
-  about: 'The most frequent value. Of several, the one seen first.',
+  about: 'The most frequent value. Of several, the one that comes first.',
   example: [`mode(x) ${LETTERS}`, 'b'],
   isMode: true,
+  ordered: MODE_IN_ORDER,
   accumulatorFor: tallyFor,
   resolve: takesAny(1, ([type]) => type),
-  result(e, state, _count, { args }, task = new Task(e)) {
-    const tally = tallyFor(args);
-    const [best, most] = [task.keep(i32(0)), task.keep(i64(0))];
-    tally.forEach(task, state, (node) =>
-      e.f.if(countOf(node).gt(most), () => {
-        best.set(node);
-        most.set(countOf(node));
-      }),
-    );
-    return tally.valueOf(e, best);
-  },
+  result: (e, state, _count, { args }, task = new Task(e)) => commonest(task, tallyFor(args), state),
 });
 
 const ENTROPY = aggregate({

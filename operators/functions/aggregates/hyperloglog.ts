@@ -72,6 +72,7 @@ function add(e: Emitter, state: readonly Slot[], mark: I32): void {
 /** The fields are the sketch's address, its size, and how many marks it holds while it is a set. */
 const SKETCH: Accumulator = {
   name: 'hyperloglog',
+  isBounded: true,
   fields: () => [WORD, WORD, WORD],
   update(e, state, args) {
     const hash = e.f.let(hashValues(e.f, args));

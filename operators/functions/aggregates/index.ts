@@ -4,6 +4,7 @@ import { EXTREME_AGGREGATES } from './extremes.ts';
 import { FOLD_AGGREGATES } from './folds.ts';
 import { FREQUENCY_AGGREGATES } from './frequencies.ts';
 import { APPROX_COUNT_DISTINCT } from './hyperloglog.ts';
+import { JSON_AGGREGATES } from './json.ts';
 import { LIST_AGGREGATES } from './lists.ts';
 import { QUANTILE_AGGREGATES } from './quantiles.ts';
 import { STATISTIC_AGGREGATES } from './statistics.ts';
@@ -51,7 +52,13 @@ export const AGGREGATE_FAMILIES: readonly Family[] = [
   {
     title: 'Aggregates',
     notes: GENERAL_NOTES.trim(),
-    functions: [...SUM_AGGREGATES, ...FOLD_AGGREGATES, ...EXTREME_AGGREGATES, ...LIST_AGGREGATES],
+    functions: [
+      ...SUM_AGGREGATES,
+      ...FOLD_AGGREGATES,
+      ...EXTREME_AGGREGATES,
+      ...LIST_AGGREGATES,
+      ...JSON_AGGREGATES,
+    ],
   },
   { title: 'Statistics', notes: STATISTIC_NOTES.trim(), functions: STATISTIC_AGGREGATES },
   {

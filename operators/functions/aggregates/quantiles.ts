@@ -6,7 +6,6 @@ import {
   isNumeric,
   type Resolution,
   rangeOfType,
-  required,
   type SqlType,
   TIMESTAMP,
   typeName,
@@ -194,12 +193,7 @@ function resolveDeviation(args: readonly Expr[]): Resolution | undefined {
 /** `a - b`, which the caller knows to be no less than zero. */
 function distance(e: Emitter, a: Value, b: Value, type: SqlType): Value {
   if (a.kind === 'float') return floatValue(e, a.number.sub(asNumber(e, b)), type);
-  const { value, overflow } = checkedSubtract(
-    e.f,
-    expect('exact', a),
-    expect('exact', b),
-    required(rangeOfType(type), 'range'),
-  );
+  const { value, overflow } = checkedSubtract(e.f, expect('exact', a), expect('exact', b));
   if (overflow !== undefined) e.f.if(overflow, () => e.fail(`${typeName(type)} overflow in mad`));
   return value;
 }

@@ -16,6 +16,8 @@ const FIRST_CAPACITY = 4;
 
 /** Its fields are the heap's address and its size. The room doubles whenever the size is a power of two. */
 export class BestRows implements Accumulator {
+  readonly isBounded = true;
+
   constructor(
     readonly name: string,
     readonly format: RecordFormat,
