@@ -17,6 +17,7 @@ import { projectStep } from './relational/project.ts';
 import { scan } from './relational/scan.ts';
 import { sortStep } from './relational/sort/sort.ts';
 import { unnestStep } from './relational/unnest.ts';
+import { WindowStep } from './relational/window/step.ts';
 import { TableWriter, type Written } from './tables/table-writer.ts';
 
 export interface InstanceReport {
@@ -102,6 +103,8 @@ function createStep(spec: StepSpec, context: Context, builds: readonly Build[]):
       return aggregateStep(spec, context);
     case 'sort':
       return sortStep(spec, context);
+    case 'window':
+      return new WindowStep(spec, context);
     case 'unnest':
       return unnestStep(spec, context);
     case 'limit':

@@ -28,6 +28,8 @@ import { compileProject, type ProjectSpec } from './relational/project.ts';
 import { type CompiledScan, compileScan, compileValues, type ScanSpec } from './relational/scan.ts';
 import { compileSort, type SortSpec } from './relational/sort/sort.ts';
 import { compileUnnest, type UnnestSpec } from './relational/unnest.ts';
+import { compileNumbering, onlyNumbersRows } from './relational/window/numbering.ts';
+import { compileWindow, type WindowSpec } from './relational/window/window.ts';
 import { compileTableWriter, type TableTarget, type TableWriterSpec } from './tables/table-writer.ts';
 import type { DataBlock } from './values/index.ts';
 import { compileModule } from './wasm/index.ts';
@@ -39,6 +41,7 @@ export type StepSpec =
   | ProbeSpec
   | AggregateSpec
   | SortSpec
+  | WindowSpec
   | UnnestSpec
   | LimitSpec
   | RangesSpec;
@@ -161,6 +164,8 @@ function compileOperator(c: StageCompiler, flow: Flow, plan: Plan): Compiled {
       return compileAggregate(c, flow, plan);
     case 'sort':
       return compileSort(c, flow, plan);
+    case 'window':
+      return onlyNumbersRows(plan) ? compileNumbering(c, flow, plan) : compileWindow(c, flow, plan);
     case 'unnest':
       return compileUnnest(c, flow, plan);
     case 'limit':

@@ -12,8 +12,8 @@ import { type Flow, Frame } from '../pipeline/flow.ts';
 import { RowStore } from '../pipeline/row-store.ts';
 import { NO_ROWS, type Step } from '../pipeline/step.ts';
 import { appendRows, consecutiveRows, StoredColumns, yieldRows } from '../pipeline/stored-rows.ts';
+import { compileMakeEntries, ENTRY_BYTES } from '../relational/sort/entries.ts';
 import { sortPrefix } from '../relational/sort/keys.ts';
-import { compileMakeEntries, ENTRY_BYTES } from '../relational/sort/merge-sort.ts';
 import { i32 } from '../wasm/index.ts';
 import type { Partitioning } from './send.ts';
 

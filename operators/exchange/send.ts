@@ -26,6 +26,8 @@ import type { Outlet } from './channel.ts';
 /** What one sender's open blocks may take together: little enough to be in cache when it is received. */
 const OPEN_BYTES = 4 * PAGE_BYTES;
 const SELECTION_BYTES = BATCH_ROWS * 2;
+/** So many spread the rows well enough, and keep the loop small. */
+const MAX_HASHED_KEYS = 32;
 
 export interface SendSpec {
   readonly edge: number;
@@ -51,10 +53,12 @@ export interface Partitioning {
 }
 
 export function byHash(keys: Edge['columns'], partitions: number): Partitioning {
+  const spacing = Math.ceil(keys.length / MAX_HASHED_KEYS);
+  const hashed = keys.filter((_, index) => index % spacing === 0);
   return {
     partitions,
     partitionOf(row) {
-      const values = keys.map(({ id }) => row.column(id));
+      const values = hashed.map(({ id }) => row.column(id));
       // Hash tables use the top half, so the receiver's table is not left with a part of its slots.
       return hashValues(row.e.f, values).toI32().toI64U().mul(partitions).shrU(32).toI32();
     },

@@ -9,6 +9,14 @@ export interface RowRun {
   readonly rows: number;
 }
 
+export function slicesOf({ address, rows }: RowRun, rowBytes: number, maxRows: number): RowRun[] {
+  const slices: RowRun[] = [];
+  for (let first = 0; first < rows; first += maxRows) {
+    slices.push({ address: address + first * rowBytes, rows: Math.min(maxRows, rows - first) });
+  }
+  return slices;
+}
+
 /** Rows of one size that never move, in runs that grow as the store does, and the strings they point to. */
 export class RowStore {
   rows = 0;
@@ -42,18 +50,17 @@ export class RowStore {
 
   /** All the rows, oldest first. */
   slices(maxRows: number): RowRun[] {
-    const slices: RowRun[] = [];
-    for (const { address, rows } of this.runs) {
-      for (let first = 0; first < rows; first += maxRows) {
-        slices.push({ address: address + first * this.rowBytes, rows: Math.min(maxRows, rows - first) });
-      }
-    }
-    return slices;
+    return this.runs.flatMap((run) => slicesOf(run, this.rowBytes, maxRows));
+  }
+
+  /** Keeps their strings, for copies of the rows. */
+  dropRows(): void {
+    for (const { address } of this.runs.splice(0)) this.workspace.free(address);
+    this.rows = 0;
   }
 
   clear(): void {
-    for (const { address } of this.runs.splice(0)) this.workspace.free(address);
+    this.dropRows();
     freeHeap(this.heap);
-    this.rows = 0;
   }
 }

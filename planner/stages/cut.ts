@@ -121,7 +121,9 @@ class Cutter {
   private cutProject(plan: Project, order: boolean): Fragment {
     const input = this.cut(plan.inputs[0], { columns: columnsIn(expressionsOf(plan)), order });
     const passes = ({ id }: ColumnRef): boolean =>
-      plan.assignments.some(({ column, expr }) => column.id === id && expr.kind === 'column' && expr.id === id);
+      plan.assignments.some(
+        ({ column, expr }) => column.id === id && expr.kind === 'column' && expr.id === id,
+      );
     return { ...above(input, plan), hashedBy: input.hashedBy?.every(passes) ? input.hashedBy : undefined };
   }
 
@@ -137,7 +139,10 @@ class Cutter {
 
   private cutAggregate(aggregate: Aggregate, groups: number): Fragment {
     const columns = columnsIn(expressionsOf(aggregate));
-    const input = this.cut(aggregate.inputs[0], { columns, order: false });
+    // A list of rows that the query has sorted is in their order.
+    const order = aggregate.calls.some(({ fn }) => fn.ordered !== undefined) && isSorted(aggregate.inputs[0]);
+    let input = this.cut(aggregate.inputs[0], { columns, order });
+    if (order) input = this.gathered(input, { kind: 'gather', ordered: input.ordered }, columns);
     if (input.instances === 1) return { ...above(input, aggregate), ordered: false };
     const partial = above(input, { ...aggregate, phase: 'partial' });
     this.estimates.set(partial.plan, groups);
@@ -220,6 +225,10 @@ class Cutter {
     this.estimates.set(plan, this.estimates.get(input.plan) ?? 0);
     return { ...input, plan };
   }
+}
+
+function isSorted({ kind, inputs }: Plan): boolean {
+  return kind === 'sort' || (['project', 'filter', 'unnest'].includes(kind) && isSorted(inputs[0]));
 }
 
 function above(input: Fragment, operator: Plan): Fragment {

@@ -143,7 +143,9 @@ class Printer {
     const bound = (at: FrameBound, side: string): string => {
       if (!('offset' in at)) return at.kind === 'current' ? 'CURRENT ROW' : `UNBOUNDED ${side}`;
       // Under RANGE the offset is the key's value at the bound.
-      return unit === 'range' ? this.operand(at.offset) : `${this.operand(at.offset)} ${at.kind.toUpperCase()}`;
+      return unit === 'range'
+        ? this.operand(at.offset)
+        : `${this.operand(at.offset)} ${at.kind.toUpperCase()}`;
     };
     const exclusion = exclude === 'none' ? '' : ` EXCLUDE ${exclude.toUpperCase()}`;
     return `${unit.toUpperCase()} BETWEEN ${bound(start, 'PRECEDING')} AND ${bound(end, 'FOLLOWING')}${exclusion}`;

@@ -8,6 +8,7 @@ import {
   type ExactValue,
   expect,
   floatOrderKey,
+  hashValues,
   intervalLength,
   loadPadded,
   nullFlag,
@@ -19,6 +20,11 @@ import { type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
 const SIGN_BIT = 1n << 63n;
 const BIG_ENDIAN = [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15];
 
+export interface Key extends SortKey {
+  /** Equal values must only come together, in whatever order is cheapest. */
+  readonly onlyGroups?: boolean;
+}
+
 /** An unsigned number of so many bits that never falls as the value rises. */
 interface Rank {
   readonly word: I64;
@@ -28,7 +34,7 @@ interface Rank {
 }
 
 /** Packs as much of the keys as fits, the first in the highest bits. Compare prefixes unsigned. */
-export function sortPrefix(e: Emitter, keys: readonly SortKey[], values: readonly Value[]): Rank {
+export function sortPrefix(e: Emitter, keys: readonly Key[], values: readonly Value[]): Rank {
   let prefix = i64(0);
   let used = 0;
   for (const [index, key] of keys.entries()) {
@@ -42,14 +48,21 @@ export function sortPrefix(e: Emitter, keys: readonly SortKey[], values: readonl
   return { word: e.f.let(prefix), bits: used, isComplete: true };
 }
 
-function ranksOf(e: Emitter, { descending, nullsFirst }: SortKey, value: Value): Rank[] {
-  const rank = ascendingRank(e, value);
+function ranksOf(e: Emitter, { descending, nullsFirst, onlyGroups }: Key, value: Value): Rank[] {
+  const rank = onlyGroups ? groupingRank(e, value) : ascendingRank(e, value);
   const word = descending ? rank.word.xor((1n << BigInt(rank.bits)) - 1n) : rank.word;
   if (value.isNull === undefined) return [{ ...rank, word }];
   return [
     { word: (nullsFirst ? value.isNull.isZero() : value.isNull).toI64U(), bits: 1, isComplete: true },
     { ...rank, word: select(value.isNull, i64(0), word) },
   ];
+}
+
+/** A code is shorter than its text, and a hash tells apart texts that begin alike. */
+function groupingRank(e: Emitter, value: Value): Rank {
+  if (value.kind === 'text') return { word: hashValues(e.f, [value]), bits: 64, isComplete: false };
+  if (value.kind !== 'coded') return ascendingRank(e, value);
+  return { word: value.code.toI64U(), bits: 32 - Math.clz32(value.dictionary.size), isComplete: true };
 }
 
 function ascendingRank(e: Emitter, value: Value): Rank {

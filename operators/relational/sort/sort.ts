@@ -11,15 +11,9 @@ import { RowStore } from '../../pipeline/row-store.ts';
 import { BATCH_ROWS, type Batch, NO_ROWS, type Step, type Work } from '../../pipeline/step.ts';
 import { appendRows, type RowFinder, StoredColumns } from '../../pipeline/stored-rows.ts';
 import { narrow } from '../filter.ts';
+import { ENTRY_BYTES, ENTRY_ROW, keyOfRow } from './entries.ts';
 import { comesBefore, sortPrefix } from './keys.ts';
-import {
-  compileMergeSort,
-  ENTRY_BYTES,
-  ENTRY_ROW,
-  keyOfRow,
-  MergeSort,
-  type MergeSortSpec,
-} from './merge-sort.ts';
+import { compileRowSort, type RowSortSpec, sortRows } from './row-sort.ts';
 
 const MIN_SURPLUS_ROWS = 256;
 
@@ -27,7 +21,7 @@ export interface SortSpec {
   readonly kind: 'sort';
   readonly rowBytes: number;
   readonly append: LoopSpec;
-  readonly mergeSort: MergeSortSpec;
+  readonly rowSort: RowSortSpec;
   /** The word of the state through which sorted entries are yielded. */
   readonly firstEntry: number;
   readonly top?: TopSpec;
@@ -54,8 +48,8 @@ export function compileSort(c: StageCompiler, input: Flow, plan: Sort): { spec: 
       scope.e.f.let(stateWord(scope.e, firstEntry).at(frame.position(scope), ENTRY_BYTES).loadI32(ENTRY_ROW)),
     );
   const flow = { frame, columns: stored.columnsOf(rowOf), maxRows: input.maxRows };
-  const mergeSort = compileMergeSort(c, keys, stored);
-  const spec: SortSpec = { kind: 'sort', rowBytes: stored.layout.bytes, append, mergeSort, firstEntry };
+  const rowSort = compileRowSort(c, keys, stored);
+  const spec: SortSpec = { kind: 'sort', rowBytes: stored.layout.bytes, append, rowSort, firstEntry };
   if (limit === undefined) return { spec, flow };
 
   const admitted = c.array(2);
@@ -88,7 +82,6 @@ export function sortStep(spec: SortSpec, context: Context): Step {
 
 class FullSort implements Step {
   protected store: RowStore;
-  protected readonly mergeSort: MergeSort;
   private readonly append: Loop;
 
   constructor(
@@ -96,7 +89,6 @@ class FullSort implements Step {
     protected readonly context: Context,
   ) {
     this.store = new RowStore(context.around.workspace, spec.rowBytes);
-    this.mergeSort = new MergeSort(spec.mergeSort, context);
     this.append = context.loop(spec.append);
   }
 
@@ -107,7 +99,7 @@ class FullSort implements Step {
 
   *finish(): Work {
     if (this.store.rows === 0) return;
-    const entries = yield* this.mergeSort.sort(this.store);
+    const entries = yield* sortRows(this.spec.rowSort, this.context, this.store);
     yield* this.batchesOf(entries, Math.min(this.store.rows, this.spec.top?.limit ?? Infinity));
     this.context.around.workspace.free(entries);
     this.store.clear();
@@ -152,7 +144,7 @@ class TopN extends FullSort {
   private *keepBest(): Work {
     const { context, store, spare } = this;
     const { limit, threshold } = this.top;
-    const entries = yield* this.mergeSort.sort(store);
+    const entries = yield* sortRows(this.spec.rowSort, this.context, store);
     for (const batch of this.batchesOf(entries, limit)) {
       appendRows(this.keep, batch, spare);
       yield NO_ROWS;
