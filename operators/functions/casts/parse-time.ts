@@ -8,7 +8,7 @@ import {
   MICROS_A_SECOND,
   TIMESTAMP_RANGE,
 } from '../time/calendar.ts';
-import { findZone, parseOffset, type Zone, zoneNamed } from '../time/zones.ts';
+import { findZone, parseOffset } from '../time/zones.ts';
 import { holds } from '../wide.ts';
 
 const DATE = String.raw`(?<year>-?\d{1,7})(?<mark>[-/\\ ])(?<month>\d\d?)\k<mark>(?<day>\d\d?)(?<era> \([Bb][Cc]\))?`;
@@ -23,8 +23,8 @@ interface Moment {
   readonly days: number;
   /** Since midnight. */
   readonly micros: bigint;
-  /** Seconds east of Greenwich, or the zone that decides them, if the text gives either. */
-  readonly zone?: number | Zone;
+  /** Seconds east of Greenwich, or the name of a zone, if the text gives either. */
+  readonly zone?: number | string;
 }
 
 export function parseDate(text: string): bigint | undefined {
@@ -32,7 +32,7 @@ export function parseDate(text: string): bigint | undefined {
   return moment === undefined ? undefined : BigInt(moment.days);
 }
 
-/** A date before it and a zone after it are checked, and dropped. */
+/** A date before it and a zone after it are dropped. */
 export function parseTime(text: string): bigint | undefined {
   const parts = TIME_ALONE.exec(text.trim())?.groups;
   return (parts === undefined ? parseMoment(text) : momentOn(0, parts))?.micros;
@@ -47,8 +47,11 @@ export function parseTimestamp(text: string, zoned: boolean, timeZone = 'UTC'): 
   if (moment === undefined) return undefined;
   let micros = BigInt(moment.days) * MICROS_A_DAY + moment.micros;
   if (zoned) {
-    const { zone = zoneNamed(timeZone) } = moment;
-    micros = typeof zone === 'number' ? micros - BigInt(zone) * MICROS_A_SECOND : zone.toInstant(micros);
+    const { zone = timeZone } = moment;
+    const instant =
+      typeof zone === 'number' ? micros - BigInt(zone) * MICROS_A_SECOND : findZone(zone)?.toInstant(micros);
+    if (instant === undefined) return undefined;
+    micros = instant;
   }
   return holds(TIMESTAMP_RANGE, micros) ? micros : undefined;
 }
@@ -72,12 +75,8 @@ function momentOn(days: number, parts: Parts): Moment | undefined {
   const fraction = Number((parts.fraction ?? '').slice(0, 6).padEnd(6, '0'));
   const micros = BigInt(((hour * 60 + minute) * 60 + second) * 1e6 + fraction);
   if (minute >= 60 || second >= 60 || micros > MICROS_A_DAY) return undefined;
-  if (parts.zone !== undefined) {
-    const zone = findZone(parts.zone);
-    return zone && { days, micros, zone };
-  }
   const offset = parts.offset ?? parts.utc;
-  return { days, micros, zone: offset === undefined ? undefined : parseOffset(offset) };
+  return { days, micros, zone: offset === undefined ? parts.zone : parseOffset(offset) };
 }
 
 /** What 'infinity' gets wherever it is met, even under TRY_CAST: a NULL in its place would be a wrong answer. */

@@ -1,7 +1,8 @@
-/** The casts among dates, times and timestamps, and those with text that involve TIME or the session's zone. */
+/** The casts among dates, times and timestamps, to text, and from it where TIME or a zone is involved. */
 import { rangeOfType, required, type SqlType, signedRange, TIME } from '../../../planner/index.ts';
 import { allocateInHeap, arena } from '../../memory/index.ts';
 import {
+  Choice,
   type Emitter,
   type ExactValue,
   exact,
@@ -12,15 +13,18 @@ import {
 import { hostRoutine, I32, I64, i32, routine } from '../../wasm/index.ts';
 import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../time/calendar.ts';
 import { Clock } from '../time/clock.ts';
-import { formatTime, formatTimestamp } from '../time/iso-text.ts';
+import { formatTimestamp } from '../time/iso-text.ts';
+import {
+  FOUR_DIGIT_YEARS,
+  MAX_ISO_BYTES,
+  writeOffset,
+  writeTime,
+  writeTimestamp,
+} from '../time/iso-writer.ts';
 import { Whole } from '../whole.ts';
-import { checkRange } from '../wide.ts';
+import { checkRange, isOutside } from '../wide.ts';
 import { parseTime, parseTimestamp } from './parse-time.ts';
 import { scanTime, scanWallClock } from './scan-time.ts';
-
-export { formatDate, formatTime, formatTimestamp } from '../time/iso-text.ts';
-export { parseDate, parseTime, parseTimestamp } from './parse-time.ts';
-export { scanTime } from './scan-time.ts';
 
 type FailIf = (condition: I32) => void;
 
@@ -45,12 +49,12 @@ export function castTimes(
   failIf: FailIf,
 ): Value | undefined {
   if (canCastTimes(from, to)) return castMoment(e, expect('exact', value), from, to, failIf);
-  const other = isPlainText(from) ? to : isPlainText(to) ? from : undefined;
-  if (other === undefined) return undefined;
-  if (other.kind !== 'time' && !(isZoned(other) && !Clock.of(e).isUtc)) return undefined;
-  if (other === from) return toText(e, expect('exact', value), from);
-  const read = to.kind === 'time' ? textToTime : textToInstant;
-  return read(e, expect('text', value), failIf);
+  if (isPlainText(to) && from.kind === 'time') return timeToText(e, expect('exact', value));
+  if (isPlainText(to) && from.kind === 'timestamp')
+    return timestampToText(e, expect('exact', value), from.zoned);
+  if (!isPlainText(from)) return undefined;
+  if (to.kind === 'time') return textToTime(e, expect('text', value), failIf);
+  return isZoned(to) && !Clock.of(e).isUtc ? textToInstant(e, expect('text', value), failIf) : undefined;
 }
 
 function castMoment(e: Emitter, value: ExactValue, from: SqlType, to: SqlType, failIf: FailIf): ExactValue {
@@ -66,22 +70,50 @@ function castMoment(e: Emitter, value: ExactValue, from: SqlType, to: SqlType, f
   return checked;
 }
 
-/** An empty zone means a TIME. */
+/** An empty zone means that the timestamp is not zoned. */
 const formatOnHost = hostRoutine(
-  'formatTime',
+  'formatTimestamp',
   [I32, I32, I32, I64],
   [I32, I32],
   (heap, zone, length, micros): [number, number] => {
-    const text = length === 0 ? formatTime(micros) : formatTimestamp(micros, arena().text(zone, length));
+    const text = formatTimestamp(micros, length === 0 ? undefined : arena().text(zone, length));
     const address = allocateInHeap(heap >>> 0, text.length);
     return [address, arena().slice(address, text.length).write(text, 'latin1')];
   },
 );
 
-function toText(e: Emitter, { low }: ExactValue, from: SqlType): TextValue {
-  const zone = e.text(from.kind === 'time' ? '' : e.timeZone);
-  const [pointer, length] = e.f.call(formatOnHost, e.instance.scratchHeap(), zone.pointer, zone.length, low);
-  return { kind: 'text', pointer, length, pinned: false };
+function written(e: Emitter, write: (at: I32) => I32): TextValue {
+  const pointer = e.allocate(i32(MAX_ISO_BYTES));
+  return { kind: 'text', pointer, length: e.f.let(write(pointer).sub(pointer)), pinned: false };
+}
+
+function timeToText(e: Emitter, { low }: ExactValue): TextValue {
+  return written(e, (at) => e.f.call(writeTime, at, low)[0]);
+}
+
+function timestampToText(e: Emitter, value: ExactValue, zoned: boolean): Value {
+  const { f } = e;
+  const wallClock = Clock.of(e, zoned ? e.timeZone : 'UTC').toWallClock(new Whole(f, value)).value;
+  const write = (at: I32): I32 => {
+    const [end] = f.call(writeTimestamp, at, wallClock.low);
+    return zoned ? f.call(writeOffset, end, wallClock.low.sub(value.low))[0] : end;
+  };
+  const isRare = isOutside(wallClock, FOUR_DIGIT_YEARS);
+  if (isRare === undefined) return written(e, write);
+  const choice = new Choice(e);
+  const onHost = (): void => {
+    const zone = e.text(zoned ? e.timeZone : '');
+    const [pointer, length] = f.call(
+      formatOnHost,
+      e.instance.scratchHeap(),
+      zone.pointer,
+      zone.length,
+      value.low,
+    );
+    choice.set({ kind: 'text', pointer, length, pinned: false });
+  };
+  f.if(isRare, onHost, () => choice.set(written(e, write)));
+  return choice.result();
 }
 
 function orFailure(micros: bigint | undefined): [failed: number, micros: bigint] {

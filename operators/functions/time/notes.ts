@@ -30,7 +30,8 @@ that comes twice means the later one, and a time that is skipped moves forward b
 | --- | --- | --- |
 | \`time - time\`, \`TIMESTAMPTZ\` cast to \`TIME\` | As in PostgreSQL | An error |
 | \`TIME '1:02:03 PM'\`, and the same in a timestamp | \`13:02:03\` | Drops the \`PM\` |
-| Other text after a time, or \`TIME '12:'\` | An error | Ignores what it cannot read |
+| \`'0044-03-15 12:00 BC'\` | As in PostgreSQL | Drops the \`BC\` |
+| \`TIME '12:30:00x'\`, \`TIME '12:'\` | An error | Ignores what it cannot read |
 | \`make_timestamptz\` of month 13 or the like | An error | Runs on into the next year |
 | The zone \`'UTC-03:30'\` | Three and a half hours | Three hours |
 | \`last_day\`, where the clocks skip that day's midnight | The last day | The day after |

@@ -118,7 +118,10 @@ export function wholeMonths(clock: Clock, start: Whole, end: Whole, checks: Chec
 }
 
 /** Two instants in order, and the means to give a measure of the span the sign of `end - start`. */
-export function inOrder(start: Whole, end: Whole): { first: Whole; last: Whole; signed(size: Whole): Whole } {
+export function inOrder(
+  start: Whole,
+  end: Whole,
+): { first: Whole; last: Whole; signed: (size: Whole) => Whole } {
   const isBackwards = start.f.let(end.isBelow(start));
   return {
     first: start.unless(isBackwards, end),
