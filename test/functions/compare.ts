@@ -5,7 +5,7 @@ import { formatDatum, parseDatum } from '../../operators/functions/casts/index.t
 import { functions } from '../../operators/functions.ts';
 import * as sql from '../../planner/index.ts';
 
-const duck = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
+export const duck = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
 await duck.run("SET TimeZone = 'UTC'");
 
 /** The values of one argument, as text. `null` is NULL. */
@@ -17,12 +17,13 @@ export const strings = (texts) => values(sql.VARCHAR, texts);
 /** Values that DuckDB must see as constants, each in a query of its own. */
 export const constants = (type, texts) => ({ ...values(type, texts), isConstant: true });
 
-const quoted = (text) => (text === null ? 'NULL' : `'${text.replaceAll("'", "''")}'`);
+export const quoted = (text) => (text === null ? 'NULL' : `'${text.replaceAll("'", "''")}'`);
 const product = (lists) =>
   lists.reduce((rows, list) => rows.flatMap((row) => list.map((x) => [...row, x])), [[]]);
 
 function datumOf(text, type) {
   if (text === null || type.kind === 'varchar') return text;
+  if (type.kind === 'blob') return new Uint8Array(Buffer.from(text));
   return sql.required(parseDatum(text, type), `${text} as ${sql.typeName(type)}`);
 }
 
@@ -64,12 +65,12 @@ async function askDuckDb(name, columns, rows) {
   return rows.map((row) => answers.get(row));
 }
 
-function isSame(ours, theirs, type) {
+function isSame(ours, theirs, type, tolerance = 1e-15) {
   if (ours instanceof Error) return ours.code === 'DATA_ERROR' && theirs === null;
   if (ours === null || theirs === null) return ours === theirs;
   if (type.kind !== 'float') return formatDatum(ours, type) === theirs;
   const expected = theirs.endsWith('nan') ? Number.NaN : parseDatum(theirs, type);
-  return Object.is(ours, expected) || Math.abs(ours - expected) <= 1e-15 * Math.abs(ours);
+  return Object.is(ours, expected) || Math.abs(ours - expected) <= tolerance * Math.abs(ours);
 }
 
 /** Binds the call as if its arguments were columns, and then puts in the constants that folding would. */
@@ -99,7 +100,8 @@ export async function expectLikeDuckDb(name, ...columns) {
     const typeName = sql.typeName(expr.type);
     // DuckDB's errors arrive as NULL too, but a NULL of ours needs a NULL argument.
     const isNullRight = ours !== null || row.includes(null);
-    if (typeName === answer[0] && isSame(ours, answer[1], expr.type) && isNullRight) return [];
+    if (typeName === answer[0] && isSame(ours, answer[1], expr.type, columns[0].tolerance) && isNullRight)
+      return [];
     const said = ours instanceof Error ? ours.message : formatDatum(ours, expr.type);
     const args = row.map((text, at) => `${quoted(text)}::${sql.typeName(columns[at].type)}`);
     return `${spelling(name, args)}: ${typeName} ${said}, not ${answer.map(String).join(' ')}`;

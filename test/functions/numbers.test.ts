@@ -48,15 +48,46 @@ describe('agrees with DuckDB', () => {
       await expectLikeDuckDb(name, column);
   });
 
-  test.each(['round', 'trunc'])('on %s to places', async (name) => {
+  test.each(['round', 'trunc', 'round_even'])('on %s to places', async (name) => {
     for (const column of DECIMALS) await expectLikeDuckDb(name, column, constants(INTEGER, '-40|-1|0|1|12'));
     for (const column of [...INTEGERS, FLOATS, DOUBLES])
       await expectLikeDuckDb(name, column, values(INTEGER, '-300|-38|-2|-1|1|400'));
   });
 
+  test('on halves that go to the even neighbour', async () => {
+    for (const type of [decimal(5, 2), DOUBLE, FLOAT])
+      await expectLikeDuckDb(
+        'round_even',
+        values(type, '0.5|1.5|-2.5|-3.5|2.51|0.25|0.75|25|-35'),
+        constants(INTEGER, '-1|0|1'),
+      );
+  });
+
+  test('on divisors and combinations', async () => {
+    const small = values(INTEGER, '-6|0|1|4|33|34|130|2147483647');
+    for (const column of [small, INTEGERS[2], INTEGERS[3], INTEGERS[5]])
+      for (const name of ['gcd', 'lcm']) await expectLikeDuckDb(name, column, column);
+    await expectLikeDuckDb('factorial', small);
+    await expectLikeDuckDb('binom', small, small);
+  });
+
+  test('on the gamma function, to thirteen digits', async () => {
+    const texts = '0|1|2|0.5|1e-300|-0.5|-3|-7.25|3.7|14.9|15.1|100.5|171|171.5|172|1e10|-150.5|inf|-inf|nan';
+    for (const name of ['gamma', 'lgamma'])
+      await expectLikeDuckDb(name, { ...values(DOUBLE, texts), tolerance: 1e-13 });
+  });
+
+  test('on neighbouring floats', async () => {
+    for (const column of [DOUBLES, FLOATS]) {
+      await expectLikeDuckDb('nextafter', { ...column, tolerance: 0 }, column);
+      await expectLikeDuckDb('signbit', column);
+    }
+  });
+
   test('on bits', async () => {
     for (const column of INTEGERS) {
       await expectLikeDuckDb('~', column);
+      if (column.type !== HUGEINT) await expectLikeDuckDb('bit_count', column);
       for (const name of ['&', '|', 'xor']) await expectLikeDuckDb(name, column, column);
       for (const name of ['<<', '>>'])
         await expectLikeDuckDb(name, column, values(column.type, '0|3|63|64|70|127'));
@@ -65,9 +96,10 @@ describe('agrees with DuckDB', () => {
 
   test('on mathematical functions', async () => {
     const names = 'sqrt cbrt exp ln log log2 log10 sin cos tan cot asin acos atan sinh cosh tanh asinh acosh';
-    for (const name of `${names} atanh degrees radians isnan isinf isfinite`.split(' '))
+    for (const name of `${names} atanh degrees radians even isnan isinf isfinite`.split(' '))
       await expectLikeDuckDb(name, DOUBLES);
-    for (const name of ['pow', 'atan2', 'log']) await expectLikeDuckDb(name, DOUBLES, DOUBLES);
+    for (const name of ['pow', 'atan2', 'log', 'fdiv', 'fmod'])
+      await expectLikeDuckDb(name, DOUBLES, DOUBLES);
   });
 
   test.each(['least', 'greatest'])('on %s', async (name) => {

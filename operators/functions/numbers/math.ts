@@ -55,7 +55,7 @@ function nextAfter(_: Emitter, [from, toward]: readonly F64[], { type }: CallSit
   return select(from.lt(toward).or(from.gt(toward)), next, select(from.eq(from), toward, from));
 }
 
-function absolute({ f }: Emitter, [value]: readonly ExactValue[], call: CallSite): ExactValue {
+export function absolute({ f }: Emitter, [value]: readonly ExactValue[], call: CallSite): ExactValue {
   if (value.range.min >= 0n) return value;
   const negated = call.checks.passed(checkedNegate(f, value, resultLimit(call)));
   const chosen = selectExact(f, f.let(isNegative(value)), negated, value);

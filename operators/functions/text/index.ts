@@ -53,7 +53,8 @@ Options are a constant string of letters:
     notes: `In \`format\` and \`printf\`, the letters \`d\`, \`x\`, \`X\`, \`o\` and \`b\` take integers; \`f\`, \`e\`, \`E\`, \`g\` and \`G\` take other
 numbers, a \`DECIMAL\` as a \`DOUBLE\`; and \`s\` takes the rest. Any other pairing is a \`DATA_ERROR\`.
 
-**Differences from DuckDB.** A precision cuts text by characters, not bytes. \`-0.0\` is written as \`0.0\`, and there is
+**Differences from DuckDB.** A precision cuts text by characters, not bytes, and a filler need not be ASCII.
+\`-0.0\` is written as \`0.0\`, and there is
 no \`%a\`.`,
     functions: FORMATTING_FUNCTIONS,
   },

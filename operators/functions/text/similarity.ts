@@ -1,7 +1,19 @@
 /** How far apart two strings are. */
 import { BIGINT, DOUBLE, SqlError } from '../../../planner/index.ts';
-import { CAN_FAIL, type Overload, scalar } from '../overloads.ts';
+import type { Emitter, TextValue, Value } from '../../values/index.ts';
+import { hostRoutine, I32, i32, select } from '../../wasm/index.ts';
+import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { inJavaScript } from '../in-javascript.ts';
+import { Whole } from '../whole.ts';
+import { rangeOf } from '../wide.ts';
+import {
+  allocateText,
+  characterBytes,
+  codePointAt,
+  countCharacters,
+  endOf,
+  MAX_TEXT_BYTES,
+} from './strings.ts';
 
 type Points = readonly number[];
 type Measure = (a: Points, b: Points) => number;
@@ -16,31 +28,55 @@ function pointsOf(text: string): Points {
   return points;
 }
 
-function limitPairs(a: Points, b: Points): void {
-  if (a.length * b.length <= MAX_PAIRS) return;
-  throw new SqlError(
-    'LIMIT_EXCEEDED',
-    `Strings of ${a.length} and ${b.length} characters are too long to compare`,
-  );
+function limitPairs(a: number, b: number): void {
+  if (a * b <= MAX_PAIRS) return;
+  throw new SqlError('LIMIT_EXCEEDED', `Strings of ${a} and ${b} characters are too long to compare`);
 }
 
-function levenshtein(a: Points, b: Points): number {
-  limitPairs(a, b);
-  const costs = [0, ...b].map((_, index) => index);
-  for (const point of a) {
-    let diagonal = costs[0]++;
-    for (let j = 1; j <= b.length; j++) {
-      const substituted = diagonal + Number(point !== b[j - 1]);
-      diagonal = costs[j];
-      costs[j] = Math.min(substituted, diagonal + 1, costs[j - 1] + 1);
-    }
-  }
-  return costs[b.length];
+const raiseTooManyPairs = hostRoutine('raiseTooManyPairs', [I32, I32], [], limitPairs);
+
+/** One row of the table of costs: for each character of `b`, its code point and the cost of reaching it. */
+const CELL_BYTES = 8;
+
+function levenshtein(e: Emitter, [a, b]: readonly TextValue[]): Value {
+  const { f } = e;
+  const forEachPoint = (text: TextValue, visit: (point: I32) => void): void => {
+    const at = f.let(text.pointer);
+    f.while(at.ltU(endOf(text)), () => {
+      visit(codePointAt(f, at));
+      at.set(at.add(characterBytes(at)));
+    });
+  };
+  const least = (x: I32, y: I32): I32 => select(x.ltU(y), x, y);
+  const [rows, columns] = [a, b].map((text) => countCharacters(f, text.pointer, endOf(text)));
+  f.if(rows.toI64U().mul(columns.toI64U()).gtU(MAX_PAIRS), () => f.call(raiseTooManyPairs, rows, columns));
+  const row = allocateText(e, columns.toI64U().mul(CELL_BYTES)).pointer;
+  const [end, cost, done] = [f.let(row), f.let(i32(0)), f.let(i32(0))];
+  forEachPoint(b, (point) => {
+    cost.set(cost.add(1));
+    f.store32(end, point);
+    f.store32(end, cost, 4);
+    end.set(end.add(CELL_BYTES));
+  });
+  forEachPoint(a, (point) => {
+    const diagonal = f.let(done);
+    done.set(done.add(1));
+    cost.set(done);
+    const fill = (cell: I32): void => {
+      const above = f.let(cell.loadI32(4));
+      const fromLastRow = f.let(least(diagonal.add(point.ne(cell.loadI32())), above.add(1)));
+      cost.set(least(fromLastRow, cost.add(1)));
+      f.store32(cell, cost, 4);
+      diagonal.set(above);
+    };
+    f.for(row, end, fill, CELL_BYTES);
+  });
+  return Whole.ofI32(f, cost, rangeOf(0n, BigInt(MAX_TEXT_BYTES))).value;
 }
 
 /** Lowrance and Wagner's algorithm. A swap reaches back only to the row before a character's last occurrence. */
 function damerauLevenshtein(a: Points, b: Points): number {
-  limitPairs(a, b);
+  limitPairs(a.length, b.length);
   const lastSeen = new Map<number, { readonly index: number; readonly rowBefore: Points }>();
   let above = [0, ...b].map((_, index) => index);
   for (const [i, point] of a.entries()) {
@@ -73,7 +109,7 @@ function jaccard(a: Points, b: Points): number {
 }
 
 function jaro(a: Points, b: Points): number {
-  limitPairs(a, b);
+  limitPairs(a.length, b.length);
   const reach = Math.max(0, Math.floor(Math.max(a.length, b.length) / 2) - 1);
   const isPaired = b.map(() => false);
   const ofA = a.filter((point, i) => {
@@ -116,7 +152,7 @@ function similarity(name: string, measure: Measure): Overload[] {
 }
 
 export const SIMILARITY_FUNCTIONS = [
-  scalar('levenshtein', distance('levenshtein', levenshtein), {
+  scalar('levenshtein', [takes(['VARCHAR', 'VARCHAR'], BIGINT, levenshtein)], {
     aliases: ['editdist3'],
     about: 'The fewest insertions, deletions and substitutions that turn one string into the other.',
     example: ["levenshtein('kitten', 'sitting')", '3'],

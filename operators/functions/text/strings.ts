@@ -153,6 +153,16 @@ export function characterBytes(pointer: I32): I32 {
   return byte.geU(0xc0).add(byte.geU(0xe0)).add(byte.geU(0xf0)).add(1);
 }
 
+export function codePointAt(f: FunctionBuilder, pointer: I32): I32 {
+  const point = f.let(pointer.loadU8());
+  f.if(point.geU(0x80), () => {
+    const bytes = f.let(characterBytes(pointer));
+    point.set(point.and(i32(0x7f).shrU(bytes)));
+    f.for(1, bytes, (index) => point.set(point.shl(6).or(pointer.add(index).loadU8().and(0x3f))));
+  });
+  return point;
+}
+
 export function countCharacters(f: FunctionBuilder, start: I32, end: I32): I32 {
   const count = f.let(i32(0));
   f.for(

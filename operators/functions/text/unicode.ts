@@ -1,12 +1,12 @@
 /** Functions of code points, accents and graphemes, which are rare enough to leave to JavaScript. */
 import { BIGINT, INTEGER, VARCHAR } from '../../../planner/index.ts';
-import { arena } from '../../memory/index.ts';
 import { hostRoutine, I32, i32 } from '../../wasm/index.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { isOutside, rangeOf } from '../wide.ts';
 import { inJavaScript, textAt, textInJavaScript, written } from '../in-javascript.ts';
 import { capitalize } from './letter-case.ts';
+import { codePointAt } from './strings.ts';
 
 const LAST_CODE_POINT = 0x10_ffffn;
 const FIRST_SURROGATE = 0xd800;
@@ -63,16 +63,10 @@ const encodeCodePoint = hostRoutine('encodeCodePoint', [I32, I32], [I32, I32], (
   written(heap, String.fromCodePoint(point)),
 );
 
-const firstCodePoint = hostRoutine(
-  'firstCodePoint',
-  [I32, I32, I32],
-  [I32],
-  (pointer, length, ofEmpty) => arena().text(pointer, Math.min(length, 4)).codePointAt(0) ?? ofEmpty,
-);
-
 function codePoint(ofEmpty: number): Overload {
   return takes(['VARCHAR'], INTEGER, ({ f }, [{ pointer, length }]) => {
-    const [point] = f.call(firstCodePoint, pointer, length, i32(ofEmpty));
+    const point = f.let(i32(ofEmpty));
+    f.if(length, () => point.set(codePointAt(f, pointer)));
     return Whole.ofI32(f, point, rangeOf(BigInt(ofEmpty), LAST_CODE_POINT)).value;
   });
 }

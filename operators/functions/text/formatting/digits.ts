@@ -17,6 +17,9 @@ function scaled(number: number, power: number): bigint {
 }
 
 export function fixed(number: number, places: number): string {
+  // JavaScript is exact too, within its limits, but rounds a half up.
+  const isHalf = (number * 2 ** (places + 1)) % 2 === 1;
+  if (!isHalf && number < 1e21 && places <= 100) return number.toFixed(places);
   const digits = String(scaled(number, places)).padStart(places + 1, '0');
   return places === 0 ? digits : `${digits.slice(0, -places)}.${digits.slice(-places)}`;
 }
@@ -40,10 +43,11 @@ export function scientific(number: number, places: number): string {
   return withExponent(...significant(number, places + 1));
 }
 
-/** C's `%g`. */
+/** C's `%g`. As in DuckDB, a plain fraction below 1 never keeps its last zeros. */
 export function general(number: number, count: number, keepsZeros: boolean): string {
   const [digits, exponent] = significant(number, count);
   const text =
     exponent < -4 || exponent >= count ? withExponent(digits, exponent) : fixed(number, count - 1 - exponent);
-  return keepsZeros || !text.includes('.') ? text : text.replace(/\.?0*(?=e|$)/, '');
+  const isPlainFraction = exponent < 0 && exponent >= -4;
+  return (keepsZeros && !isPlainFraction) || !text.includes('.') ? text : text.replace(/\.?0*(?=e|$)/, '');
 }

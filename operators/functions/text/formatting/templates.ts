@@ -97,7 +97,7 @@ export function fillPercents(template: string, values: readonly Printable[]): st
       fill: isZeroFilled ? '0' : ' ',
       align: isLeft ? '<' : isZeroFilled ? '=' : '>',
       plus: ['+', ' '].find((sign) => flags.includes(sign)) ?? '',
-      isAlternate: flags.includes('#'),
+      isAlternate: flags.includes('#') && value !== 0n,
       thousands: pointGroups ? '.' : (/[,_']/.exec(flags)?.[0] ?? ''),
     });
   });

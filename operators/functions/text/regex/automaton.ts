@@ -9,7 +9,7 @@ export const TEXT_END = 8;
 export const WORD_EDGE = 16;
 export const NO_WORD_EDGE = 32;
 
-export const LAST_CODE_POINT = 0x10_ffff;
+const LAST_CODE_POINT = 0x10_ffff;
 
 /** `next` and `otherwise` are places in the list of steps, which starts with the first step to take. */
 export type Step =
@@ -92,9 +92,9 @@ export function stepsOf(pattern: RE2JS): Step[] | undefined {
   return steps.every((step) => step !== undefined) ? steps : undefined;
 }
 
-/** The steps that can be the first to read a character or to accept, passing no assertion of `barred`. */
-export function openingSteps(steps: readonly Step[], barred = 0): Step[] {
-  const reached = new Set([steps[0]]);
+/** The steps that can be the next to read a character or to accept, passing no assertion of `barred`. */
+export function reachable(steps: readonly Step[], from: readonly number[], barred = 0): Step[] {
+  const reached = new Set(from.map((place) => steps[place]));
   for (const step of reached) {
     if (step.kind === 'fork') reached.add(steps[step.otherwise]);
     const passes =
@@ -102,6 +102,10 @@ export function openingSteps(steps: readonly Step[], barred = 0): Step[] {
     if (passes && 'next' in step) reached.add(steps[step.next]);
   }
   return [...reached].filter(({ kind }) => kind === 'character' || kind === 'accept');
+}
+
+export function isAnchored(steps: readonly Step[]): boolean {
+  return reachable(steps, [0], TEXT_START).length === 0;
 }
 
 /** The text with which every match starts. */
@@ -114,6 +118,10 @@ export function prefixOf(steps: readonly Step[]): string {
     prefix += String.fromCodePoint(first);
   }
   return prefix;
+}
+
+export function takesAllBeyondAscii(ranges: readonly number[]): boolean {
+  return ranges.at(-1) === LAST_CODE_POINT && ranges[ranges.length - 2] <= 0x80;
 }
 
 /** A byte for each byte of UTF-8: 1 if a character of the ranges may start with it. Exact for ASCII. */

@@ -4,15 +4,16 @@
  */
 import type { Emitter, TextValue } from '../../../values/index.ts';
 import { I32, i32, type Label, type Local, routine, type StateJumps, select } from '../../../wasm/index.ts';
-import { characterBytes, constantNeedle, endOf, isContinuation, search } from '../strings.ts';
+import { characterBytes, codePointAt, constantNeedle, endOf, isContinuation, search } from '../strings.ts';
 import {
-  LAST_CODE_POINT,
+  isAnchored,
   LINE_END,
   LINE_START,
   leadingByteTable,
   NO_WORD_EDGE,
-  openingSteps,
   prefixOf,
+  reachable,
+  takesAllBeyondAscii,
   type Step,
   TEXT_END,
   TEXT_START,
@@ -30,9 +31,7 @@ const WORD_BYTES = Uint8Array.from({ length: 256 }, (_, byte) =>
 
 /** Whether the character here, which is not ASCII, is in one of `count` ranges. */
 const isInRanges = routine('isInRanges', [I32, I32, I32], [I32], (f, at, ranges, count) => {
-  const bytes = f.let(characterBytes(at));
-  const point = f.let(at.loadU8().and(i32(0x7f).shrU(bytes)));
-  f.for(1, bytes, (index) => point.set(point.shl(6).or(at.add(index).loadU8().and(0x3f))));
+  const point = codePointAt(f, at);
   const low = f.let(i32(0));
   f.while(low.ltU(count), () => {
     const middle = f.let(low.add(count).shrU(1));
@@ -99,7 +98,7 @@ export class Backtracker {
   find(from: I32): I32 {
     const { e, text, marks, at, end } = this;
     const { f } = e;
-    const isAnchored = this.isWhole || openingSteps(this.steps, TEXT_START).length === 0;
+    const hasOneStart = this.isWhole || isAnchored(this.steps);
     const found = f.let(i32(0));
     const start = f.let(text.pointer.add(from));
     // Forks taken further on led nowhere, and still do. Those at the last match's end may have led to it.
@@ -108,9 +107,9 @@ export class Backtracker {
       f.block((giveUp) => {
         f.block((accepted) =>
           f.loop(() => {
-            if (!isAnchored) this.skipToCandidate(start, done);
+            if (!hasOneStart) this.skipToCandidate(start, done);
             f.block((failed) => this.attempt(start, { failed, accepted, giveUp }));
-            done.jumpIf(isAnchored ? i32(1) : start.geU(end));
+            done.jumpIf(hasOneStart ? i32(1) : start.geU(end));
             start.set(start.add(characterBytes(start)));
           }),
         );
@@ -137,7 +136,7 @@ export class Backtracker {
       start.set(search(e.f, start, end, constantNeedle(e, Buffer.from(prefix))));
       return none.jumpIf(start.isZero());
     }
-    const opening = openingSteps(steps);
+    const opening = reachable(steps, [0]);
     if (opening.some(({ kind }) => kind === 'accept')) return;
     const table = e.bytes(leadingByteTable(opening.flatMap((step) => ('ranges' in step ? step.ranges : []))));
     e.f.loop((exit) => {
@@ -201,8 +200,7 @@ export class Backtracker {
           .gtU(last - first),
       );
     else failIf(e.bytes(leadingByteTable(ranges)).add(at.loadU8()).loadU8().isZero());
-    const takesAllOthers = last === LAST_CODE_POINT && ranges[ranges.length - 2] <= 0x80;
-    if (last >= 0x80 && !takesAllOthers) {
+    if (last >= 0x80 && !takesAllBeyondAscii(ranges)) {
       const table = e.bytes(new Uint8Array(Int32Array.from(ranges).buffer));
       e.f.if(at.loadU8().geU(0x80), () =>
         failIf(e.f.call(isInRanges, at, table, i32(ranges.length / 2))[0].isZero()),

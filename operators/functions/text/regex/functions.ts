@@ -30,12 +30,11 @@ import {
 } from '../../overloads.ts';
 import { isOutside, rangeOf } from '../../wide.ts';
 import { textInJavaScript } from '../../in-javascript.ts';
-import { matchLiterals } from '../like.ts';
 import { splitUnlessNull } from '../splitting.ts';
 import { characterBytes, endOf, GrowingText, partOf } from '../strings.ts';
 import { groupCountOf, optionsOf, patternOf, structNamedBy } from './arguments.ts';
-import { DOT_ALL, escapePattern, GLOB, literalsOfPattern, WHOLE } from './patterns.ts';
-import { type Pattern, Search } from './search.ts';
+import { DOT_ALL, escapePattern, GLOB, WHOLE } from './patterns.ts';
+import { hasMatch, type Pattern, Search } from './search.ts';
 
 const LAST_GROUP = 99;
 const BACKSLASH = 0x5c;
@@ -46,24 +45,10 @@ const TEXTS = listOf(VARCHAR);
 const TWO = ['VARCHAR', 'VARCHAR'] as const;
 const THREE = [...TWO, 'VARCHAR'] as const;
 
-function test(e: Emitter, text: TextValue, pattern: Pattern): Value {
-  const literals =
-    pattern.constant === undefined ? undefined : literalsOfPattern(pattern.constant, pattern.flags);
-  if (literals === undefined) return booleanValue(e, new Search(e, pattern, text, 0).find(i32(0)));
-  return booleanValue(
-    e,
-    matchLiterals(
-      e,
-      text,
-      literals.map((literal) => Buffer.from(literal)),
-    ),
-  );
-}
-
 function tests(flags: number): Overload[] {
   const emit = (e: Emitter, [text, source]: readonly TextValue[], call: Call): Value => {
     const pattern = patternOf(call, source, optionsOf(call, 2));
-    return test(e, text, { ...pattern, flags: pattern.flags | flags });
+    return booleanValue(e, hasMatch(e, { ...pattern, flags: pattern.flags | flags }, text));
   };
   return [takes(TWO, BOOLEAN, emit), takes(THREE, BOOLEAN, emit)];
 }
@@ -331,7 +316,10 @@ export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
     'glob',
     [
       takes(TWO, BOOLEAN, (e, [text, value], call) =>
-        test(e, text, { value, constant: constantText(call.args[1]), flags: GLOB | DOT_ALL | WHOLE }),
+        booleanValue(
+          e,
+          hasMatch(e, { value, constant: constantText(call.args[1]), flags: GLOB | DOT_ALL | WHOLE }, text),
+        ),
       ),
     ],
     {

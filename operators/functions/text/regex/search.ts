@@ -2,10 +2,12 @@
 import { arena } from '../../../memory/index.ts';
 import type { Emitter, TextValue } from '../../../values/index.ts';
 import { hostRoutine, I32, i32, select } from '../../../wasm/index.ts';
+import { matchLiterals } from '../like.ts';
 import { partOf } from '../strings.ts';
-import { stepsOf } from './automaton.ts';
+import { isAnchored, prefixOf, stepsOf } from './automaton.ts';
 import { Backtracker, type Marks } from './backtracker.ts';
-import { compiledPattern, WHOLE } from './patterns.ts';
+import { dfaOf, runDfa } from './dfa.ts';
+import { compiledPattern, literalsOfPattern, WHOLE } from './patterns.ts';
 
 /** In place of an offset. */
 const UNMATCHED = -1;
@@ -104,4 +106,19 @@ export class Search {
     );
     return { ...partOf(e.f, text, start, end), isNull };
   }
+}
+
+/** Whether there is a match, by the quickest means that the pattern allows. */
+export function hasMatch(e: Emitter, pattern: Pattern, text: TextValue): I32 {
+  const { constant, flags } = pattern;
+  const search = (): I32 => new Search(e, pattern, text, 0).find(i32(0));
+  if (constant === undefined) return search();
+  const literals = literalsOfPattern(constant, flags)?.map((literal) => Buffer.from(literal));
+  if (literals !== undefined) return matchLiterals(e, text, literals);
+  const steps = stepsOf(compiledPattern(constant, flags));
+  // A search skips to a prefix 16 bytes at a time, which no table can beat.
+  if (steps === undefined || (prefixOf(steps) !== '' && !isAnchored(steps) && !(flags & WHOLE)))
+    return search();
+  const dfa = dfaOf(steps, (flags & WHOLE) !== 0);
+  return dfa === undefined ? search() : runDfa(e, dfa, text);
 }
