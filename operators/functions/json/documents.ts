@@ -32,10 +32,11 @@ function patched(json: Json | undefined, patch: Json): Json {
   ]);
 }
 
+/** As in DuckDB, a patch replaces a whole document that is not an object, nulls and all. */
 function mergePatches(texts: readonly Unpacked[]): Unpacked {
   const documents = texts.map((text) => (text === null ? undefined : parseJson(text as string)));
   const merged = documents.reduce((json, patch) =>
-    json === undefined || patch === undefined ? patch : patched(json, patch),
+    json instanceof JsonObject && patch !== undefined ? patched(json, patch) : patch,
   );
   return merged === undefined ? null : printed(merged);
 }

@@ -40,6 +40,7 @@ import {
   type Span,
   takeSpan,
 } from './elements.ts';
+import { positionIn } from './searching.ts';
 import { listElement, valueOfType } from './signatures.ts';
 import { SpanArray } from './span-array.ts';
 
@@ -136,17 +137,19 @@ function ofMap(returns: (map: MapType) => SqlType, emit: (e: Emitter, map: Packe
   };
 }
 
+function listOfPart(e: Emitter, map: PackedMap, part: 'key' | 'value'): Value {
+  const built = new PackedBuilder(e, map.length);
+  forEachSpan(e.f, map, (entry) => {
+    const key = keyOf(e.f, map, entry);
+    built.addSpan(part === 'key' ? key : { start: key.end, end: entry.end });
+  });
+  return built.list();
+}
+
 function partOfEntries(part: 'key' | 'value'): Overload {
   return ofMap(
     (map) => listOf(map[part]),
-    (e, map) => {
-      const built = new PackedBuilder(e, map.length);
-      forEachSpan(e.f, map, (entry) => {
-        const key = keyOf(e.f, map, entry);
-        built.addSpan(part === 'key' ? key : { start: key.end, end: entry.end });
-      });
-      return built.list();
-    },
+    (e, map) => listOfPart(e, map, part),
   );
 }
 
@@ -201,6 +204,20 @@ const VALUES_OF_KEY = byKey(
     return built.list();
   },
 );
+
+const HAS_VALUE: Overload = {
+  parameters: ['MAP(K, V)', 'V'],
+  resolve(args) {
+    const map = args.length === 2 ? mapTypeOf(args[0].type) : undefined;
+    const value = map && commonTypeOf([valueOfType(map.value), args[1]]);
+    return map && value && { parameters: [mapOf(map.key, value), value], returns: BOOLEAN };
+  },
+  emit(e, [packed, wanted], call) {
+    const map = asMap(packed, call.args[0].type);
+    const values = asList(listOfPart(e, map, 'value'), listOf(map.value));
+    return booleanValue(e, positionIn(e, values, wanted).ne(0));
+  },
+};
 
 /** A key keeps its first place, and takes its last value. */
 function merged(e: Emitter, earlier: PackedMap, later: PackedMap): PackedMap {
@@ -301,6 +318,10 @@ export const MAP_FUNCTIONS: readonly ScalarFunction[] = [
     aliases: ['contains'],
     about: 'Whether the map has the key.',
     example: ["map_contains(MAP {'a': 1}, 'b')", 'false'],
+  }),
+  scalar('map_contains_value', [HAS_VALUE], {
+    about: 'Whether some key has the value.',
+    example: ["map_contains_value(MAP {'a': 1}, 1)", 'true'],
   }),
   scalar('map_concat', [CONCAT], {
     strict: false,
