@@ -2,6 +2,7 @@
 import {
   BIGINT,
   BOOLEAN,
+  constant,
   convertsImplicitly,
   DATE,
   type Range,
@@ -20,7 +21,7 @@ import {
   unlessNull,
 } from '../../values/index.ts';
 import { type FunctionBuilder, i32 } from '../../wasm/index.ts';
-import type { Checks } from '../checked.ts';
+import { Checks } from '../checked.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { isOutside, rangeOf } from '../wide.ts';
@@ -91,9 +92,11 @@ const DATE_FROM_STRUCT: Overload = {
     args.length === 1 && args[0].type.kind === 'struct' && convertsImplicitly(args[0], DATE_STRUCT)
       ? { parameters: [DATE_STRUCT], returns: DATE }
       : undefined,
-  emit(e, [struct], { checks }) {
+  emit(e, [struct], call) {
     const at = e.f.let(expect('text', struct).pointer);
     const fields = DATE_STRUCT.fields.map(({ type }) => expect('exact', emitUnpack(e, at, type)));
+    // A message shows the fields as if they had been given one by one.
+    const checks = new Checks(e, fields, { ...call, args: fields.map(() => constant(null, BIGINT)) });
     return unlessNull(e, anyNull(fields), () => makeDate(e.f, fields, checks).value);
   },
 };

@@ -11,7 +11,8 @@ A string literal needs its type where several would do: \`year(DATE '2024-02-29'
 | \`date ± interval\`, \`timestamp ± interval\` | A timestamp. 31 January plus a month is the last day of February. |
 | \`time ± interval\` | \`TIME\`, which wraps around at midnight. Months and days do not count. |
 | \`timestamp - timestamp\`, \`time - time\` | \`INTERVAL\` of days and time |
-| \`now()\`, \`current_timestamp\`, \`current_date\`, \`localtimestamp\` | One value throughout a statement |
+| \`now()\`, \`current_timestamp\`, \`current_date\`, \`localtimestamp\`, \`localtime\` | One value throughout a statement |
+| \`ago(interval)\` | \`now() - interval\` |
 
 **Time zones.** A \`TIMESTAMPTZ\` is an instant. It is read from text, shown, cast and taken apart on the clocks of
 the \`timeZone\` setting, which is \`UTC\` until you \`SET timeZone = 'Europe/Paris'\`. A zone is a name that Node's
@@ -22,7 +23,7 @@ Adding days or months keeps the time on the wall clock, and adding hours does no
 that comes twice means the later one, and a time that is skipped moves forward by the size of the gap.
 
 **Special values.** \`'epoch'\` is the start of 1970. No date or timestamp is infinite: \`'infinity'\` and
-\`'-infinity'\` fail with \`NOT_SUPPORTED\`, even in \`TRY_CAST\`.
+\`'-infinity'\` fail with \`NOT_SUPPORTED\`, even in \`TRY_CAST\`, and so does a Parquet column that holds one.
 
 **Differences from DuckDB.**
 
