@@ -41,6 +41,7 @@ describe('lists agree with DuckDB', () => {
       [i * 1.5, j]
       [{k: i > 0, d: DATE '2024-02-28' + i, v: INTERVAL (j) DAY, f: i / 3, h: i::HUGEINT * 10000000000000000000}]
       [len(a), length(w), array_length(n), array_length(a, 1)]
+      cardinality(a)
       [a[i], a[1], a[-1], a[0], n[i][j]]
       [w[i], s[i], s[i:j], s[2:], s[:-2]]
       [a[i:j], a[2:], a[:-2], a[:]]
@@ -54,7 +55,7 @@ describe('lists agree with DuckDB', () => {
 
   test('searching', () =>
     expectSame(`
-      [list_contains(a, i), contains(w, s), list_has(n, b), i IN a, list_contains(a, 1.0)]
+      [list_contains(a, i), contains(w, s), list_has(n, b), i IN a, list_contains(a, 1.0), list_has('[1, 2]', i)]
       [list_position(a, i), list_position(w, s), list_position(n, [])]
       [list_has_any(a, b), list_has_all(a, b), a && [1], a @> [1, NULL], a <@ b, list_has_any(w, [s])]
       [list_sort(list_distinct(a)), list_sort(list_intersect(a, b))]

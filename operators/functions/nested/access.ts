@@ -8,6 +8,7 @@ import {
   isJson,
   listOf,
   type SqlType,
+  unsigned,
   VARCHAR,
 } from '../../../planner/index.ts';
 import {
@@ -190,6 +191,14 @@ export const ACCESS_FUNCTIONS: readonly ScalarFunction[] = [
     about: 'The number of elements, NULLs included.',
     example: ['length([1, NULL])', '2'],
   }),
+  scalar(
+    'cardinality',
+    [generic(['T[]'], unsigned(64), ({ f }, [list]) => countValue(f, countElements(f, list)))],
+    {
+      about: 'The number of elements, as a UBIGINT.',
+      example: ['cardinality([1, NULL])', '2'],
+    },
+  ),
   scalar('array_length', [LENGTH, LENGTH_OF_DIMENSION], {
     canFail: true,
     about: 'The number of elements. A dimension, if given, must be 1.',

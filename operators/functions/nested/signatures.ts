@@ -49,7 +49,10 @@ export function listElement(type: SqlType): SqlType | undefined {
 export function commonElement(lists: readonly Expr[], values: readonly Expr[] = []): SqlType | undefined {
   const typed = lists.filter((list) => !isUntypedString(list));
   const elements = typed.flatMap(({ type }) => listElement(type) ?? []);
-  if (elements.length < typed.length || (typed.length === 0 && lists.length > 0)) return undefined;
+  // Strings alone tell no type, and are left to a function of text with the same name.
+  const hasType =
+    typed.length > 0 || values.some(({ type }) => type.kind !== 'varchar' && type.kind !== 'null');
+  if (elements.length < typed.length || (lists.length > 0 && !hasType)) return undefined;
   return commonTypeOf([...elements.map(valueOfType), ...values]);
 }
 

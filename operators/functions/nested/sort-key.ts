@@ -1,8 +1,9 @@
 /** `create_sort_key`: the keys of an ORDER BY as one BLOB, whose bytes sort as the rows do. */
 import { BLOB, type Expr, VARCHAR } from '../../../planner/index.ts';
 import { type Emitter, emitPack, NULL_TAG, packedBytes, type Value } from '../../values/index.ts';
-import { i32, select } from '../../wasm/index.ts';
+import { i32, i64, select } from '../../wasm/index.ts';
 import { constantText, type Overload, scalar } from '../overloads.ts';
+import { allocateText } from '../text/strings.ts';
 import { invalid } from './signatures.ts';
 
 export interface Ordering {
@@ -26,9 +27,8 @@ function sortKey(e: Emitter, args: readonly Value[], exprs: readonly Expr[]): Va
   const keys = args.flatMap((value, at) =>
     at % 2 === 0 ? { value, type: exprs[at].type, ...parseOrdering(constantText(exprs[at + 1])) } : [],
   );
-  const pointer = e.allocate(
-    f.let(keys.reduce((sum, key) => sum.add(packedBytes(e, key.value, key.type)), i32(0))),
-  );
+  const bytes = keys.reduce((sum, key) => sum.add(packedBytes(e, key.value, key.type).toI64U()), i64(0));
+  const { pointer } = allocateText(e, f.let(bytes));
   const at = f.let(pointer);
   for (const { value, type, isDescending, nullsFirst } of keys) {
     const tag = f.let(at);
