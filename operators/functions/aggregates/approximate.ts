@@ -2,6 +2,7 @@
 import {
   DOUBLE,
   type Expr,
+  HUGEINT,
   isNumeric,
   type Resolution,
   rangeOfType,
@@ -24,9 +25,15 @@ import { BestRows } from './top.ts';
 
 const DEFAULT_SAMPLE = 8192;
 
+function widened(type: SqlType): SqlType {
+  if (type.kind === 'uhugeint') return DOUBLE;
+  if (type.kind === 'integer' && !type.signed) return type.bits === 64 ? HUGEINT : BIGINT;
+  return type.kind === 'null' ? BIGINT : type;
+}
+
 function resolveFor(fractions: Fractions, args: readonly Expr[]): Resolution | undefined {
   if (args.length !== 1) return undefined;
-  const type = args[0].type.kind === 'null' ? DOUBLE : args[0].type;
+  const type = widened(args[0].type);
   if (!isNumeric(type) && !['date', 'time', 'timestamp'].includes(type.kind)) return undefined;
   return { parameters: [type], returns: fractions.resultType(type) };
 }

@@ -114,37 +114,42 @@ function compensated([total, lost]: readonly F64[]): F64 {
   return select(total.abs().lt(Infinity), total.add(lost), total);
 }
 
-function bitwise(name: 'and' | 'or' | 'xor', result: string): AggregateFunction {
+type BitOperation = 'and' | 'or' | 'xor';
+
+/** `flipped` is for a UHUGEINT, whose top bit is held inverted. */
+function bits(name: BitOperation, flipped: boolean): Accumulator {
   const absorb = (e: Emitter, [slot]: readonly Slot[], [other]: readonly Value[], count: I64): void => {
     const [a, b] = [expect('exact', slot.get()), expect('exact', other)];
-    const join = (x: I64, y: I64): I64 => e.f.let(select(count.isZero(), y, x[name](y)));
-    slot.set(exact(a.range, join(a.low, b.low), a.high && join(a.high, highOf(b))));
+    const join = (x: I64, y: I64, flip = 0n): I64 =>
+      e.f.let(select(count.isZero(), y, x.xor(flip)[name](y.xor(flip)).xor(flip)));
+    slot.set(exact(a.range, join(a.low, b.low), a.high && join(a.high, highOf(b), flipped ? 2n ** 63n : 0n)));
   };
+  return {
+    name: `bit_${name}`,
+    fields([shape]) {
+      const isLarge = flipped || (shape.kind === 'exact' && isWide(shape.range));
+      return [{ kind: 'exact', nullable: false, range: isLarge ? INT128_RANGE : INT64_RANGE }];
+    },
+    update: absorb,
+    merge: absorb,
+  };
+}
+
+function bitwise(name: BitOperation, result: string): AggregateFunction {
   return aggregate({
     name: `bit_${name}`,
     forms: [`bit_${name}(INTEGER)`],
     about: `The bitwise ${name.toUpperCase()} of integers, in their type.`,
     example: [`bit_${name}(x) FROM (VALUES (5), (6)) t(x)`, result],
     ignoresDuplicates: name !== 'xor',
-    accumulator: {
-      name: `bit_${name}`,
-      fields: ([shape]) => [
-        {
-          kind: 'exact',
-          nullable: false,
-          range: shape.kind === 'exact' && isWide(shape.range) ? INT128_RANGE : INT64_RANGE,
-        },
-      ],
-      update: absorb,
-      merge: absorb,
-    },
+    accumulatorFor: ([type]) => bits(name, type.kind === 'uhugeint'),
     resolve(args) {
       const type = args.length === 1 ? args[0].type : undefined;
       if (type?.kind === 'null') return allOfType(args, BIGINT);
-      return type?.kind === 'integer' ? allOfType(args, type) : undefined;
+      return type?.kind === 'integer' || type?.kind === 'uhugeint' ? allOfType(args, type) : undefined;
     },
-    result: (_, [bits], _count, { returns }) =>
-      knownWithin(expect('exact', bits), required(rangeOfType(returns), 'range')),
+    result: (_, [folded], _count, { returns }) =>
+      knownWithin(expect('exact', folded), required(rangeOfType(returns), 'range')),
   });
 }
 

@@ -43,8 +43,10 @@ greatest value.
 
 | Case | Bobbin | DuckDB |
 | --- | --- | --- |
-| The \`approx_\` and \`reservoir_\` functions | their own estimates, in the argument's type | other estimates |
+| The \`approx_\` and \`reservoir_\` functions | their own estimates | other estimates |
 | Interpolating decimals or times of more than 15 digits | exact to the last digit or so | rounded as a double |
+| \`approx_quantile\` of a \`TINYINT\` or \`FLOAT\` | keeps the type | \`BIGINT\` or \`DOUBLE\` |
+| \`reservoir_quantile\` of dates and times | allowed | an error |
 | \`quantile_cont\` of intervals | interpolates, as \`median\` does | an error |
 `;
 

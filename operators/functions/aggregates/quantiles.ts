@@ -114,7 +114,7 @@ function valueAt(e: Emitter, nth: Nth, { from, to, share }: Position, type: SqlT
 /** The parameter and the result, if a value can lie between two of this type. */
 function continuous(type: SqlType): Resolution | undefined {
   if (type.kind === 'integer') return { parameters: [type], returns: DOUBLE };
-  if (type.kind === 'null') return { parameters: [DOUBLE], returns: DOUBLE };
+  if (type.kind === 'null' || type.kind === 'uhugeint') return { parameters: [DOUBLE], returns: DOUBLE };
   if (type.kind === 'date') return { parameters: [TIMESTAMP], returns: TIMESTAMP };
   const isContinuous = isNumeric(type) || ['timestamp', 'time', 'interval'].includes(type.kind);
   return isContinuous ? { parameters: [type], returns: type } : undefined;

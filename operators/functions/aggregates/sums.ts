@@ -74,7 +74,7 @@ function addendType(args: readonly Expr[]): SqlType | undefined {
   const [{ type }] = args;
   if (type.kind === 'integer' || type.kind === 'decimal') return type;
   if (type.kind === 'null') return BIGINT;
-  return type.kind === 'float' ? DOUBLE : undefined;
+  return type.kind === 'float' || type.kind === 'uhugeint' ? DOUBLE : undefined;
 }
 
 function totalType(addend: SqlType): SqlType {

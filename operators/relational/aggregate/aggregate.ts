@@ -11,7 +11,7 @@ import { type Column, type Flow, Frame, forEachRow } from '../../pipeline/flow.t
 import { loadField, RowLayout } from '../../pipeline/row-layout.ts';
 import { RowStore } from '../../pipeline/row-store.ts';
 import { BATCH_ROWS, type Batch, NO_ROWS, type Step, type Work } from '../../pipeline/step.ts';
-import { consecutiveRows } from '../../pipeline/stored-rows.ts';
+import { consecutiveRows, type RowFinder } from '../../pipeline/stored-rows.ts';
 import { allocateZeroed } from '../../pipeline/zeroed.ts';
 import { compileProject } from '../project.ts';
 import {
@@ -24,6 +24,7 @@ import {
   SLOT_BYTES,
 } from './find-groups.ts';
 import { compileSlowResult, type SlowResult, slowResult } from './results.ts';
+import { compileSliceLength, inSlices } from './slices.ts';
 import { CallStates, hasGrowingState } from './states.ts';
 
 const PARTIAL_GROUPS = 2 ** 17 - BATCH_ROWS;
@@ -43,6 +44,8 @@ export interface AggregateSpec {
   /** Each takes a selection, the heap and, if there is one group, its row. */
   readonly updates: readonly LoopSpec[];
   readonly slowResults: readonly LoopSpec[];
+  /** Set when it merges states that grow. */
+  readonly sliceLength?: LoopSpec;
   /** How many rows it takes before it yields what it has and starts afresh. */
   readonly rowsAtOnce: number;
   readonly isPartial: boolean;
@@ -85,24 +88,51 @@ export function compileAggregate(
   for (const [index, field] of found?.keyFields.entries() ?? []) {
     columns.set(groups[index].column.id, (scope) => loadField(scope.e, field, rowOf(scope)));
   }
-  const isPartial = phase === 'partial';
-  const slowResults: LoopSpec[] = [];
-  for (const call of calls) {
-    const { id } = call.column;
-    if (isPartial) columns.set(id, (scope) => states.partialState(scope.e, call, rowOf(scope)));
-    else if (hasGrowingState(call)) {
-      const { loop, column } = compileSlowResult(c, states, call, { frame, rowBytes: layout.bytes });
-      slowResults.push(loop);
-      columns.set(id, column);
-    } else columns.set(id, (scope) => states.result(scope.e, call, rowOf(scope)));
-  }
-  const loops = { keyLoops: keys.loops, find: found?.spec, updates, slowResults };
+  const slowResults = addCallColumns(c, plan, states, { columns, frame, rowOf, rowBytes: layout.bytes });
+  const growing = phase === 'final' ? calls.filter(hasGrowingState) : [];
+  const sliceLength = growing.length > 0 ? compileSliceLength(c, input, growing) : undefined;
+  const loops = { keyLoops: keys.loops, find: found?.spec, updates, slowResults, sliceLength };
   const maxUngrouped =
     BigInt(c.instances) + (rowsAtOnce === Infinity ? 0n : input.maxRows / BigInt(rowsAtOnce));
   return {
-    spec: { kind: 'aggregate', rowBytes: layout.bytes, ...loops, isPartial, rowsAtOnce, firstRow },
+    spec: {
+      kind: 'aggregate',
+      rowBytes: layout.bytes,
+      ...loops,
+      isPartial: phase === 'partial',
+      rowsAtOnce,
+      firstRow,
+    },
     flow: { frame, columns, maxRows: isGrouped ? input.maxRows : maxUngrouped },
   };
+}
+
+interface Output {
+  readonly columns: Map<ColumnId, Column>;
+  readonly frame: Frame;
+  readonly rowOf: RowFinder;
+  readonly rowBytes: number;
+}
+
+/** Gives the loops that must run before the columns are read. */
+function addCallColumns(
+  c: StageCompiler,
+  { calls, phase }: Aggregate,
+  states: CallStates,
+  output: Output,
+): LoopSpec[] {
+  const { columns, rowOf } = output;
+  const loops: LoopSpec[] = [];
+  for (const call of calls) {
+    const { id } = call.column;
+    if (phase === 'partial') columns.set(id, (scope) => states.partialState(scope.e, call, rowOf(scope)));
+    else if (hasGrowingState(call)) {
+      const { loop, column } = compileSlowResult(c, states, call, output);
+      loops.push(loop);
+      columns.set(id, column);
+    } else columns.set(id, (scope) => states.result(scope.e, call, rowOf(scope)));
+  }
+  return loops;
 }
 
 function withKeysAtHand(
@@ -123,7 +153,8 @@ function affordableSlots(c: StageCompiler, plan: Aggregate, rowsAtOnce: number):
 }
 
 export function aggregateStep(spec: AggregateSpec, context: Context): Step {
-  return spec.find === undefined ? oneGroup(spec, context) : new Groups(spec, spec.find, context);
+  const step = spec.find === undefined ? oneGroup(spec, context) : new Groups(spec, spec.find, context);
+  return spec.sliceLength === undefined ? step : inSlices(step, context.loop(spec.sliceLength));
 }
 
 /** Gives the work that yields groups whose rows lie side by side. */
