@@ -34,17 +34,21 @@ class PoolThread {
     port1.unref();
     const appointment: Appointment = { thread, memory: arena().memory, port: port2 };
     this.started = new Promise((resolve) => {
+      const givenUp = new AbortController();
       const fail = (error: Error): void => {
         this.cause = `it could not start: ${error.message}`;
         // No job has been posted yet, so there is no need to wait for the thread to end.
         this.mourn();
+        givenUp.abort();
         port1.close();
         resolve();
       };
       // When the worker's file fails to load, piscina says so here and leaves the task pending.
       piscina.once('error', fail);
       // If the system refuses a thread, piscina throws rather than rejects.
-      void new Promise((appointed) => appointed(piscina.run(appointment, { transferList: [port2] })))
+      void new Promise((appointed) =>
+        appointed(piscina.run(appointment, { transferList: [port2], signal: givenUp.signal })),
+      )
         .then(() => resolve(), fail)
         .finally(() => piscina.off('error', fail));
     });
@@ -80,6 +84,7 @@ class PoolThread {
 class Pool {
   private readonly threads: PoolThread[] = [];
   private readonly hosting = new Set<number>();
+  private readonly watched = new WeakSet<Worker>();
   private readonly piscina: Piscina;
 
   constructor() {
@@ -127,8 +132,22 @@ class Pool {
   }
 
   private thread(thread: number): PoolThread {
-    if (this.threads[thread]?.isDead !== false) this.threads[thread] = new PoolThread(this.piscina, thread);
+    if (this.threads[thread]?.isDead !== false) {
+      this.threads[thread] = new PoolThread(this.piscina, thread);
+      this.watchStartingWorkers();
+    }
     return this.threads[thread];
+  }
+
+  /** Piscina says nothing of a worker that ends before it has a task, and the task would wait for ever. */
+  private watchStartingWorkers(): void {
+    for (const worker of this.piscina.threads.filter((other) => !this.watched.has(other))) {
+      const { threadId } = worker;
+      this.watched.add(worker);
+      worker.once('exit', () => {
+        if (!this.hosting.delete(threadId)) this.piscina.emit('error', new Error('it was terminated'));
+      });
+    }
   }
 }
 

@@ -3,6 +3,7 @@
  * It knows blocks, and nothing of actors, mailboxes or threads.
  */
 export { formatDatum } from './functions/casts/index.ts';
+export { findZone } from './functions/time/zones.ts';
 export { pack, type Unpacked, unpack } from './values/index.ts';
 export { functions, functionsIn } from './functions.ts';
 export * from './memory/index.ts';
@@ -11,7 +12,7 @@ export type { Inlet, Outlet } from './exchange/channel.ts';
 export { openCsv } from './formats/csv/index.ts';
 export { openParquet } from './formats/parquet/index.ts';
 export { seriesSource } from './formats/series.ts';
-export type { ScanSource } from './formats/source.ts';
+export type { ReaderPlan, ScanSource } from './formats/source.ts';
 export { type InstanceReport, prepareStages, StageInstance } from './instance.ts';
 export type { Surroundings } from './pipeline/context.ts';
 export type { Wait, Work } from './pipeline/step.ts';

@@ -34,3 +34,5 @@ export function compiledModule(db: Database, text: string): Promise<Uint8Array> 
     }
   });
 }
+
+export { type Fault, type Injection, injectFault } from '../actors/index.ts';

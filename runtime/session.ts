@@ -1,6 +1,6 @@
 /** A series of statements and the settings that `SET` has given them. */
 import { ColumnIds, type Parameter, parse, SqlError, type Statement } from '../planner/index.ts';
-import { Snapshot } from './catalog/snapshot.ts';
+import { Snapshot, Unanswered } from './catalog/snapshot.ts';
 import type { Engine } from './engine.ts';
 import type { Request } from './options.ts';
 import { readSetting, type Settings, settingNamed } from './settings.ts';
@@ -81,6 +81,10 @@ export class Session {
       const name = settingNamed(bound.name);
       if (bound.value === undefined) return { ...settings, [name]: this.engine.settings[name] };
       return { ...settings, ...readSetting(name, bound.value) };
+    } catch (error) {
+      throw error instanceof Unanswered
+        ? new SqlError('QUERY_VALIDATION', 'SET takes no subquery', set.at)
+        : error;
     } finally {
       snapshot.release();
     }

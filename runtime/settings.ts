@@ -2,7 +2,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { inspect } from 'node:util';
 import { MAX_THREADS } from '../actors/index.ts';
-import { ARENA_BYTES } from '../operators/index.ts';
+import { ARENA_BYTES, findZone } from '../operators/index.ts';
 import { didYouMean, REWRITE_NAMES, SqlError } from '../planner/index.ts';
 
 export interface Settings {
@@ -151,12 +151,7 @@ function readSize(value: unknown): number | undefined {
 }
 
 function readTimeZone(value: unknown): string | undefined {
-  if (typeof value !== 'string') return undefined;
-  try {
-    return new Intl.DateTimeFormat('en', { timeZone: value }).resolvedOptions().timeZone;
-  } catch {
-    return undefined;
-  }
+  return typeof value === 'string' ? findZone(value)?.name : undefined;
 }
 
 function readRewrites(value: unknown): string[] | undefined {

@@ -2,7 +2,7 @@
 import { AGGREGATE_FAMILIES } from './aggregates/index.ts';
 import { BINARY_FAMILIES } from './binary/index.ts';
 import type { AggregateFunction, Family, ScalarFunction } from './definition.ts';
-import { GENERIC_FUNCTIONS } from './generic.ts';
+import { GENERIC_FAMILY } from './generic.ts';
 import { JSON_FAMILIES } from './json/index.ts';
 import { NESTED_FAMILIES } from './nested/index.ts';
 import { NUMBER_FAMILIES } from './numbers/index.ts';
@@ -16,7 +16,7 @@ export const FAMILIES: readonly Family[] = [
   ...BINARY_FAMILIES,
   ...NESTED_FAMILIES,
   ...JSON_FAMILIES,
-  { title: 'Any type', functions: GENERIC_FUNCTIONS },
+  GENERIC_FAMILY,
   ...AGGREGATE_FAMILIES,
 ];
 

@@ -1,45 +1,104 @@
-/** Aggregate calls, and the rule that what is computed after them reads only groups and aggregates. */
+/** Aggregate calls. Each leaves a stand-in column, which `Grouping` later computes. */
 import {
+  type AggregateCall,
   type AggregateSignature,
-  type Assignment,
-  type ColumnId,
-  type ColumnRef,
+  and,
+  BIGINT,
+  type Constant,
   columnsIn,
+  constant,
   type Expr,
-  expressionsOf,
   exprKey,
   isVolatile,
-  mapArgs,
-  mapExpressions,
-  type Plan,
+  type SqlType,
+  VARCHAR,
 } from '../plan/index.ts';
-import { notSupported } from '../sql/errors.ts';
 import type { FunctionCall, Position } from '../sql/syntax.ts';
-import { resolveCall } from './calls.ts';
-import { invalid } from './context.ts';
-import { isConstant } from './conversion.ts';
+import { callFunction, resolveCall } from './calls.ts';
+import { type Context, invalid, locating } from './context.ts';
+import { evaluate, isConstant } from './conversion.ts';
 import { bindCondition, bindExpression } from './expressions.ts';
+import { type Direction, directionOf } from './ordering.ts';
 import type { Scope } from './scope.ts';
-import { attachSubqueries, columnsRead, defer, mapDeferred } from './subqueries.ts';
+import { readsAny } from './subqueries.ts';
+import { misplacedUnnest } from './unnest.ts';
+import { misplacedWindow, readsWindow } from './windows.ts';
 
-/** Returns the column that will hold the result. */
-export function bindAggregate(scope: Scope, fn: AggregateSignature, syntax: FunctionCall): Expr {
-  const { context, groupedColumns } = scope;
+type Resolved = Pick<AggregateCall, 'fn' | 'args'> & { readonly returns: SqlType };
+
+export function aggregateNamed({ functions }: Context, name: string): AggregateSignature | undefined {
+  return functions.aggregate(name === 'count_star' ? 'count' : name);
+}
+
+/** Chooses a form of the aggregate. If it cares about order, the keys become one more argument. */
+export function resolveAggregate(
+  context: Context,
+  named: AggregateSignature,
+  written: readonly Expr[],
+  order: readonly (Direction & { readonly expr: Expr })[],
+  at: Position,
+): Resolved {
+  const valueOf = (arg: Expr): Constant => {
+    if (!isConstant(arg)) throw invalid(`An option of ${named.name} must be a constant`, at);
+    return evaluate(context, [arg], at)[0];
+  };
+  let { fn, args } = locating(at, () => named.specialize?.(written, valueOf)) ?? { fn: named, args: written };
+  if (order.length > 0 && fn.ordered !== undefined) {
+    // The plain form goes first, so that an error shows the arguments as they were written.
+    resolveCall(context, fn, args, at);
+    const keys = order.flatMap(({ expr, descending, nullsFirst }) => [
+      expr,
+      constant(`${descending ? 'desc' : 'asc'} nulls ${nullsFirst ? 'first' : 'last'}`, VARCHAR),
+    ]);
+    [fn, args] = [fn.ordered, [...args, callFunction(context, 'create_sort_key', keys, at)]];
+  }
+  return { fn, ...resolveCall(context, fn, args, at) };
+}
+
+/** What an aggregate and an aggregate over a window have in common. */
+export function bindAggregateCall(
+  scope: Scope,
+  named: AggregateSignature,
+  syntax: FunctionCall,
+): Resolved & Pick<AggregateCall, 'distinct' | 'filter'> {
+  const { context } = scope;
   const { at } = syntax;
   if (syntax.args.some(({ kind }) => kind === 'star'))
-    throw notSupported(`* as an argument of ${fn.name}`, at);
-  scope.groupedColumns = undefined;
+    throw invalid(`${named.name} does not take *`, at, `Write ${named.name}(COLUMNS(*)).`);
+  if (syntax.names) throw invalid(`${named.name} takes no named argument`, at);
+  if (syntax.ignoreNulls)
+    throw invalid('IGNORE NULLS applies only to lag, lead, first_value, last_value and nth_value', at);
   const written = syntax.args.map((arg) => bindExpression(scope, arg));
-  const filter = syntax.filter && bindCondition(scope, syntax.filter);
-  scope.groupedColumns = groupedColumns;
+  const order = (syntax.orderBy ?? []).map((item) => ({
+    ...directionOf(context, item),
+    expr: bindExpression(scope, item.expr),
+  }));
+  if (syntax.distinct && order.some(({ expr }) => !written.some((arg) => exprKey(arg) === exprKey(expr)))) {
+    throw invalid('With DISTINCT, an aggregate can be ordered only by its arguments', at);
+  }
+  const filters = [scope.cellFilter, syntax.filter && bindCondition(scope, syntax.filter)].filter(
+    (test) => test !== undefined,
+  );
+  const resolved = resolveAggregate(context, named, written, order, at);
+  const distinct = syntax.distinct === true && !resolved.fn.ignoresDuplicates;
+  return { ...resolved, distinct, filter: filters.length === 0 ? undefined : and(filters) };
+}
 
-  const { args, returns } = resolveCall(context, fn, written, at);
+/** Returns the column that will hold the result. */
+export function bindAggregate(scope: Scope, named: AggregateSignature, syntax: FunctionCall): Expr {
+  const { context, groupedColumns, lambdaParameters } = scope;
+  const { at } = syntax;
+  [scope.groupedColumns, scope.lambdaParameters] = [undefined, []];
+  const { fn, args, returns, distinct, filter } = bindAggregateCall(scope, named, syntax);
+  [scope.groupedColumns, scope.lambdaParameters] = [groupedColumns, lambdaParameters];
+
   const inputs = filter === undefined ? args : [...args, filter];
   const owner = ownerOf(scope, inputs);
   if (owner.refusesAggregates !== undefined) throw misplacedAggregate(owner.refusesAggregates, at);
   if (readsAggregate(owner, inputs)) throw invalid('Aggregates cannot be nested', at);
+  if (readsWindow(owner, inputs)) throw misplacedWindow('an aggregate', at);
+  if (readsAny(owner, inputs, owner.unnestedColumns)) throw misplacedUnnest('an aggregate', at);
 
-  const distinct = syntax.distinct === true && !fn.ignoresDuplicates;
   const identity = inputs.some(isVolatile) ? owner.aggregates.size : '';
   const key = [fn.name, distinct, args.length, identity, ...inputs.map(exprKey)].join(' ');
   let call = owner.aggregates.get(key);
@@ -69,60 +128,19 @@ export function misplacedAggregate(clause: string, at: Position): Error {
 }
 
 export function readsAggregate(scope: Scope, exprs: readonly Expr[]): boolean {
-  if (scope.aggregates.size === 0) return false;
-  return [...columnsRead(scope, exprs)].some((id) => scope.aggregateColumns.has(id));
+  return readsAny(scope, exprs, scope.aggregateColumns);
 }
 
-/** One query's GROUP BY. */
-export class Grouping {
-  private readonly groups: Assignment[] = [];
-  private readonly byKey = new Map<string, ColumnRef>();
-  private readonly ungrouped: ReadonlySet<ColumnId>;
-  private readonly rewrittenSubqueries = new Map<ColumnId, Expr>();
-
-  constructor(
-    private readonly scope: Scope,
-    exprs: readonly Expr[],
-  ) {
-    this.ungrouped = scope.inputColumns();
-    for (const expr of exprs) {
-      if (this.byKey.has(exprKey(expr))) continue;
-      const column = scope.context.ids.fresh(expr.kind === 'column' ? expr.name : 'group', expr.type);
-      this.groups.push({ column, expr });
-      // A constant stays one, since some functions need to see its value.
-      if (!isConstant(expr)) this.byKey.set(exprKey(expr), column);
-    }
-  }
-
-  aggregate(input: Plan): Plan {
-    const calls = [...this.scope.aggregates.values()];
-    const node: Plan = { kind: 'aggregate', inputs: [input], groups: this.groups, calls };
-    if (this.scope.deferred.size === 0) return node;
-    const exprs = expressionsOf(node);
-    const attached = attachSubqueries(this.scope, input, exprs);
-    const replacements = new Map(exprs.map((expr, index) => [expr, attached.exprs[index]]));
-    return mapExpressions({ ...node, inputs: [attached.plan] }, (expr) => replacements.get(expr) ?? expr);
-  }
-
-  /** Restates an expression over the input as one over the aggregate's output. */
-  rewrite(expr: Expr, at: Position): Expr {
-    const group = this.byKey.size === 0 ? undefined : this.byKey.get(exprKey(expr));
-    if (group !== undefined) return group;
-    if (expr.kind !== 'column') return mapArgs(expr, (arg) => this.rewrite(arg, at));
-    if (this.ungrouped.has(expr.id)) {
-      const hint = 'Add it to GROUP BY, or write GROUP BY ALL.';
-      throw invalid(`Column "${expr.name}" must be in GROUP BY or inside an aggregate`, at, hint);
-    }
-    const subquery = this.scope.deferred.get(expr.id);
-    if (subquery === undefined) return expr;
-    let rewritten = this.rewrittenSubqueries.get(expr.id);
-    if (rewritten === undefined) {
-      rewritten = defer(
-        this.scope,
-        mapDeferred(subquery, (inner) => this.rewrite(inner, subquery.at)),
-      );
-      this.rewrittenSubqueries.set(expr.id, rewritten);
-    }
-    return rewritten;
-  }
+/** `GROUPING(…)` counts as an aggregate, and `Grouping.rewrite` works it out. */
+export function bindGroupingCall(scope: Scope, { args, at }: FunctionCall): Expr {
+  if (scope.refusesAggregates !== undefined)
+    throw invalid(`GROUPING cannot stand in ${scope.refusesAggregates}`, at);
+  if (args.length === 0 || args.length > 63) throw invalid('GROUPING takes from 1 to 63 arguments', at);
+  const column = scope.context.ids.fresh('grouping', BIGINT);
+  scope.groupingCalls.set(
+    column.id,
+    args.map((arg) => bindExpression(scope, arg)),
+  );
+  scope.aggregateColumns.add(column.id);
+  return column;
 }

@@ -1,33 +1,37 @@
 /** Scalar functions and operators, and the few forms that look like functions but are not. */
-import { required } from '../errors.ts';
 import {
+  type ArgumentNames,
   BIGINT,
-  type Constant,
   constant,
   DATE,
   DOUBLE,
   type Expr,
   INTEGER,
+  INTERVAL,
+  isJson,
   isNumeric,
   not,
   type Resolution,
   type ScalarSignature,
-  TIMESTAMP,
   TIMESTAMPTZ,
   typeName,
 } from '../plan/index.ts';
+import { nearForms } from '../plan/near-forms.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { FunctionCall, IntervalOf, Operator, Position } from '../sql/syntax.ts';
-import { bindAggregate } from './aggregates.ts';
+import { aggregateNamed, bindAggregate, bindGroupingCall } from './aggregates.ts';
+import { CLOCK_FUNCTIONS, now } from './clock.ts';
 import { type Context, counted, invalid, locating } from './context.ts';
 import { asCondition, comparison, convert, unify } from './conversion.ts';
 import { bindExpression, choice } from './expressions.ts';
+import { bindLambdaCall } from './lambdas.ts';
+import { stringLiteral } from './literals.ts';
 import { MISSING_FUNCTIONS } from './missing-functions.ts';
 import type { Scope } from './scope.ts';
 import { shared } from './subqueries.ts';
-import { didYouMean } from './suggest.ts';
-
-const MICROS_PER_DAY = 86_400_000_000n;
+import { nearMatches } from './suggest.ts';
+import { bindUnnest, isUnnest } from './unnest.ts';
+import { bindWindow, WINDOW_FUNCTIONS } from './windows.ts';
 
 const INFIX_FUNCTIONS: Partial<Record<string, string>> = {
   '^': 'pow',
@@ -36,6 +40,12 @@ const INFIX_FUNCTIONS: Partial<Record<string, string>> = {
   '~~': 'like',
   '~~*': 'ilike',
   '^@': 'starts_with',
+  '->': 'json_extract',
+  '->>': 'json_extract_string',
+  '&&': 'list_has_any',
+  '@>': 'list_has_all',
+  '<->': 'list_distance',
+  '<=>': 'list_cosine_distance',
 };
 
 interface SpecialForm {
@@ -49,42 +59,44 @@ const SPECIAL_FORMS = new Map<string, SpecialForm>([
   ['ifnull', { arity: 2, bind: coalesce }],
   ['nullif', { arity: 2, bind: nullIf }],
   ['if', { arity: 3, bind: ifThenElse }],
+  [
+    'ago',
+    {
+      arity: 1,
+      bind: ({ context }, [span], at) =>
+        callFunction(context, '-', [now(context, TIMESTAMPTZ), convert(context, span, INTERVAL, at)], at),
+    },
+  ],
 ]);
-
-const CLOCK_FUNCTIONS = new Map([
-  ['now', 'current_timestamp'],
-  ['get_current_timestamp', 'current_timestamp'],
-  ['transaction_timestamp', 'current_timestamp'],
-  ['current_localtimestamp', 'localtimestamp'],
-  ['today', 'current_date'],
-  ['current_date', 'current_date'],
-]);
-
-export function clockKeyword({ options }: Context, keyword: string): Constant | undefined {
-  const { now } = options;
-  if (keyword === 'current_timestamp') return constant(now, TIMESTAMPTZ);
-  if (keyword === 'localtimestamp') return constant(now, TIMESTAMP);
-  if (keyword !== 'current_date') return undefined;
-  return constant(now / MICROS_PER_DAY - (now % MICROS_PER_DAY < 0n ? 1n : 0n), DATE);
-}
 
 export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   const { context } = scope;
-  const { name, at } = syntax;
-  const aggregate = context.functions.aggregate(name === 'count_star' ? 'count' : name);
+  const { name, names, at } = syntax;
+  if (syntax.over !== undefined) return bindWindow(scope, syntax, syntax.over);
+  if (name === 'grouping' || name === 'grouping_id') return bindGroupingCall(scope, syntax);
+  if (isUnnest(syntax)) {
+    const [{ name: field, expr }] = bindUnnest(scope, syntax);
+    if (field !== undefined) throw invalid('UNNEST of a struct must stand alone in the select list', at);
+    return expr;
+  }
+  const aggregate = aggregateNamed(context, name);
   if (aggregate !== undefined) return bindAggregate(scope, aggregate, syntax);
 
-  const form = specialForm(name);
-  if (form === undefined && context.functions.scalar(name) === undefined)
-    throw unknownFunction(context, name, at);
-  if (syntax.distinct || syntax.filter) {
-    throw invalid(
-      `${syntax.distinct ? 'DISTINCT' : 'FILTER'} needs an aggregate, and ${name} is not one`,
-      at,
-    );
-  }
+  const form = specialForm(name, syntax.args.length);
+  const fn = context.functions.scalar(name);
+  if (form === undefined && fn === undefined) throw unknownFunction(context, name, at);
+  const clause =
+    (syntax.distinct && 'DISTINCT') || (syntax.filter && 'FILTER') || (syntax.orderBy && 'ORDER BY');
+  if (clause) throw invalid(`${clause} needs an aggregate, and ${name} is not one`, at);
+  const [, lambda] = syntax.args;
+  if (fn !== undefined && lambda?.kind === 'lambda')
+    return bindLambdaCall(scope, fn, syntax.args.toSpliced(1, 1), lambda, at);
+
   const args = syntax.args.map((arg) => bindExpression(scope, arg));
-  if (form === undefined) return callFunction(context, name, args, at);
+  if (syntax.notation === 'field' && args[1].kind === 'constant' && typeof args[1].value === 'string')
+    return fieldOf(context, args[0], args[1].value, at);
+  if (form === undefined)
+    return callFunction(context, name, args, at, fn?.takesNames ? fieldNames(syntax) : names);
   if (form.arity === undefined ? args.length === 0 : args.length !== form.arity) {
     const wanted = form.arity === undefined ? 'at least 1 argument' : counted(form.arity, 'argument');
     throw invalid(`${name} takes ${wanted}`, at);
@@ -92,23 +104,55 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   return form.bind(scope, args, at);
 }
 
-function specialForm(name: string): SpecialForm | undefined {
-  const keyword = CLOCK_FUNCTIONS.get(name);
-  if (keyword === undefined) return SPECIAL_FORMS.get(name);
-  return { arity: 0, bind: ({ context }) => required(clockKeyword(context, keyword), keyword) };
+/** In `struct_pack(a, b := 1)`, a bare column gives its own name. */
+function fieldNames({ args, names }: FunctionCall): ArgumentNames {
+  return args.map((arg, index) => names?.[index] ?? (arg.kind === 'name' ? arg.parts.at(-1) : undefined));
 }
 
-function unknownFunction({ functions }: Context, name: string, at: Position): Error {
+function specialForm(name: string, arity: number): SpecialForm | undefined {
+  if (name === 'age' && arity === 1)
+    return {
+      arity,
+      bind: ({ context }, args, at) => callFunction(context, name, [now(context, DATE), ...args], at),
+    };
+  const type = CLOCK_FUNCTIONS.get(name);
+  return type === undefined
+    ? SPECIAL_FORMS.get(name)
+    : { arity: 0, bind: ({ context }) => now(context, type) };
+}
+
+export function unknownFunction({ functions }: Context, name: string, at: Position): Error {
+  if (WINDOW_FUNCTIONS.some((known) => known === name)) return invalid(`${name} needs an OVER clause`, at);
   if (MISSING_FUNCTIONS.has(name)) return notSupported(`The function ${name}`, at);
-  const names = [...functions.names(), ...SPECIAL_FORMS.keys(), ...CLOCK_FUNCTIONS.keys()];
-  return invalid(`Function "${name}" does not exist`, at, didYouMean(name, names));
+  const names = [
+    ...functions.names(),
+    ...SPECIAL_FORMS.keys(),
+    ...CLOCK_FUNCTIONS.keys(),
+    ...WINDOW_FUNCTIONS,
+    'unnest',
+    'grouping',
+  ];
+  return invalid(`Function "${name}" does not exist`, at, nearMatches(name, names));
 }
 
-function callFunction(context: Context, name: string, args: readonly Expr[], at: Position): Expr {
-  const fn = context.functions.scalar(name);
-  if (fn === undefined) throw notSupported(`The ${/^\w/.test(name) ? 'function' : 'operator'} ${name}`, at);
+export function callFunction(
+  context: Context,
+  name: string,
+  args: readonly Expr[],
+  at: Position,
+  names?: ArgumentNames,
+): Expr {
+  const first = context.functions.scalar(name);
+  if (first === undefined)
+    throw notSupported(`The ${/^\w/.test(name) ? 'function' : 'operator'} ${name}`, at);
+  const takes = (candidate: ScalarSignature): boolean =>
+    locating(at, () => candidate.resolve(args, names)) !== undefined;
+  const fn = (first.namesakes && [first, ...first.namesakes].find(takes)) ?? first;
+  if (names !== undefined && !fn.takesNames) throw invalid(`${name} takes no named argument`, at);
+  if (fn.lambdaParameters !== undefined)
+    throw invalid(`${name} takes a list and a lambda`, at, `Write ${name}(list, lambda x: …).`);
   if (fn.volatile) context.volatileCalls++;
-  const resolved = resolveCall(context, fn, args, at);
+  const resolved = resolveCall(context, fn, args, at, names);
   return { kind: 'call', fn, type: resolved.returns, args: resolved.args };
 }
 
@@ -118,15 +162,44 @@ export function resolveCall(
   fn: Pick<ScalarSignature, 'name' | 'forms' | 'resolve'>,
   args: readonly Expr[],
   at: Position,
+  names?: ArgumentNames,
 ): Pick<Resolution, 'returns'> & { args: Expr[] } {
-  const resolution = locating(at, () => fn.resolve(args));
+  const resolution = locating(at, () => fn.resolve(args, names));
   if (resolution === undefined) {
     const types = args.map(({ type }) => typeName(type)).join(', ');
     const what = /^\w/.test(fn.name) ? 'Function' : 'Operator';
-    throw invalid(`${what} ${fn.name} does not take (${types})`, at, `It has ${fn.forms.join(', ')}.`);
+    throw invalid(`${what} ${fn.name} does not take (${types})`, at, nearForms(fn.forms, args));
   }
   const { parameters, returns } = resolution;
   return { returns, args: args.map((arg, index) => convert(context, arg, parameters[index], at)) };
+}
+
+/** `value.name`. */
+export function fieldOf(context: Context, value: Expr, name: string, at: Position): Expr {
+  if (isJson(value.type))
+    return callFunction(
+      context,
+      'json_extract',
+      [value, stringLiteral(`/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`)],
+      at,
+    );
+  return callFunction(
+    context,
+    value.type.kind === 'map' ? 'array_extract' : 'struct_extract',
+    [value, stringLiteral(name)],
+    at,
+  );
+}
+
+export function fieldsOf(context: Context, struct: Expr, at: Position): { name: string; expr: Expr }[] {
+  return (struct.type.kind === 'struct' ? struct.type.fields : []).map(({ name }, index) => {
+    context.chargeReuse(struct, at);
+    if (name !== '') return { name, expr: fieldOf(context, struct, name, at) };
+    return {
+      name: `element${index + 1}`,
+      expr: callFunction(context, 'array_extract', [struct, constant(BigInt(index + 1), BIGINT)], at),
+    };
+  });
 }
 
 export function bindOperator(scope: Scope, { symbol, args: operands, at }: Operator): Expr {
@@ -138,6 +211,8 @@ export function bindOperator(scope: Scope, { symbol, args: operands, at }: Opera
     throw invalid(`Operator + does not take (${typeName(type)})`, at);
   }
   if (symbol === '/' && context.options.integerDivision) return callFunction(context, '//', args, at);
+  if (symbol === '<@') return callFunction(context, 'list_has_all', args.toReversed(), at);
+  if (symbol === '@') return callFunction(context, 'abs', args, at);
   const negated = symbol.startsWith('!');
   const positive = negated ? symbol.slice(1) : symbol;
   const name = args.length === 1 ? positive : (INFIX_FUNCTIONS[positive] ?? positive);

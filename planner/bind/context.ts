@@ -7,6 +7,12 @@ import type { BindOptions } from './statement.ts';
 /** Views, WITH, aliases and decorrelation all copy, so a short text can ask for an enormous plan. */
 const MAX_COPIED_NODES = 1_000_000;
 
+export const MAX_COLUMNS = 16384;
+
+export function checkColumnCount(count: number, at: Position): void {
+  if (count > MAX_COLUMNS) throw errorAt('LIMIT_EXCEEDED', `There are more than ${MAX_COLUMNS} columns`, at);
+}
+
 export function invalid(message: string, at: Position, hint?: string): SqlError {
   return errorAt('QUERY_VALIDATION', message, at, hint);
 }
@@ -47,6 +53,13 @@ export class Context {
     readonly ids: ColumnIds,
   ) {
     this.functions = catalog.functions;
+  }
+
+  /** For binding something whose failure is not the statement's. */
+  apart(): Context {
+    const context = new Context(this.catalog, this.options, this.ids);
+    for (const view of this.openViews) context.openViews.add(view);
+    return context;
   }
 
   descend(levels: number, at: Position): void {

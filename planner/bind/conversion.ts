@@ -6,11 +6,10 @@ import {
   castTo,
   commonTypeOf,
   compare,
+  comparedType,
   constant,
   type Expr,
   INTEGER,
-  isNumeric,
-  NULL,
   type SqlType,
   sameType,
   someExpr,
@@ -46,14 +45,10 @@ export function unify(context: Context, exprs: readonly Expr[], construct: strin
 
 /** Comparisons are more lenient than `unify`: a boolean is a number, and for equality text is parsed. */
 export function comparisonType(op: Comparison, exprs: readonly Expr[], at: Position): SqlType {
-  const without = (kind: SqlType['kind']): SqlType =>
-    commonTypeOf(exprs.filter(({ type }) => type.kind !== kind)) ?? NULL;
-  const common = commonTypeOf(exprs);
-  if (common !== undefined) return common.kind === 'null' ? INTEGER : common;
-  if (isNumeric(without('boolean'))) return without('boolean');
   const isEquality = !['<', '<=', '>', '>='].includes(op);
-  if (isEquality && without('varchar').kind !== 'null') return without('varchar');
-  throw mismatch((types) => `Cannot compare ${types}`, exprs, at);
+  const type = commonTypeOf(exprs, (a, b) => comparedType(a, b, isEquality));
+  if (type === undefined) throw mismatch((types) => `Cannot compare ${types}`, exprs, at);
+  return type.kind === 'null' ? INTEGER : type;
 }
 
 export function comparison(context: Context, op: Comparison, left: Expr, right: Expr, at: Position): Expr {

@@ -10,20 +10,23 @@ import {
   NULL,
   not,
   or,
+  project,
   type SqlType,
   TRUE,
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
-import type { Between, Case, Expression, Name, Position } from '../sql/syntax.ts';
-import { bindCall, bindInterval, bindOperator, clockKeyword } from './calls.ts';
+import type { Between, Case, Expression, Position } from '../sql/syntax.ts';
+import { bindCall, bindInterval, bindOperator, callFunction } from './calls.ts';
 import { type Context, counted, invalid } from './context.ts';
 import { asCondition, comparison, comparisonType, convert, evaluate, unify } from './conversion.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
 import { bindAnyItem } from './membership.ts';
-import { MISSING_KEYWORDS } from './missing-functions.ts';
-import { lookUp, NO_NAMES, Scope, type Surroundings, unknownColumn } from './scope.ts';
+import { assign, freeColumns, ONE_ROW, readsRound } from './decorrelate/index.ts';
+import { bindName, bindPosition } from './names.ts';
+import { NO_NAMES, Scope, type Surroundings } from './scope.ts';
+import { bindColumns } from './stars.ts';
 import type { Parameter } from './statement.ts';
-import { bindSubquery, shared } from './subqueries.ts';
+import { attachSubqueries, bindSubquery, shared } from './subqueries.ts';
 import { bindType } from './type-names.ts';
 
 export function bindExpression(scope: Scope, syntax: Expression): Expr {
@@ -49,14 +52,34 @@ function bindByKind(scope: Scope, syntax: Expression): Expr {
       return numberLiteral(syntax.text);
     case 'string':
       return stringLiteral(syntax.value);
-    case 'parameter':
-      return scalarParameter(context, syntax.number, at);
+    case 'parameter': {
+      const value = parameter(context, syntax.number, at);
+      return 'kind' in value ? value : callFunction(context, 'list_value', value, at);
+    }
     case 'name':
       return bindName(scope, syntax);
     case 'star':
       throw invalid('* can stand only in a select list or in count(*)', at);
     case 'list':
-      throw notSupported('A list as a value', at);
+      return callFunction(
+        context,
+        'list_value',
+        syntax.items.map((item) => bindExpression(scope, item)),
+        at,
+      );
+    case 'position':
+      return bindPosition(scope, syntax.number, at);
+    case 'columns':
+      return bindColumns(scope, syntax);
+    case 'cell':
+      return bindCell(scope, syntax.expr, syntax.filter);
+    case 'lambda':
+      throw invalid(
+        'A lambda can only be the second argument of list_transform, list_filter or their like',
+        at,
+      );
+    case 'default':
+      throw invalid('DEFAULT can stand only in the VALUES of an INSERT', at);
     case 'call':
       return bindCall(scope, syntax);
     case 'operator':
@@ -94,17 +117,9 @@ function bindByKind(scope: Scope, syntax: Expression): Expr {
     case 'anyRow':
     case 'subquery':
     case 'exists':
+    case 'array':
       return bindSubquery(scope, syntax);
   }
-}
-
-function bindName(scope: Scope, name: Name): Expr {
-  const column = lookUp(scope, name);
-  if (column !== undefined) return column;
-  const keyword = name.parts.join('.').toLowerCase();
-  const time = clockKeyword(scope.context, keyword);
-  if (time !== undefined) return time;
-  throw MISSING_KEYWORDS.has(keyword) ? notSupported(keyword, name.at) : unknownColumn(scope, name);
 }
 
 export function parameter({ options }: Context, number: number, at: Position): Parameter {
@@ -116,10 +131,11 @@ export function parameter({ options }: Context, number: number, at: Position): P
   );
 }
 
-function scalarParameter(context: Context, number: number, at: Position): Constant {
-  const value = parameter(context, number, at);
-  if ('kind' in value) return value;
-  throw invalid(`Parameter $${number} is a list, where one value is needed`, at, `Write = ANY($${number}).`);
+function bindCell(scope: Scope, expr: Expression, filter: Expression): Expr {
+  scope.cellFilter = bindCondition(scope, filter);
+  const cell = bindExpression(scope, expr);
+  scope.cellFilter = undefined;
+  return cell;
 }
 
 function bindBetween(scope: Scope, { operand, low, high, at }: Between): Expr {
@@ -157,15 +173,16 @@ export function bindConstant(
   type?: SqlType,
 ): Constant {
   const { context } = surroundings;
-  const expr = bindExpression(new Scope(surroundings, NO_NAMES, place), syntax);
-  if (readsColumn(expr)) throw notSupported(`A column or subquery in ${place}`, syntax.at);
-  return evaluate(
-    context,
-    [type === undefined ? expr : convert(context, expr, type, syntax.at)],
-    syntax.at,
-  )[0];
-}
-
-function readsColumn(expr: Expr): boolean {
-  return expr.kind === 'column' || expr.args.some(readsColumn);
+  const scope = new Scope(surroundings, NO_NAMES, place);
+  const written = bindExpression(scope, syntax);
+  const { plan, exprs } = attachSubqueries(scope, ONE_ROW, [
+    type === undefined ? written : convert(context, written, type, syntax.at),
+  ]);
+  const value = assign(context.ids, exprs[0]);
+  const query = { plan: project(plan, [value]), outputs: [{ name: 'value', column: value.column }] };
+  if (freeColumns(query.plan).size > 0 || readsRound(plan))
+    throw notSupported(`A column in ${place}`, syntax.at);
+  return plan === ONE_ROW
+    ? evaluate(context, exprs, syntax.at)[0]
+    : constant(context.catalog.answer(query)[0][0], value.column.type);
 }

@@ -1,43 +1,37 @@
 /** The things that a FROM clause reads. */
 import { SqlError } from '../errors.ts';
-import { type Constant, type Query, type Scan, type Table, type View } from '../plan/index.ts';
-import { errorAt, notSupported } from '../sql/errors.ts';
-import { words } from '../sql/keywords.ts';
+import type { Query, Scan, Table, View } from '../plan/index.ts';
+import { errorAt } from '../sql/errors.ts';
 import { parse } from '../sql/statements.ts';
 import type {
   Alias,
-  Expression,
   Name,
+  Pivot,
   Position,
-  TableFunction,
+  SampledTable,
   TableName,
   TableReference,
+  Unpivot,
 } from '../sql/syntax.ts';
+import { commonTablesOf, EXPANSION_NODES, expandCommonTable } from './common-tables.ts';
 import { type Context, counted, invalid, locating } from './context.ts';
-import { bindConstant, parameter } from './expressions.ts';
+import { systemTable } from './information-schema.ts';
 import { bindJoin } from './joins.ts';
+import { bindPivot, bindUnpivot } from './pivots.ts';
 import { bindQuery } from './query.ts';
+import { sampled } from './samples.ts';
 import {
   checkSchema,
+  isOwnSchema,
   type NamedColumn,
   namedColumn,
   type Source,
   type Surroundings,
-  type VisibleCommonTable,
 } from './scope.ts';
-import type { Parameter } from './statement.ts';
 import { didYouMean } from './suggest.ts';
+import { bindTableFunction } from './table-functions.ts';
 
-/** What expanding a view or a WITH query counts for, beside its columns. */
-const EXPANSION_NODES = 100;
-
-const SERIES = words('range generate_series');
-const MISSING_TABLE_FUNCTIONS = words(`
-  generate_series glob json_each parquet_metadata parquet_schema read_blob read_json read_json_auto read_ndjson
-  read_text repeat sniff_csv unnest
-`);
-
-type Rows = Pick<Source, 'plan' | 'columns'>;
+export type Rows = Pick<Source, 'plan' | 'columns'>;
 
 export function bindFrom(surroundings: Surroundings, reference: TableReference): Source {
   switch (reference.kind) {
@@ -49,10 +43,28 @@ export function bindFrom(surroundings: Surroundings, reference: TableReference):
       return bindTableFunction(surroundings, reference);
     case 'derived':
       return named(rowsOf(bindQuery(surroundings, reference.query)), 'unnamed_subquery', reference.alias);
+    case 'pivot':
+    case 'unpivot':
+    case 'sampled': {
+      surroundings.context.descend(1, reference.at);
+      const source = bindReshaped(surroundings, reference);
+      surroundings.context.ascend(1);
+      return source;
+    }
   }
 }
 
-function named({ plan, columns: original }: Rows, ownName: string, alias: Alias | undefined): Source {
+function bindReshaped(surroundings: Surroundings, reference: Pivot | Unpivot | SampledTable): Source {
+  if (reference.kind === 'sampled') {
+    const source = bindFrom(surroundings, reference.source);
+    return { ...source, plan: sampled(surroundings.context, source.plan, reference.sample) };
+  }
+  const query =
+    reference.kind === 'pivot' ? bindPivot(surroundings, reference) : bindUnpivot(surroundings, reference);
+  return named(rowsOf(query), 'unnamed_pivot', reference.alias);
+}
+
+export function named({ plan, columns: original }: Rows, ownName: string, alias: Alias | undefined): Source {
   const name = alias?.text ?? ownName;
   let columns = original;
   if (alias !== undefined && alias.columns.length > 0) {
@@ -91,7 +103,7 @@ function rowsOf({ plan, outputs }: Query, newNames: readonly string[] = []): Row
   return { plan, columns: outputs.map(({ column }, index) => namedColumn(names[index], column)) };
 }
 
-function scanOf({ ids }: Context, table: Table): Rows {
+export function scanOf({ ids }: Context, table: Table): Rows {
   const scanned: Scan['columns'][number][] = [];
   const columns = table.columns.map(({ name, type, unsupportedType }, index): NamedColumn => {
     const column = ids.fresh(name, type);
@@ -102,12 +114,6 @@ function scanOf({ ids }: Context, table: Table): Rows {
   return { plan: { kind: 'scan', inputs: [], table, columns: scanned, filters: [] }, columns };
 }
 
-function commonTablesOf({ commonTable }: Surroundings): VisibleCommonTable[] {
-  const visible: VisibleCommonTable[] = [];
-  for (let next = commonTable; next !== undefined; next = next.surroundings.commonTable) visible.push(next);
-  return visible;
-}
-
 function bindTableName(surroundings: Surroundings, { name, alias, at }: TableName): Source {
   const { context } = surroundings;
   const { catalog } = context;
@@ -116,10 +122,15 @@ function bindTableName(surroundings: Surroundings, { name, alias, at }: TableNam
   const common = commonTables.find(
     ({ definition }) => definition.name.text.toLowerCase() === path.toLowerCase(),
   );
-  if (common !== undefined) return named(expandCommonTable(common, at), path, alias);
+  if (common !== undefined) {
+    const names = common.definition.name.columns.map(({ text }) => text);
+    return named(rowsOf(expandCommonTable(common, at), names), path, alias);
+  }
 
   const ownName = name.parts[name.parts.length - 1];
-  const isLocal = name.parts.slice(0, -1).every((part) => /^(main|memory)$/i.test(part));
+  if (name.parts.at(-2)?.toLowerCase() === 'information_schema')
+    return named(rowsOf(systemTable(context, ownName, at)), ownName, alias);
+  const isLocal = isOwnSchema(name.parts.slice(0, -1));
   const relation = isLocal ? locating(at, () => catalog.relation(ownName)) : undefined;
   if (relation?.kind === 'table') return named(scanOf(context, relation.table), ownName, alias);
   if (relation?.kind === 'view')
@@ -142,24 +153,7 @@ export function unknownRelation({ catalog }: Context, name: Name, others: readon
   return invalid(`Table "${ownName}" does not exist`, name.at, hint);
 }
 
-function expandCommonTable(common: VisibleCommonTable, at: Position): Rows {
-  const { surroundings, definition } = common;
-  const { context } = surroundings;
-  const volatileCalls = context.volatileCalls;
-  const query = bindQuery(surroundings, definition.query);
-  context.chargeCopy(EXPANSION_NODES + query.outputs.length, at);
-  // Each use is computed anew, and the uses would disagree.
-  if (++common.uses > 1 && context.volatileCalls > volatileCalls) {
-    const construct = `Reading the volatile WITH query "${definition.name.text}" twice`;
-    throw notSupported(construct, at, 'Store it with CREATE TABLE … AS.');
-  }
-  return rowsOf(
-    query,
-    definition.name.columns.map(({ text }) => text),
-  );
-}
-
-function expandView(context: Context, name: string, view: View, at: Position): Rows {
+export function expandView(context: Context, name: string, view: View, at: Position): Rows {
   const key = name.toLowerCase();
   if (context.openViews.has(key)) throw invalid(`View "${name}" refers to itself`, at);
   context.openViews.add(key);
@@ -182,38 +176,4 @@ function expandView(context: Context, name: string, view: View, at: Position): R
   } finally {
     context.openViews.delete(key);
   }
-}
-
-function bindTableFunction(surroundings: Surroundings, { name, args, alias, at }: TableFunction): Source {
-  const { context } = surroundings;
-  const key = name.toLowerCase();
-  const known = context.catalog.tableFunctionNames();
-  if (MISSING_TABLE_FUNCTIONS.has(key) && !known.includes(key))
-    throw notSupported(`The table function ${key}`, at);
-
-  const positional: Parameter[] = [];
-  const options = new Map<string, Parameter>();
-  for (const { name: option, value } of args) {
-    const argument = bindTableArgument(surroundings, value);
-    if (option === undefined) positional.push(argument);
-    else if (options.has(option.text.toLowerCase()))
-      throw invalid(`"${option.text}" is given twice`, option.at);
-    else options.set(option.text.toLowerCase(), argument);
-  }
-  const table = locating(at, () => context.catalog.tableFunction(key, { positional, named: options }));
-  if (table === undefined)
-    throw invalid(`Table function "${name}" does not exist`, at, didYouMean(name, known));
-
-  const rows = scanOf(context, table);
-  if (!SERIES.has(key) || alias === undefined || alias.columns.length > 0) return named(rows, name, alias);
-  // In `range(3) r`, the only column is called `r` too.
-  const columns = [{ ...rows.columns[0], name: alias.text, key: alias.text.toLowerCase(), synonym: key }];
-  return named({ ...rows, columns }, name, alias);
-}
-
-function bindTableArgument(surroundings: Surroundings, value: Expression): Parameter {
-  const bindItem = (item: Expression): Constant =>
-    bindConstant(surroundings, item, "a table function's argument");
-  if (value.kind === 'parameter') return parameter(surroundings.context, value.number, value.at);
-  return value.kind === 'list' ? value.items.map(bindItem) : bindItem(value);
 }

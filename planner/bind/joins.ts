@@ -1,20 +1,31 @@
 import {
+  type ColumnId,
   type ColumnRef,
+  compare,
   conjuncts,
   type Expr,
   type JoinType,
   join,
   outputIds,
   type Plan,
+  substitute,
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { Identifier, JoinedTables, Position } from '../sql/syntax.ts';
+import { joinAsOf } from './asof.ts';
 import { type Context, invalid } from './context.ts';
 import { comparison, comparisonType, convert } from './conversion.ts';
-import { dependsOn, joinLateral } from './decorrelate/index.ts';
+import { assign, coalesce, dependsOn, extend, joinLateral, numbered } from './decorrelate/index.ts';
 import { bindCondition } from './expressions.ts';
 import { bindFrom } from './from.ts';
-import { type NamedColumn, readable, Scope, type Source, type Surroundings } from './scope.ts';
+import {
+  type NamedColumn,
+  type Namespace,
+  readable,
+  Scope,
+  type Source,
+  type Surroundings,
+} from './scope.ts';
 import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery } from './subqueries.ts';
 import { didYouMean } from './suggest.ts';
 
@@ -31,8 +42,40 @@ export function bindJoin(surroundings: Surroundings, syntax: JoinedTables): Sour
   const columns = merged?.columns ?? [...left.columns, ...right.columns];
   const scope = new Scope(surroundings, { tables, columns }, 'a join condition');
   const conditions = on ? conjuncts(bindCondition(scope, on)) : (merged?.conditions ?? []);
+  if (syntax.method === 'positional')
+    return { plan: joinByPosition(context, left.plan, right.plan), tables, columns };
+  if (syntax.method === 'asof') {
+    if (scope.deferred.size > 0 || dependsOn(right.plan, left.plan))
+      throw notSupported('An ASOF JOIN with a subquery in its condition, or a lateral side,', at);
+    // With USING, the last column is the time.
+    const tests = conditions.map((test, index) =>
+      using && index === conditions.length - 1 ? compare('>=', test.args[0], test.args[1]) : test,
+    );
+    const { plan, renamed } = joinAsOf({ context, at }, type, left.plan, right.plan, tests);
+    return { ...translated(type === 'semi' || type === 'anti' ? left : { tables, columns }, renamed), plan };
+  }
   const plan = planJoin(scope, type, left.plan, right.plan, conditions, at);
   return type === 'semi' || type === 'anti' ? { ...left, plan } : { plan, tables, columns };
+}
+
+function translated(names: Namespace, renamed: ReadonlyMap<ColumnId, Expr>): Namespace {
+  const translate = (columns: readonly NamedColumn[]): NamedColumn[] =>
+    columns.map((column) => ({ ...column, expr: substitute(column.expr, renamed) }));
+  return {
+    tables: names.tables.map((table) => ({ ...table, columns: translate(table.columns) })),
+    columns: translate(names.columns),
+  };
+}
+
+function joinByPosition({ ids }: Context, ...sides: [Plan, Plan]): Plan {
+  const [left, right] = sides.map((side) => numbered(ids, side, [], []));
+  const position = assign(ids, coalesce(left.column, right.column));
+  const joined = join('full', left.plan, right.plan, [compare('=', left.column, right.column)]);
+  return {
+    kind: 'sort',
+    inputs: [extend(joined, [position])],
+    keys: [{ column: position.column, descending: false, nullsFirst: false }],
+  };
 }
 
 function planJoin(

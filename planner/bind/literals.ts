@@ -7,6 +7,8 @@ import {
   HUGEINT,
   INTEGER,
   MAX_PRECISION,
+  UHUGEINT,
+  UNSIGNED_BIAS,
   VARCHAR,
 } from '../plan/index.ts';
 
@@ -24,7 +26,10 @@ export function numberLiteral(written: string): Constant {
   if (point === -1) {
     const value = BigInt(text);
     const type = INTEGER_TYPES.find(({ bits }) => BigInt.asIntN(bits, value) === value);
-    return type === undefined ? constant(Number(text), DOUBLE) : { ...constant(value, type), untyped: true };
+    if (type !== undefined) return { ...constant(value, type), untyped: true };
+    return BigInt.asUintN(128, value) === value
+      ? constant(value - UNSIGNED_BIAS, UHUGEINT)
+      : constant(Number(text), DOUBLE);
   }
   const precision = text.length - (text.startsWith('-') ? 2 : 1);
   if (precision > MAX_PRECISION) return constant(Number(text), DOUBLE);

@@ -29,7 +29,6 @@ export function bindAnyItem(scope: Scope, syntax: AnyItem): Expr {
 }
 
 function bindItems(scope: Scope, item: Expression): readonly Expr[] {
-  if (item.kind === 'list') return item.items.map((element) => bindExpression(scope, element));
   if (item.kind === 'parameter') return [parameter(scope.context, item.number, item.at)].flat();
   return [bindExpression(scope, item)];
 }

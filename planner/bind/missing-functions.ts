@@ -2,7 +2,7 @@ import { words } from '../sql/keywords.ts';
 
 /** Names that mean something with no table and no parentheses. */
 export const MISSING_KEYWORDS = words(`
-  current_catalog current_role current_schema current_time current_user localtime rowid session_user
+  current_catalog current_role current_schema current_user rowid session_user user
 `);
 
 /** Well-known functions. One that the catalog lacks is reported as not supported, and not as a misspelling. */

@@ -12,7 +12,17 @@ import { type Context, counted, invalid } from './context.ts';
 import { extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
 import { namedColumn, Scope, type Surroundings } from './scope.ts';
+import { bindExpanding } from './stars.ts';
 import { attachSubqueries } from './subqueries.ts';
+
+export type Direction = Pick<SortKey, 'descending' | 'nullsFirst'>;
+
+export function directionOf({ options }: Context, { direction, nulls }: OrderItem): Direction {
+  return {
+    descending: direction === 'desc',
+    nullsFirst: nulls ? nulls === 'first' : options.defaultNullOrder === 'nulls_first',
+  };
+}
 
 export interface Ordering {
   readonly item: OrderItem;
@@ -51,24 +61,30 @@ export function bindOrderBy(
         expr.kind === 'string' ? 'Quote names with double quotes.' : undefined,
       );
     }
-    return [{ item, target: position ?? bindExpression(scope, expr) }];
+    if (position !== undefined) return [{ item, target: position }];
+    return bindExpanding(scope, () => bindExpression(scope, expr)).map(({ bound }) => ({
+      item,
+      target: bound,
+    }));
   });
 }
 
 /** `columns[i]` holds the value of `orderings[i]`. */
-export function sorted(
-  { options }: Context,
-  input: Plan,
+export function sortKeys(
+  context: Context,
   orderings: readonly Ordering[],
   columns: readonly ColumnRef[],
-): Plan {
+): SortKey[] {
   const keys = new Map<ColumnRef, SortKey>();
   for (const [index, { item }] of orderings.entries()) {
     const column = columns[index];
-    const nullsFirst = item.nulls ? item.nulls === 'first' : options.defaultNullOrder === 'nulls_first';
-    if (!keys.has(column)) keys.set(column, { column, descending: item.direction === 'desc', nullsFirst });
+    if (!keys.has(column)) keys.set(column, { column, ...directionOf(context, item) });
   }
-  return keys.size === 0 ? input : { kind: 'sort', inputs: [input], keys: [...keys.values()] };
+  return [...keys.values()];
+}
+
+export function sorted(input: Plan, keys: readonly SortKey[]): Plan {
+  return keys.length === 0 ? input : { kind: 'sort', inputs: [input], keys };
 }
 
 /** ORDER BY after a set operation, VALUES or parentheses, where only the result's columns are left. */
@@ -100,16 +116,16 @@ export function orderResult(
     computed.push({ column: context.ids.fresh('key', expr.type), expr });
     return computed[computed.length - 1].column;
   });
-  return { plan: sorted(context, extend(attached.plan, computed), orderings, keys), outputs };
+  return { plan: sorted(extend(attached.plan, computed), sortKeys(context, orderings, keys)), outputs };
 }
 
 /** As in DuckDB, a column also goes by the name or expression that it has in any operand. */
 function findInOperands(body: QueryBody, text: string): number | undefined {
-  if (body.kind === 'values') return undefined;
   if (body.kind === 'query') return findInOperands(body.body, text);
-  if (body.kind === 'setOperation') {
+  if (body.kind === 'setOperation' && !body.byName) {
     return body.operands.map((operand) => findInOperands(operand, text)).find((index) => index !== undefined);
   }
+  if (body.kind !== 'select') return undefined;
   for (const [index, { expr, alias }] of body.items.entries()) {
     if (expr.kind === 'star') break;
     const spellings = [alias, printExpression(expr), expr.kind === 'name' ? expr.parts.at(-1) : undefined];

@@ -1,10 +1,13 @@
 /** A whole query: WITH, a body, ORDER BY and LIMIT. */
-import { BIGINT, type Plan, type Query } from '../plan/index.ts';
+import { BIGINT, DOUBLE, type Plan, type Query } from '../plan/index.ts';
 import { QUERY_DEPTH } from '../sql/errors.ts';
 import type * as syntax from '../sql/syntax.ts';
+import { withCommonTables } from './common-tables.ts';
 import { invalid } from './context.ts';
+import { bindDescribe, bindSummarize } from './descriptions.ts';
 import { bindConstant } from './expressions.ts';
 import { orderResult } from './ordering.ts';
+import { firstPercent } from './samples.ts';
 import type { Surroundings } from './scope.ts';
 import { bindSelect } from './select.ts';
 import { bindSetOperation } from './set-operations.ts';
@@ -32,29 +35,25 @@ export function bindBody(surroundings: Surroundings, body: syntax.QueryBody): Qu
       return bindSelect(surroundings, body, []);
     case 'values':
       return bindValues(surroundings, body);
+    case 'describe':
+      return bindDescribe(surroundings, body);
+    case 'summarize':
+      return bindSummarize(surroundings, body);
     case 'setOperation':
       return bindSetOperation(surroundings, body);
   }
 }
 
-export function withCommonTables(
-  outside: Surroundings,
-  definitions: readonly syntax.CommonTable[],
-): Surroundings {
-  const seen = new Set<string>();
-  let surroundings = outside;
-  for (const definition of definitions) {
-    const { text, at } = definition.name;
-    if (seen.has(text.toLowerCase())) throw invalid(`WITH names "${text}" twice`, at);
-    seen.add(text.toLowerCase());
-    surroundings = { ...outside, commonTable: { definition, surroundings, uses: 0 } };
-  }
-  return surroundings;
-}
-
 function limited(surroundings: Surroundings, plan: Plan, query: syntax.Query): Plan {
-  const count = bindRowCount(surroundings, query.limit, 'LIMIT') ?? Infinity;
   const offset = bindRowCount(surroundings, query.offset, 'OFFSET') ?? 0;
+  if (query.limit !== undefined && query.limitIsPercent) {
+    const { at } = query.limit;
+    const percent = bindConstant(surroundings, query.limit, 'LIMIT', DOUBLE).value ?? 100;
+    if (typeof percent !== 'number' || !(percent >= 0 && percent <= 100))
+      throw invalid('A LIMIT in percent must be from 0 to 100', at);
+    return firstPercent({ context: surroundings.context, at }, plan, percent, offset);
+  }
+  const count = bindRowCount(surroundings, query.limit, 'LIMIT') ?? Infinity;
   return count === Infinity && offset === 0 ? plan : { kind: 'limit', inputs: [plan], count, offset };
 }
 

@@ -1,16 +1,20 @@
 /** What a name can mean at some place in a query. */
 import {
   type AggregateCall,
+  type Assignment,
   type ColumnId,
   type ColumnRef,
   columnsIn,
   type Expr,
   isVolatile,
   type Plan,
+  type Table,
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
-import type { CommonTable, Name, Position, Star } from '../sql/syntax.ts';
+import type { CommonTable, Name, NamedWindow, Position, Star } from '../sql/syntax.ts';
 import { type Context, invalid } from './context.ts';
+import type { Expansion } from './stars.ts';
+import type { PendingWindow } from './windows.ts';
 import type { Deferred } from './subqueries.ts';
 import { didYouMean } from './suggest.ts';
 
@@ -49,6 +53,8 @@ export interface VisibleCommonTable {
   /** What its own query sees. */
   readonly surroundings: Surroundings;
   uses: number;
+  /** Set if it is computed beforehand, or is the recursive query within its own step. */
+  table?: Table;
 }
 
 /** What a query sees outside itself. */
@@ -68,8 +74,22 @@ export class Scope {
   readonly aggregateColumns = new Set<ColumnId>();
   /** Keyed by the column that stands in for each. */
   readonly deferred = new Map<ColumnId, Deferred>();
+  readonly windows = new Map<string, PendingWindow>();
+  readonly windowColumns = new Set<ColumnId>();
+  readonly unnests = new Map<string, Assignment>();
+  readonly unnestedColumns = new Set<ColumnId>();
+  /** The arguments of each call of GROUPING, keyed by its stand-in. */
+  readonly groupingCalls = new Map<ColumnId, readonly Expr[]>();
+  namedWindows: readonly NamedWindow[] = [];
+  /** Those of the lambdas around the expression being bound, the innermost last. */
+  lambdaParameters: readonly ColumnRef[] = [];
+  /** Set within a cell of a PIVOT. */
+  cellFilter?: Expr;
+  /** Set where `COLUMNS(…)` may stand. */
+  expansion?: Expansion;
   /** Set after GROUP BY, where an alias hides a column that the groups do not read. */
   groupedColumns?: ReadonlySet<ColumnId>;
+  private input?: ReadonlySet<ColumnId>;
 
   constructor(
     readonly surroundings: Surroundings,
@@ -89,9 +109,12 @@ export class Scope {
     return { ...this.surroundings, outer: this };
   }
 
-  inputColumns(): Set<ColumnId> {
-    const tableColumns = this.names.tables.flatMap((table) => table.columns);
-    return columnsIn([...tableColumns, ...this.names.columns].map(({ expr }) => expr));
+  inputColumns(): ReadonlySet<ColumnId> {
+    const { tables, columns } = this.names;
+    this.input ??= columnsIn(
+      [...tables.flatMap((table) => table.columns), ...columns].map(({ expr }) => expr),
+    );
+    return this.input;
   }
 
   /** Looks in this scope alone. */
@@ -103,6 +126,8 @@ export class Scope {
       const columns = tables.length === 1 ? tables[0].columns : tables.flatMap((table) => table.columns);
       return this.only(columns, key, name);
     }
+    const parameter = this.lambdaParameters.findLast((column) => column.name.toLowerCase() === key);
+    if (parameter !== undefined) return parameter;
     const column = this.only(this.names.columns, key, name);
     const alias = this.aliases.get(key);
     if (alias === undefined || alias === column) return column;
@@ -134,13 +159,29 @@ export class Scope {
   }
 
   private only(columns: readonly NamedColumn[], key: string, { parts, at }: Name): Expr | undefined {
-    const matches = columns.filter((column) => column.key === key || column.synonym === key);
+    const matches = columnsByKey(columns).get(key) ?? [];
     if (matches.length <= 1) return matches[0] && readable(matches[0], at);
     const owners = this.names.tables.filter((table) => table.columns.some((column) => column.key === key));
     const choices = new Set(owners.map((table) => `${table.name}.${matches[0].name}`));
     const hint = choices.size > 1 ? `Write ${[...choices].join(' or ')}.` : 'Give each table an alias.';
     throw invalid(`Column "${parts.join('.')}" is ambiguous`, at, hint);
   }
+}
+
+const indexes = new WeakMap<readonly NamedColumn[], Map<string, NamedColumn[]>>();
+
+function columnsByKey(columns: readonly NamedColumn[]): Map<string, NamedColumn[]> {
+  let index = indexes.get(columns);
+  if (index === undefined) {
+    index = new Map();
+    for (const column of columns) {
+      index.set(column.key, [...(index.get(column.key) ?? []), column]);
+      if (column.synonym !== undefined && column.synonym !== column.key)
+        index.set(column.synonym, [...(index.get(column.synonym) ?? []), column]);
+    }
+    indexes.set(columns, index);
+  }
+  return index;
 }
 
 export function namedColumn(name: string, expr: ColumnRef): NamedColumn {
@@ -158,7 +199,6 @@ export function readable({ name, expr, unsupportedType }: NamedColumn, at: Posit
 
 /** The innermost meaning of a name. */
 export function lookUp(innermost: Scope, name: Name): Expr | undefined {
-  if (name.parts.length > 2) checkSchema(name, 2);
   for (let scope: Scope | undefined = innermost; scope !== undefined; scope = scope.outer) {
     const expr = scope.find(name);
     if (expr !== undefined) return expr;
@@ -166,11 +206,15 @@ export function lookUp(innermost: Scope, name: Name): Expr | undefined {
   return undefined;
 }
 
+export function isOwnSchema(parts: readonly string[]): boolean {
+  return ['', 'main', 'memory', 'memory.main', 'temp'].includes(parts.join('.').toLowerCase());
+}
+
 /** All but the last `ownParts` parts must name the only schema there is. */
 export function checkSchema({ parts, at }: Name, ownParts: number): void {
   const schema = parts.slice(0, -ownParts).join('.');
-  if (['', 'main', 'memory', 'memory.main'].includes(schema.toLowerCase())) return;
-  if (['information_schema', 'pg_catalog'].includes(schema.toLowerCase())) throw notSupported(schema, at);
+  if (isOwnSchema([schema])) return;
+  if (schema.toLowerCase() === 'pg_catalog') throw notSupported(schema, at);
   throw invalid(`Schema "${schema}" does not exist`, at, 'The only schema is "main".');
 }
 
@@ -182,9 +226,6 @@ export function unknownColumn(innermost: Scope, { parts, at }: Name): Error {
   const qualifier = parts.at(-2);
   const owners = tables.filter(({ key }) => qualifier === undefined || key === qualifier.toLowerCase());
   if (qualifier !== undefined && owners.length === 0) return unknownTable(qualifier, tables, at);
-  if (qualifier === undefined && tables.some(({ key }) => key === name.toLowerCase())) {
-    return notSupported(`Using the table "${name}" as a value`, at);
-  }
   const candidates = owners.flatMap((table) => table.columns.map((column) => column.name));
   const aliases = qualifier === undefined ? scopes.flatMap((scope) => [...scope.aliases.keys()]) : [];
   const hint = didYouMean(name, [...candidates, ...aliases]) ?? listing('columns', candidates);

@@ -3,31 +3,43 @@ import { required } from '../errors.ts';
 import {
   type AggregateCall,
   type Assignment,
+  and,
   type ColumnRef,
   columnsIn,
+  compare,
   conjuncts,
+  constant,
   type Expr,
   exprKey,
+  filter,
   isVolatile,
   type Plan,
   project,
   type Query,
+  type SortKey,
 } from '../plan/index.ts';
 import { printExpression } from '../sql/print.ts';
 import type { Expression, OrderItem, Position, Select, SelectItem } from '../sql/syntax.ts';
-import { Grouping, misplacedAggregate, readsAggregate } from './aggregates.ts';
-import type { Context } from './context.ts';
-import { aggregateCall, ONE_ROW } from './decorrelate/index.ts';
+import { misplacedAggregate, readsAggregate } from './aggregates.ts';
+import { type Context, checkColumnCount, invalid } from './context.ts';
+import { aggregateCall, assigned, numbered, ONE_ROW, type Relation } from './decorrelate/index.ts';
 import { bindCondition, bindExpression } from './expressions.ts';
 import { bindFrom } from './from.ts';
-import { bindOrderBy, type Ordering, positionOf, sorted } from './ordering.ts';
-import { NO_NAMES, readable, Scope, type Surroundings } from './scope.ts';
-import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery } from './subqueries.ts';
+import { Grouping } from './grouping.ts';
+import { bindOrderBy, type Ordering, positionOf, sorted, sortKeys } from './ordering.ts';
+import { NO_NAMES, Scope, type Surroundings } from './scope.ts';
+import { bindExpanding, expandPattern, expandStar } from './stars.ts';
+import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery, readsAny } from './subqueries.ts';
+import { attachUnnests, bindUnnest, isUnnest, misplacedUnnest, type Unnested } from './unnest.ts';
+import { attachWindows, mapWindow, misplacedWindow, readsWindow } from './windows.ts';
 
-interface Item {
-  readonly name: string;
+interface Located {
   readonly expr: Expr;
   readonly at: Position;
+}
+
+interface Item extends Located {
+  readonly name: string;
   readonly isAliased?: boolean;
   readonly syntax?: Expression;
 }
@@ -36,62 +48,132 @@ export function bindSelect(surroundings: Surroundings, select: Select, orderBy: 
   const { context } = surroundings;
   const source = select.from ? bindFrom(surroundings, select.from) : { ...NO_NAMES, plan: ONE_ROW };
   const scope = new Scope(surroundings, source);
+  scope.namedWindows = select.windows ?? [];
   const items = select.items.flatMap((item) => bindItem(scope, item));
-  const where = select.where && withoutAggregates(scope, 'WHERE', select.where, bindCondition);
+  if (items.length === 0) throw invalid('The select list is empty', select.at);
+  checkColumnCount(items.length, select.at);
+  const where = select.where && beforeGrouping(scope, 'WHERE', select.where, bindConditions);
   const groups = bindGroupBy(scope, select, items);
   const isGrouped = select.groupBy !== undefined || select.having !== undefined;
   if (isGrouped || scope.aggregates.size > 0) scope.groupedColumns = columnsIn(groups);
-  const having = select.having && { expr: bindCondition(scope, select.having), at: select.having.at };
-  const orderings = bindOrderBy(scope, orderBy, items.length, (expr) => findItem(items, expr));
-  const { computed, positions } = withSortKeys(items, orderings);
+  const having = select.having && bindHaving(scope, select.having);
+  const qualify = select.qualify && bindQualify(scope, select.qualify);
+  const keysOf = (keys: readonly OrderItem[]): Ordering[] =>
+    bindOrderBy(scope, keys, items.length, (expr) => findItem(items, expr));
+  const orderings = keysOf(orderBy);
+  const distinctOn = keysOf(select.distinctOn?.map((expr) => ({ expr })) ?? []);
+  const { computed, positions } = withSortKeys(items, [...orderings, ...distinctOn]);
 
-  let plan = where ? filterWithSubqueries(scope, source.plan, conjuncts(where)) : source.plan;
-  let exprs = computed.map(({ expr }) => expr);
   const groupsNothing = select.groupBy === 'all' && groups.length === 0 && having === undefined;
-  if ((isGrouped && !groupsNothing) || scope.aggregates.size > 0) {
-    const grouping = new Grouping(scope, groups);
-    exprs = computed.map(({ expr, at }) => grouping.rewrite(expr, at));
-    plan = grouping.aggregate(plan);
-    if (having) plan = filterWithSubqueries(scope, plan, conjuncts(grouping.rewrite(having.expr, having.at)));
-  }
+  const isAggregated = (isGrouped && !groupsNothing) || scope.aggregateColumns.size > 0;
+  const grouping = isAggregated ? new Grouping(scope, groups, select.groupingSets) : undefined;
+  const rows = where ? filterWithSubqueries(scope, source.plan, conjuncts(where)) : source.plan;
+  const attached = stackClauses(scope, rows, { grouping, having, qualify, computed }, select.at);
+  const assignments = attached.exprs.map((expr, index) => ({
+    column: context.ids.fresh(computed[index].name, expr.type),
+    expr,
+  }));
+  let result: Relation = { plan: project(attached.plan, assignments), columns: assigned(assignments) };
+  if (select.distinct) result = distinctRows(context, result.plan, result.columns, items.length, select.at);
 
-  const attached = attachSubqueries(scope, plan, exprs);
-  let columns = computed.map(({ name, expr }) => context.ids.fresh(name, expr.type));
-  plan = project(
-    attached.plan,
-    attached.exprs.map((expr, index) => ({ column: columns[index], expr })),
-  );
-  if (select.distinct) ({ plan, columns } = distinctRows(context, plan, columns, items.length, select.at));
+  const { columns } = result;
+  const keyColumns = positions.map((position) => columns[position]);
+  const keys = sortKeys(context, orderings, keyColumns);
+  const plan =
+    distinctOn.length === 0
+      ? result.plan
+      : firstOfEach(context, result.plan, keyColumns.slice(orderings.length), keys);
   return {
-    plan: sorted(
-      context,
-      plan,
-      orderings,
-      positions.map((position) => columns[position]),
-    ),
+    plan: sorted(plan, keys),
     outputs: items.map(({ name }, index) => ({ name, column: columns[index] })),
   };
 }
 
+interface Clauses {
+  readonly grouping?: Grouping;
+  readonly having?: Located;
+  readonly qualify?: Located;
+  readonly computed: readonly Located[];
+}
+
+/** What happens between WHERE and the select list, in order. Gives the select list's expressions over the result. */
+function stackClauses(
+  scope: Scope,
+  input: Plan,
+  { grouping, having, qualify, computed }: Clauses,
+  at: Position,
+): { plan: Plan; exprs: readonly Expr[] } {
+  const grouped = (located: Located): Expr => grouping?.rewrite(located.expr, located.at) ?? located.expr;
+  const filtered = (plan: Plan, condition?: Located): Plan =>
+    condition ? filterWithSubqueries(scope, plan, conjuncts(grouped(condition))) : plan;
+  const windows = [...scope.windows.values()].map((window) =>
+    mapWindow(window, (expr) => grouped({ expr, at: window.at })),
+  );
+  const unnests = [...scope.unnests.values()].map(({ column, expr }) => ({
+    column,
+    expr: grouped({ expr, at }),
+  }));
+  const exprs = computed.map(grouped);
+  const groups = filtered(grouping?.aggregate(input) ?? input, having);
+  const qualified = filtered(attachWindows(scope, groups, windows), qualify);
+  return attachSubqueries(scope, attachUnnests(scope, qualified, unnests), exprs);
+}
+
 function bindItem(scope: Scope, { expr: syntax, alias }: SelectItem): Item[] {
   const { at } = syntax;
-  if (syntax.kind === 'star') {
-    return scope.expand(syntax).map((column) => ({ name: column.name, expr: readable(column, at), at }));
-  }
-  const expr = bindExpression(scope, syntax);
-  if (alias === undefined) return [{ name: defaultName(syntax, expr), expr, at, syntax }];
-  scope.aliases.set(alias.toLowerCase(), expr);
-  return [{ name: alias, expr, at, syntax, isAliased: true }];
+  const selected = syntax.kind === 'star' ? expandStar(scope, syntax) : expandPattern(scope, syntax);
+  if (selected !== undefined) return selected.map((column) => ({ ...column, at }));
+  const bind = (): Unnested[] =>
+    syntax.kind === 'call' && isUnnest(syntax)
+      ? bindUnnest(scope, syntax)
+      : [{ expr: bindExpression(scope, syntax) }];
+  return bindExpanding(scope, bind).flatMap(({ name: expanded, bound }) =>
+    bound.map(({ name: field, expr }): Item => {
+      if (field !== undefined) return { name: field, expr, at };
+      if (expanded !== undefined)
+        return { name: alias?.replaceAll('\\0', () => expanded) ?? expanded, expr, at };
+      if (alias === undefined) return { name: defaultName(syntax, expr), expr, at, syntax };
+      // The headings of a PIVOT come from its data, and must not hide its columns.
+      if (syntax.kind !== 'cell') scope.aliases.set(alias.toLowerCase(), expr);
+      return { name: alias, expr, at, syntax, isAliased: true };
+    }),
+  );
+}
+
+/** With `COLUMNS(…)` inside, the condition must hold for each column. */
+function bindConditions(scope: Scope, syntax: Expression): Expr {
+  return and(bindExpanding(scope, () => bindCondition(scope, syntax)).map(({ bound }) => bound));
+}
+
+function bindHaving(scope: Scope, syntax: Expression): Located {
+  const expr = bindConditions(scope, syntax);
+  checkRowByRow(scope, 'HAVING', expr, syntax.at);
+  return { expr, at: syntax.at };
+}
+
+function bindQualify(scope: Scope, syntax: Expression): Located {
+  const { at } = syntax;
+  const expr = bindConditions(scope, syntax);
+  if (scope.windows.size === 0)
+    throw invalid('QUALIFY needs a window function', at, 'Filter rows with WHERE.');
+  if (readsAny(scope, [expr], scope.unnestedColumns)) throw misplacedUnnest('QUALIFY', at);
+  return { expr, at };
+}
+
+function checkRowByRow(scope: Scope, clause: string, expr: Expr, at: Position): void {
+  if (readsWindow(scope, [expr])) throw misplacedWindow(clause, at);
+  if (readsAny(scope, [expr], scope.unnestedColumns)) throw misplacedUnnest(clause, at);
 }
 
 function defaultName(syntax: Expression, expr: Expr): string {
+  if (syntax.kind === 'position' && expr.kind === 'column') return expr.name;
   if (syntax.kind !== 'name') return printExpression(syntax);
   const written = required(syntax.parts.at(-1), 'name');
   // A column keeps the letter case that it was declared in.
   return expr.kind === 'column' && expr.name.toLowerCase() === written.toLowerCase() ? expr.name : written;
 }
 
-function withoutAggregates(
+function beforeGrouping(
   scope: Scope,
   clause: string,
   syntax: Expression,
@@ -102,6 +184,7 @@ function withoutAggregates(
   scope.refusesAggregates = undefined;
   // An alias or a position can still bring one in.
   if (readsAggregate(scope, [expr])) throw misplacedAggregate(clause, syntax.at);
+  checkRowByRow(scope, clause, expr, syntax.at);
   return expr;
 }
 
@@ -110,7 +193,9 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
     const input = scope.inputColumns();
     const varies = (expr: Expr): boolean =>
       isVolatile(expr) || [...columnsRead(scope, [expr])].some((id) => input.has(id));
-    return items.map(({ expr }) => expr).filter((expr) => varies(expr) && !readsAggregate(scope, [expr]));
+    return items
+      .map(({ expr }) => expr)
+      .filter((expr) => varies(expr) && !readsAggregate(scope, [expr]) && !readsWindow(scope, [expr]));
   }
   const bindGroup = (_: Scope, syntax: Expression): Expr => {
     const position = positionOf(syntax, items.length, 'GROUP BY');
@@ -123,7 +208,7 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
     const text = printExpression(syntax);
     return items.find((item) => item.syntax && printExpression(item.syntax) === text)?.expr ?? expr;
   };
-  return groupBy.map((syntax) => withoutAggregates(scope, 'GROUP BY', syntax, bindGroup));
+  return groupBy.map((syntax) => beforeGrouping(scope, 'GROUP BY', syntax, bindGroup));
 }
 
 /** In ORDER BY, a bare name means a column of the result before one of the input. */
@@ -169,4 +254,15 @@ function distinctRows(
     plan: { kind: 'aggregate', inputs: [input], groups, calls },
     columns: [...groups, ...calls].map(({ column }) => column),
   };
+}
+
+/** DISTINCT ON. */
+function firstOfEach(
+  { ids }: Context,
+  input: Plan,
+  partition: readonly ColumnRef[],
+  order: readonly SortKey[],
+): Plan {
+  const { plan, column } = numbered(ids, input, partition, order);
+  return filter(plan, [compare('=', column, constant(1n, column.type))]);
 }

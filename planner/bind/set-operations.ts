@@ -3,8 +3,10 @@ import {
   type ColumnRef,
   commonTypeOf,
   compare,
+  constant,
   type Expr,
   join,
+  NULL,
   type Plan,
   project,
   type Query,
@@ -15,16 +17,20 @@ import {
 import type { Position, SetOperation } from '../sql/syntax.ts';
 import { type Context, counted, invalid } from './context.ts';
 import { convert, mismatch } from './conversion.ts';
-import { distinct, type Relation, unionAll } from './decorrelate/index.ts';
+import { distinct, numbered, type Relation, unionAll } from './decorrelate/index.ts';
 import { bindBody } from './query.ts';
 import type { Surroundings } from './scope.ts';
 
-export function bindSetOperation(surroundings: Surroundings, { op, operands, at }: SetOperation): Query {
+export function bindSetOperation(
+  surroundings: Surroundings,
+  { op, operands, byName, at }: SetOperation,
+): Query {
   const { context } = surroundings;
   const construct = op.toUpperCase();
   context.descend(1, at);
-  const queries = operands.map((operand) => bindBody(surroundings, operand));
+  const written = operands.map((operand) => bindBody(surroundings, operand));
   context.ascend(1);
+  const queries = byName ? alignedByName(context, written, at) : written;
 
   const [{ outputs }] = queries;
   for (const [index, query] of queries.entries()) {
@@ -44,6 +50,26 @@ export function bindSetOperation(surroundings: Surroundings, { op, operands, at 
   return { plan, outputs: outputs.map(({ name }, index) => ({ name, column: columns[index] })) };
 }
 
+/** Gives each query the columns of all, with NULL for those that it lacks. */
+function alignedByName({ ids }: Context, queries: readonly Query[], at: Position): Query[] {
+  const names = new Map<string, string>();
+  for (const { name } of queries.flatMap(({ outputs }) => outputs))
+    names.set(name.toLowerCase(), names.get(name.toLowerCase()) ?? name);
+  return queries.map(({ plan, outputs }) => {
+    const own = new Map(outputs.map(({ name, column }) => [name.toLowerCase(), column]));
+    if (own.size < outputs.length)
+      throw invalid('With BY NAME, no query may have two columns of one name', at);
+    const assignments = [...names].map(([key, name]) => {
+      const expr = own.get(key) ?? constant(null, NULL);
+      return { column: ids.fresh(name, expr.type), expr };
+    });
+    return {
+      plan: project(plan, assignments),
+      outputs: assignments.map(({ column }) => ({ name: column.name, column })),
+    };
+  });
+}
+
 /** The type of a column whose values come from several places. Anything can be stacked with text. */
 export function stackedType(exprs: readonly Expr[], construct: string, at: Position): SqlType {
   const type = commonTypeOf(exprs);
@@ -52,7 +78,7 @@ export function stackedType(exprs: readonly Expr[], construct: string, at: Posit
   throw mismatch((types) => `A column of ${construct} cannot mix ${types}`, exprs, at);
 }
 
-function withTypes(
+export function withTypes(
   context: Context,
   { plan, outputs }: Query,
   types: readonly SqlType[],
@@ -77,13 +103,22 @@ function combine(
   if (op === 'union all') return unionAll(ids, inputs);
   if (op === 'union') return distinct(ids, unionAll(ids, inputs));
 
-  const [first, ...others] = inputs;
+  // With ALL, each copy of a row gets a number, and so matches one copy on the other side at most.
+  const keepsCopies = op.endsWith('all');
+  const told = (input: Relation): Relation => {
+    if (!keepsCopies) return input;
+    const { plan, column } = numbered(ids, input.plan, [...new Set(input.columns)], []);
+    return { plan, columns: [...input.columns, column] };
+  };
+  const subtracts = op.startsWith('except');
+  const [first, ...others] = (subtracts ? [inputs[0], unionAll(ids, inputs.slice(1))] : inputs).map(told);
   const sameRow = (columns: readonly ColumnRef[]): Expr[] =>
     columns.map((column, index) => compare('is', first.columns[index], column));
   let plan: Plan = first.plan;
-  for (const other of op === 'except' ? [unionAll(ids, others)] : others) {
-    plan = join(op === 'except' ? 'anti' : 'semi', plan, other.plan, sameRow(other.columns));
+  for (const other of others) {
+    plan = join(subtracts ? 'anti' : 'semi', plan, other.plan, sameRow(other.columns));
     context.checkHeight(plan, at);
   }
-  return distinct(ids, { plan, columns: first.columns });
+  const result = { plan, columns: inputs[0].columns };
+  return keepsCopies ? result : distinct(ids, result);
 }

@@ -1,10 +1,4 @@
-import type { Constant, Datum, Query, SqlType, View } from '../plan/index.ts';
-
-export interface ColumnDefinition {
-  readonly name: string;
-  readonly type: SqlType;
-  readonly notNull: boolean;
-}
+import type { Constant, Datum, Query, TableDefinition, View } from '../plan/index.ts';
 
 /** What to do when the name to be created is taken. */
 export type OnExisting = 'fail' | 'replace' | 'skip';
@@ -17,8 +11,8 @@ export type BoundStatement =
       readonly kind: 'createTable';
       readonly name: string;
       readonly onExisting: OnExisting;
-      readonly columns: readonly ColumnDefinition[];
-      /** Its outputs match `columns` in order and type. */
+      readonly definition: TableDefinition;
+      /** Its outputs match the columns in order and type. */
       readonly query?: Query;
     }
   | {
@@ -38,7 +32,7 @@ export type BoundStatement =
   /** `value` is undefined for RESET. A bare word is a string, and a fraction a number. */
   | { readonly kind: 'set'; readonly name: string; readonly value: Datum | undefined };
 
-/** A list can stand only where one is expected: `= ANY($1)`, `IN $1`, `IN ($1)` or a table function's argument. */
+/** An array is several values in `= ANY($1)`, `IN ($1)` and a table function's argument, and elsewhere a list. */
 export type Parameter = Constant | readonly Constant[];
 
 export interface BindOptions {

@@ -2,7 +2,9 @@
  * Subqueries in expressions. Binding one leaves a stand-in column in the expression. Once the plan that
  * the expression reads is known, `attachSubqueries` joins the subquery to it and replaces the stand-in.
  */
+import { required } from '../errors.ts';
 import {
+  and,
   type ColumnId,
   type ColumnRef,
   canFail,
@@ -12,22 +14,30 @@ import {
   filter,
   isVolatile,
   mapExpressions,
+  or,
   outputIds,
   type Plan,
   rewriteExpr,
   rewritePlan,
   TRUE,
 } from '../plan/index.ts';
-import type { Position, Subquery } from '../sql/syntax.ts';
-import { invalid } from './context.ts';
-import { comparison, mismatch } from './conversion.ts';
+import { notSupported } from '../sql/errors.ts';
+import type { Expression, Position, Subquery } from '../sql/syntax.ts';
+import { resolveAggregate } from './aggregates.ts';
+import { callFunction } from './calls.ts';
+import { counted, invalid } from './context.ts';
+import { comparison, convert, mismatch } from './conversion.ts';
 import {
+  aggregate,
+  asSort,
+  coalesce,
   copyPlan,
   extend,
   freeColumns,
   joinAny,
   joinScalar,
   ONE_ROW,
+  type Site,
   type Valued,
 } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
@@ -56,16 +66,54 @@ export function bindSubquery(scope: Scope, syntax: Subquery): Expr {
   const usage = { attached: false };
   const { plan, outputs } = bindQuery(scope.inside(), syntax.query);
   if (syntax.kind === 'exists') return defer(scope, { kind: 'any', plan, expr: TRUE, at, usage });
-  if (outputs.length !== 1) throw invalid(`The subquery must return 1 column, not ${outputs.length}`, at);
-  const [{ column }] = outputs;
-  if (syntax.kind !== 'anyRow') return defer(scope, { kind: 'scalar', plan, expr: column, at, usage });
+  const columns = outputs.map(({ column }) => column);
+  const operands =
+    syntax.kind === 'anyRow' ? comparedValues(scope, syntax.operand, columns.length) : undefined;
+  const wanted = operands?.length ?? 1;
+  if (columns.length !== wanted)
+    throw invalid(`The subquery must return ${counted(wanted, 'column')}, not ${columns.length}`, at);
+  if (syntax.kind === 'array')
+    return defer(scope, {
+      kind: 'scalar',
+      ...collected({ context: scope.context, at }, plan, columns[0]),
+      at,
+      usage,
+    });
+  if (syntax.kind !== 'anyRow' || operands === undefined)
+    return defer(scope, { kind: 'scalar', plan, expr: columns[0], at, usage });
 
-  const operand = bindExpression(scope, syntax.operand);
-  const sides = [operand, column];
-  if (commonTypeOf(sides) === undefined) throw mismatch((types) => `Cannot compare ${types}`, sides, at);
-  const tested = isVolatile(operand) ? computedOnce(scope, operand, at) : operand;
-  const test = comparison(scope.context, syntax.op, tested, column, at);
-  return defer(scope, { kind: 'any', plan, expr: test, at, usage });
+  if (wanted > 1 && syntax.op !== '=' && syntax.op !== '<>')
+    throw notSupported(`Comparing rows by ${syntax.op} with ANY or ALL`, at);
+  const tests = operands.map((operand, index) => {
+    const sides = [operand, columns[index]];
+    if (commonTypeOf(sides) === undefined) throw mismatch((types) => `Cannot compare ${types}`, sides, at);
+    const tested = isVolatile(operand) ? computedOnce(scope, operand, at) : operand;
+    return comparison(scope.context, syntax.op, tested, columns[index], at);
+  });
+  return defer(scope, { kind: 'any', plan, expr: syntax.op === '=' ? and(tests) : or(tests), at, usage });
+}
+
+/** Against a subquery of several columns, a row value is compared field by field. */
+function comparedValues(scope: Scope, operand: Expression, columns: number): Expr[] {
+  const isRow = columns > 1 && operand.kind === 'call' && operand.name === 'row';
+  return (isRow ? operand.args : [operand]).map((value) => bindExpression(scope, value));
+}
+
+/** `ARRAY(…)`: the column's values as one list, in the subquery's order. */
+function collected(site: Site, rows: Plan, column: ColumnRef): Valued {
+  const { context, at } = site;
+  const sort = asSort(rows);
+  const order = sort?.keys.map(({ column: expr, ...direction }) => ({ ...direction, expr })) ?? [];
+  const { returns, ...list } = resolveAggregate(
+    context,
+    required(context.functions.aggregate('list'), 'list'),
+    [column],
+    order,
+    at,
+  );
+  const call = { ...list, column: context.ids.fresh('list', returns), distinct: false };
+  const empty = convert(context, callFunction(context, 'list_value', [], at), returns, at);
+  return { plan: aggregate(sort?.inputs[0] ?? rows, [], [call]), expr: coalesce(call.column, empty) };
 }
 
 /** Prepares an expression to appear `uses` times, as the operand of BETWEEN does. */
@@ -99,6 +147,14 @@ export function columnsRead(scope: Scope, exprs: readonly Expr[]): Set<ColumnId>
     if (deferred !== undefined) for (const needed of columnsNeeded(deferred)) read.add(needed);
   }
   return read;
+}
+
+export function readsAny(
+  scope: Scope,
+  exprs: readonly Expr[],
+  columns: { readonly size: number; has(id: ColumnId): boolean },
+): boolean {
+  return columns.size > 0 && [...columnsRead(scope, exprs)].some((id) => columns.has(id));
 }
 
 export function hasSubquery(scope: Scope, expr: Expr): boolean {

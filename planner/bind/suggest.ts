@@ -15,6 +15,22 @@ export function closest(name: string, candidates: Iterable<string>): string | un
   return best ?? containing;
 }
 
+/** Lists up to three: the closest, and then names that hold this one. */
+export function nearMatches(name: string, candidates: readonly string[]): string | undefined {
+  const first = closest(name, candidates);
+  const second = closest(
+    name,
+    candidates.filter((other) => other !== first),
+  );
+  const longer = candidates
+    .filter((other) => name.length > 2 && other.includes(name))
+    .toSorted((a, b) => a.length - b.length);
+  const matches = [...new Set([first, second, ...longer])].filter((match) => match !== undefined).slice(0, 3);
+  return matches.length === 0
+    ? undefined
+    : `Did you mean ${matches.map((match) => `"${match}"`).join(' or ')}?`;
+}
+
 export function didYouMean(name: string, candidates: Iterable<string>): string | undefined {
   const match = closest(name, candidates);
   return match === undefined ? undefined : `Did you mean "${match}"?`;

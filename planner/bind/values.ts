@@ -1,5 +1,5 @@
 import { type Expr, outputsOf, type Plan, project, type Query, type SqlType } from '../plan/index.ts';
-import type { ValuesList } from '../sql/syntax.ts';
+import type { Expression, ValuesList } from '../sql/syntax.ts';
 import { counted, invalid } from './context.ts';
 import { convert, isConstant } from './conversion.ts';
 import { ONE_ROW } from './decorrelate/index.ts';
@@ -12,18 +12,20 @@ import { attachSubqueries } from './subqueries.ts';
 export function bindValues(
   surroundings: Surroundings,
   syntax: ValuesList,
-  targets?: readonly SqlType[],
+  targets?: readonly { readonly type: SqlType; readonly fallback: () => Expr }[],
 ): Query {
   const { context } = surroundings;
   const scope = new Scope(surroundings, NO_NAMES, 'VALUES');
   const width = syntax.rows[0].length;
+  const bindValue = (value: Expression, index: number): Expr =>
+    (value.kind === 'default' ? targets?.[index]?.fallback() : undefined) ?? bindExpression(scope, value);
   const written = syntax.rows.map((row) => {
-    if (row.length === width) return row.map((value) => bindExpression(scope, value));
+    if (row.length === width) return row.map(bindValue);
     throw invalid(`This row has ${counted(row.length, 'value')}, but the first has ${width}`, row[0].at);
   });
   const columns = written[0].map((_, index) => {
     const type =
-      targets?.[index] ??
+      targets?.[index]?.type ??
       stackedType(
         written.map((row) => row[index]),
         'VALUES',

@@ -1,5 +1,6 @@
 /** What the planner may ask of the world. The layers above implement these. */
 import type { Constant, Expr } from './expression.ts';
+import type { Query } from './plan.ts';
 import type { Datum, Range, SqlType } from './types.ts';
 
 export interface ColumnStatistics {
@@ -27,7 +28,39 @@ export interface Table {
   readonly rows: number;
   /** How many pieces can be scanned at once. */
   readonly morsels: number;
+  /** Of a stored table. */
+  readonly definition?: TableDefinition;
+  /** Set on a table that the binder makes up. Whoever runs the statement computes it, and scans that instead. */
+  readonly recipe?: Recipe;
 }
+
+export interface ColumnDefinition {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly notNull: boolean;
+  /** As SQL. */
+  readonly default?: string;
+}
+
+export interface TableDefinition {
+  readonly columns: readonly ColumnDefinition[];
+  /** Each lists positions in `columns`. Rows with a NULL in a key never clash. */
+  readonly keys: readonly { readonly kind: 'PRIMARY KEY' | 'UNIQUE'; readonly columns: readonly number[] }[];
+}
+
+export type Recipe =
+  | { readonly kind: 'once'; readonly query: Query }
+  /** The rows of `start`, then those of `step`, round after round until it yields none. */
+  | {
+      readonly kind: 'recursive';
+      readonly start: Query;
+      readonly step: Query;
+      /** What `step` scans for the rows of the last round, and for those of all rounds so far. */
+      readonly latest: Table;
+      readonly earlier: Table;
+    }
+  /** One of those two. */
+  | { readonly kind: 'round' };
 
 export interface View {
   /** The text of its query, which is bound anew at each use. */
@@ -76,7 +109,7 @@ export interface ScalarSignature extends Signature {
    * Set when the second argument is a lambda: the types of the parameters that it may have, given the list's.
    * `resolve` then sees the list and the lambda's body.
    */
-  lambdaParameters?(list: SqlType): readonly SqlType[] | undefined;
+  lambdaParameters?(list: SqlType, initial?: SqlType): readonly SqlType[] | undefined;
 }
 
 /** Aggregates skip rows in which an argument is NULL, unless they say otherwise. */
@@ -121,4 +154,9 @@ export interface Catalog {
   /** Undefined if there is no such function. */
   tableFunction(name: string, args: TableArguments): Table | undefined;
   tableFunctionNames(): readonly string[];
+  /**
+   * The rows of a query that binding cannot go on without, such as the values of a PIVOT. It may throw, run the
+   * query, and have the statement bound again, which then asks the same questions in the same order.
+   */
+  answer(query: Query): readonly (readonly Datum[])[];
 }

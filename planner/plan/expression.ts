@@ -33,13 +33,13 @@ export interface Call extends Node<'call'> {
 }
 
 /**
- * The function that `list_transform` and its like apply. The call's first argument is the list, and the others
+ * The function that `list_transform` and its like apply. The call's first argument is the list, and its last ones
  * are the values that the body captures, so no rewrite needs to look inside. Its columns have negative ids.
  */
 export interface Lambda {
   /** As many as were written, of the types that `fn.lambdaParameters` gave. */
   readonly parameters: readonly ColumnRef[];
-  /** What the body calls the arguments after the first. */
+  /** What the body calls those last arguments. */
   readonly captures: readonly ColumnRef[];
   readonly body: Expr;
 }

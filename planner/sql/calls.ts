@@ -1,32 +1,82 @@
 /** Function calls, including the standard's few that separate their arguments with keywords. */
 import type { Cursor } from './cursor.ts';
-import { notSupported } from './errors.ts';
+import { errorAt } from './errors.ts';
 import { parseArithmetic, parseExpression } from './expressions.ts';
 import { INTERVAL_UNITS } from './keywords.ts';
-import type { Expression, FunctionCall, Name } from './syntax.ts';
+import { parseOrderBy } from './query.ts';
+import type { Expression, FunctionCall, Identifier, Position } from './syntax.ts';
+import { parseOver } from './windows.ts';
 
-type Invocation = Pick<FunctionCall, 'name' | 'args' | 'distinct'>;
+type Invocation = Pick<FunctionCall, 'name' | 'args' | 'names' | 'distinct' | 'orderBy'>;
 
 const TRIMS = { both: 'trim', leading: 'ltrim', trailing: 'rtrim' };
+const ORDERED_SETS: Partial<Record<string, string>> = {
+  percentile_cont: 'quantile_cont',
+  percentile_disc: 'quantile_disc',
+  mode: 'mode',
+};
+/** In any other call, `x -> y` reaches into JSON. */
+const TAKES_LAMBDA = /^((list|array)_)?(transform|apply|filter|reduce)$|^columns$/;
 
-/** Starts at the opening parenthesis. */
-export function parseCall(cursor: Cursor, { parts, at }: Name): FunctionCall {
-  if (parts.length > 1) throw notSupported('A qualified or chained function call', at);
+/** Starts at the opening parenthesis. `receiver` is the `x` of `x.f(…)`. */
+export function parseCall(cursor: Cursor, name: string, at: Position, receiver?: Expression): Expression {
+  const key = name.toLowerCase();
   cursor.expect('(');
-  const invocation = parseInvocation(cursor, parts[0].toLowerCase());
-  cursor.refuse('order by', 'ORDER BY inside an aggregate');
-  refuseNullTreatment(cursor);
+  let invocation =
+    receiver === undefined ? parseInvocation(cursor, key) : parseChained(cursor, key, receiver);
+  let ignoreNulls = parseNullTreatment(cursor);
+  if (cursor.accept('order')) invocation = { ...invocation, orderBy: parseOrderBy(cursor) };
+  ignoreNulls ??= parseNullTreatment(cursor);
   cursor.expect(')');
-  cursor.refuse('within group');
+  if (key === 'columns' && invocation.args.length === 1)
+    return { kind: 'columns', at, selector: invocation.args[0] };
+  if (cursor.accept('within', 'group')) invocation = parseWithinGroup(cursor, invocation, at);
   const filter = parseFilter(cursor);
-  refuseNullTreatment(cursor);
-  cursor.refuse('over', 'A window function (OVER)');
-  return { kind: 'call', at, ...invocation, filter };
+  ignoreNulls ??= parseNullTreatment(cursor);
+  const over = cursor.accept('over') ? parseOver(cursor) : undefined;
+  return { kind: 'call', at, ...invocation, filter, ignoreNulls, over };
 }
 
-function refuseNullTreatment(cursor: Cursor): void {
-  cursor.refuse('ignore nulls');
-  cursor.refuse('respect nulls');
+function parseChained(cursor: Cursor, name: string, receiver: Expression): Invocation {
+  const { args, names } = cursor.sees(')')
+    ? { args: [], names: undefined }
+    : parseNamedArguments(cursor, name, true);
+  return { name, args: [receiver, ...args], names: names && [undefined, ...names] };
+}
+
+function parseNullTreatment(cursor: Cursor): boolean | undefined {
+  if (cursor.accept('ignore', 'nulls')) return true;
+  return cursor.accept('respect', 'nulls') ? false : undefined;
+}
+
+/** For a percentile, what is ordered is the argument, and a descending order negates the fraction. */
+function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position): Invocation {
+  cursor.expect('(', 'order');
+  const orderBy = parseOrderBy(cursor);
+  cursor.expect(')');
+  const name = ORDERED_SETS[invocation.name];
+  if (name === undefined) return { ...invocation, orderBy };
+  if (orderBy.length > 1) throw errorAt('SQL_SYNTAX', `${invocation.name} orders by one expression`, at);
+  const [{ expr, direction }] = orderBy;
+  if (name === 'mode') return { name, args: [expr, ...invocation.args], orderBy };
+  const negated = (fraction: Expression): Expression =>
+    fraction.kind === 'list'
+      ? { ...fraction, items: fraction.items.map(negated) }
+      : {
+          kind: 'operator',
+          at,
+          symbol: '-',
+          args: [
+            {
+              kind: 'cast',
+              at,
+              operand: fraction,
+              type: { text: 'DOUBLE', at, modifiers: [] },
+              orNull: false,
+            },
+          ],
+        };
+  return { name, args: [expr, ...(direction === 'desc' ? invocation.args.map(negated) : invocation.args)] };
 }
 
 function parseFilter(cursor: Cursor): Expression | undefined {
@@ -38,7 +88,7 @@ function parseFilter(cursor: Cursor): Expression | undefined {
 }
 
 function parseInvocation(cursor: Cursor, name: string): Invocation {
-  if (cursor.sees(')') || (name === 'count' && cursor.sees('*', ')'))) {
+  if (cursor.sees(')') || cursor.sees('order') || (name === 'count' && cursor.sees('*', ')'))) {
     cursor.accept('*');
     return { name, args: [] };
   }
@@ -52,25 +102,54 @@ function parseInvocation(cursor: Cursor, name: string): Invocation {
     case 'trim':
       return parseTrim(cursor);
     case 'overlay':
-    case 'columns':
-      throw notSupported(name.toUpperCase(), cursor.peek(-2));
+      return parseOverlay(cursor);
     default: {
       const distinct = cursor.acceptOneOf('distinct', 'all') === 'distinct';
-      return { name, distinct, args: parseArguments(cursor) };
+      return { name, distinct, ...parseNamedArguments(cursor, name, name === 'columns') };
     }
   }
 }
 
 function parseArguments(cursor: Cursor): Expression[] {
   return cursor.list(
-    () => {
-      const { key } = cursor.peek(1);
-      if (key === ':=' || key === '=>') throw notSupported('A named argument', cursor.peek());
-      if (cursor.sees('lambda') && cursor.seesIdentifier(1)) throw notSupported('A lambda', cursor.peek());
-      return parseExpression(cursor);
-    },
+    () => parseExpression(cursor),
     () => cursor.sees(')'),
   );
+}
+
+function parseNamedArguments(
+  cursor: Cursor,
+  name: string,
+  mayStartWithLambda: boolean,
+): Pick<Invocation, 'args' | 'names'> {
+  const names: (string | undefined)[] = [];
+  const argument = (): Expression => {
+    const isNamed = [':=', '=>'].includes(cursor.peek(1).key);
+    const position = names.push(isNamed ? cursor.label('a name').text : undefined);
+    if (isNamed) cursor.next();
+    const allowsArrow = (position > 1 || mayStartWithLambda) && TAKES_LAMBDA.test(name);
+    return parseLambda(cursor, allowsArrow) ?? parseExpression(cursor);
+  };
+  const args = cursor.list(argument, () => cursor.sees(')'));
+  return { args, names: names.some((written) => written !== undefined) ? names : undefined };
+}
+
+/** `lambda x, i: body`, `x -> body` or `(x, i) -> body`. */
+function parseLambda(cursor: Cursor, allowsArrow: boolean): Expression | undefined {
+  const at = cursor.peek();
+  const parameter = (): Identifier => cursor.identifier('a parameter');
+  const hasKeyword = cursor.sees('lambda') && cursor.seesIdentifier(1);
+  if (!hasKeyword && !(allowsArrow && cursor.keyAfterGroup() === '->')) return undefined;
+  if (hasKeyword) cursor.next();
+  const parameters = cursor.sees('(') ? cursor.parenthesized(parameter) : cursor.list(parameter);
+  cursor.expect(hasKeyword ? ':' : '->');
+  return { kind: 'lambda', at, parameters, body: parseExpression(cursor) };
+}
+
+function parseOverlay(cursor: Cursor): Invocation {
+  const args = parseArguments(cursor);
+  for (const key of ['placing', 'from', 'for']) if (cursor.accept(key)) args.push(parseExpression(cursor));
+  return { name: 'overlay', args };
 }
 
 function parseExtract(cursor: Cursor): Invocation {

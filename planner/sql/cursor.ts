@@ -4,7 +4,7 @@ import { CONTINUATIONS, RESERVED, words } from './keywords.ts';
 import { type Token, tokenize } from './lexer.ts';
 import type { Identifier, Name } from './syntax.ts';
 
-const QUERY_STARTS = words('select from with table pivot unpivot describe summarize show');
+const QUERY_STARTS = words('select from with table pivot unpivot describe summarize show desc');
 const AFTER_QUERY = words(') union intersect except order limit offset fetch');
 
 /** The parser's place in the tokens. A `key` is a symbol or a keyword in lower case. */
@@ -144,14 +144,10 @@ export class Cursor {
     return true;
   }
 
-  /** Whether `(a, …` comes next. */
-  seesRow(): boolean {
-    if (!this.sees('(') || this.seesParenthesizedQuery()) return false;
-    const end = this.closerOf(this.index) ?? this.index;
-    for (let index = this.index + 1; index < end; index = (this.closerOf(index) ?? index) + 1) {
-      if (this.tokens[index].key === ',') return true;
-    }
-    return false;
+  /** The key after the next token or, if that is `(`, after its `)`. */
+  keyAfterGroup(): string {
+    const last = this.sees('(') ? (this.closerOf(this.index) ?? this.index) : this.index;
+    return this.peek(last + 1 - this.index).key;
   }
 
   private closerOf(opener: number): number | undefined {

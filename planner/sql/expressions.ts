@@ -1,5 +1,6 @@
 /** Operators, by Pratt's method: each takes as its right operand whatever binds tighter than itself. */
 import type { Comparison } from '../plan/index.ts';
+import { call, parseMember, parseSubscript } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseOperand } from './operands.ts';
@@ -18,8 +19,9 @@ const POWER = {
   sum: 8,
   product: 9,
   exponent: 10,
-  sign: 11,
-  postfix: 12,
+  zone: 11,
+  sign: 12,
+  postfix: 13,
 };
 
 const COMPARISONS = new Map<string, Comparison>([
@@ -74,13 +76,12 @@ const INFIXES = new Map<string, Infix>([
   ...infixes('* / // %', POWER.product, parseBinary),
   ...infixes('^ **', POWER.exponent, parseBinary),
   ...infixes('::', POWER.postfix, parseCastSuffix),
-  ...refused('[', 'A subscript'),
-  ...refused('.', 'Field access or a chained call'),
-  ...refused('!', 'The factorial operator'),
-  ...refused('at', 'AT TIME ZONE'),
-  ...refused('collate', 'COLLATE'),
-  ...refused('glob', 'GLOB'),
-  ...refused('similar', 'SIMILAR TO'),
+  ...infixes('[', POWER.postfix, parseSubscript),
+  ...infixes('.', POWER.postfix, parseMember),
+  ...infixes('!', POWER.postfix, (cursor, operand) => call('factorial', cursor.next(), operand)),
+  ...infixes('at', POWER.zone, parseAtTimeZone),
+  ...infixes('glob similar', POWER.membership, parsePattern),
+  ...infixes('collate', POWER.postfix, parseCollation),
   ...refused('overlaps', 'OVERLAPS'),
 ]);
 
@@ -188,20 +189,49 @@ function parseAny(cursor: Cursor, operand: Expression, op: Comparison, at: Posit
   cursor.expect('(');
   const list = parseExpression(cursor);
   cursor.expect(')');
-  return overList(operand, op, list, at);
+  return overList(operand, op, list, at) ?? overElements(operand, op, list, at);
 }
 
-function overList(operand: Expression, op: Comparison, list: Expression, at: Position): Expression {
-  if (list.kind !== 'list' && list.kind !== 'parameter') {
-    throw notSupported('IN, ANY or ALL over a value that is not a list', list.at, 'Write IN (1, 2, …).');
-  }
-  return { kind: 'anyItem', at, op, operand, items: [list] };
+/** TRUE if the comparison holds for an element, and otherwise NULL if it is NULL for one. */
+function overElements(left: Expression, op: Comparison, list: Expression, at: Position): Expression {
+  const element = { text: 'an element', at };
+  const test: Expression = {
+    kind: 'compare',
+    at,
+    op,
+    left,
+    right: { kind: 'name', at, parts: [element.text] },
+  };
+  const holdsForSome = (body: Expression): Expression =>
+    call('len', at, call('list_filter', at, list, { kind: 'lambda', at, parameters: [element], body }));
+  const branches = [
+    { when: holdsForSome(test), result: { kind: 'boolean', at, value: true } },
+    {
+      when: holdsForSome({ kind: 'isNull', at, operand: test, negated: false }),
+      result: { kind: 'null', at },
+    },
+  ] as const;
+  return { kind: 'case', at, branches, otherwise: { kind: 'boolean', at, value: false } };
+}
+
+/** Undefined unless the list's items are known without running anything. */
+function overList(
+  operand: Expression,
+  op: Comparison,
+  list: Expression,
+  at: Position,
+): Expression | undefined {
+  if (list.kind === 'parameter') return { kind: 'anyItem', at, op, operand, items: [list] };
+  return list.kind === 'list' ? { kind: 'anyItem', at, op, operand, items: list.items } : undefined;
 }
 
 function parseIn(cursor: Cursor, operand: Expression): Expression {
   const at = cursor.next();
   if (cursor.seesParenthesizedQuery()) return parseAny(cursor, operand, '=', at);
-  if (!cursor.sees('(')) return overList(operand, '=', parseOperand(cursor), at);
+  if (!cursor.sees('(')) {
+    const list = parseArithmetic(cursor);
+    return overList(operand, '=', list, at) ?? call('contains', at, list, operand);
+  }
   const items = cursor.accept('(', ')') ? [] : cursor.parenthesized(() => parseExpression(cursor));
   return { kind: 'anyItem', at, op: '=', operand, items };
 }
@@ -218,10 +248,33 @@ function parseNegated(cursor: Cursor, operand: Expression, power: number): Expre
 
 function parseBetween(cursor: Cursor, operand: Expression): Expression {
   const at = cursor.next();
-  cursor.refuse('symmetric', 'BETWEEN SYMMETRIC');
+  const isSymmetric = cursor.acceptOneOf('symmetric', 'asymmetric') === 'symmetric';
   const low = parseArithmetic(cursor);
   cursor.expect('and');
-  return { kind: 'between', at, operand, low, high: parseArithmetic(cursor) };
+  const between = { kind: 'between', at, operand, low, high: parseArithmetic(cursor) } as const;
+  return isSymmetric
+    ? { kind: 'or', at, args: [between, { ...between, low: between.high, high: low }] }
+    : between;
+}
+
+/** Text is always compared by its bytes. */
+function parseCollation(cursor: Cursor, operand: Expression): Expression {
+  cursor.next();
+  const { text, at } = cursor.label('a collation');
+  if (/^(c|posix|binary)$/i.test(text)) return operand;
+  throw notSupported(`The collation ${text}`, at, 'To ignore case, compare lower(…).');
+}
+
+function parseAtTimeZone(cursor: Cursor, moment: Expression, power: number): Expression {
+  const at = cursor.next();
+  cursor.expect('time', 'zone');
+  return call('timezone', at, parseExpression(cursor, power), moment);
+}
+
+function parsePattern(cursor: Cursor, text: Expression): Expression {
+  const at = cursor.next();
+  if (at.key === 'similar') cursor.expect('to');
+  return call(at.key === 'glob' ? 'glob' : 'regexp_full_match', at, text, parseArithmetic(cursor));
 }
 
 function parseLike(cursor: Cursor, text: Expression): Expression {

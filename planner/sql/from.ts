@@ -1,8 +1,17 @@
 import type { Cursor } from './cursor.ts';
-import { notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
-import { listEnds, parseParenthesizedQuery, parseValues } from './query.ts';
-import type { Alias, JoinedTables, JoinKind, Name, Query, TableFunction, TableReference } from './syntax.ts';
+import { parsePivotClause, parseUnpivotClause } from './pivots.ts';
+import { listEnds, parseParenthesizedQuery, parseValues, queryOf, selectAll } from './query.ts';
+import { parseSample } from './samples.ts';
+import type {
+  Alias,
+  JoinedTables,
+  JoinKind,
+  Name,
+  QueryBody,
+  TableFunction,
+  TableReference,
+} from './syntax.ts';
 
 export function parseFrom(cursor: Cursor): TableReference {
   let left = parseJoins(cursor);
@@ -13,7 +22,7 @@ export function parseFrom(cursor: Cursor): TableReference {
   return left;
 }
 
-function parseJoins(cursor: Cursor): TableReference {
+export function parseJoins(cursor: Cursor): TableReference {
   return cursor.nested(1, () => extendWithJoins(cursor, parseTable(cursor)));
 }
 
@@ -21,9 +30,9 @@ function extendWithJoins(cursor: Cursor, first: TableReference): TableReference 
   let left = first;
   for (;;) {
     const at = cursor.peek();
-    cursor.refuse('asof', 'ASOF JOIN');
-    cursor.refuse('positional', 'POSITIONAL JOIN');
-    if (cursor.accept('cross')) {
+    if (cursor.accept('positional', 'join')) {
+      left = { kind: 'join', at, type: 'full', method: 'positional', left, right: parseTable(cursor) };
+    } else if (cursor.accept('cross')) {
       cursor.expect('join');
       left = { kind: 'join', at, type: 'inner', left, right: parseTable(cursor) };
     } else if (cursor.accept('natural')) {
@@ -31,10 +40,12 @@ function extendWithJoins(cursor: Cursor, first: TableReference): TableReference 
       if (type === undefined) throw cursor.unexpected('JOIN');
       left = { kind: 'join', at, type, left, right: parseTable(cursor), using: 'natural' };
     } else {
+      const method = cursor.acceptOneOf('asof');
       const type = parseJoinKind(cursor);
+      if (type === undefined && method !== undefined) throw cursor.unexpected('JOIN');
       if (type === undefined) return left;
       // In `a JOIN b JOIN c ON x ON y`, the right side is itself a join.
-      left = { kind: 'join', at, type, left, right: parseJoins(cursor), ...parseConstraint(cursor) };
+      left = { kind: 'join', at, type, method, left, right: parseJoins(cursor), ...parseConstraint(cursor) };
     }
   }
 }
@@ -57,11 +68,29 @@ function parseConstraint(cursor: Cursor): Pick<JoinedTables, 'on' | 'using'> {
 function parseTable(cursor: Cursor): TableReference {
   // Every derived table may read the tables to its left, so the keyword adds nothing.
   cursor.accept('lateral');
+  let table = cursor.peek(1).key === ':' ? parseAliasFirst(cursor) : parseTableSource(cursor);
+  for (;;) {
+    const at = cursor.peek();
+    if (cursor.accept('tablesample'))
+      table = { kind: 'sampled', at, source: table, sample: parseSample(cursor) };
+    else if (at.key === 'pivot') table = parsePivotClause(cursor, table);
+    else if (at.key === 'unpivot') table = parseUnpivotClause(cursor, table);
+    else return table;
+  }
+}
+
+/** `name: table`. */
+function parseAliasFirst(cursor: Cursor): TableReference {
+  const alias = { ...cursor.identifier('an alias'), columns: [] };
+  cursor.next();
   const table = parseTableSource(cursor);
-  cursor.refuse('tablesample');
-  cursor.refuse('pivot');
-  cursor.refuse('unpivot');
-  return table;
+  return table.kind === 'join' || table.kind === 'sampled'
+    ? derived(selectAll(table), alias)
+    : { ...table, alias };
+}
+
+function derived(body: QueryBody, alias: Alias | undefined): TableReference {
+  return { kind: 'derived', at: body.at, query: queryOf(body), alias };
 }
 
 function parseTableSource(cursor: Cursor): TableReference {
@@ -69,17 +98,21 @@ function parseTableSource(cursor: Cursor): TableReference {
   if (cursor.seesParenthesizedQuery()) {
     return { kind: 'derived', at, query: parseParenthesizedQuery(cursor), alias: parseAlias(cursor) };
   }
-  if (cursor.sees('values', '(')) {
-    const query: Query = { kind: 'query', at, commonTables: [], body: parseValues(cursor), orderBy: [] };
-    return { kind: 'derived', at, query, alias: parseAlias(cursor) };
-  }
+  if (cursor.sees('values', '(')) return derived(parseValues(cursor), parseAlias(cursor));
   if (cursor.accept('(')) return parseParenthesizedJoin(cursor);
   const name: Name =
     at.kind === 'string' ? { kind: 'name', at, parts: [cursor.next().text] } : cursor.name('a table');
   if (!cursor.sees('(')) return { kind: 'table', at, name, alias: parseAlias(cursor) };
   const args = cursor.accept('(', ')') ? [] : cursor.parenthesized(() => parseTableArgument(cursor));
-  cursor.refuse('with ordinality');
-  return { kind: 'function', at, name: name.parts.join('.'), args, alias: parseAlias(cursor) };
+  const withOrdinality = cursor.accept('with', 'ordinality');
+  return {
+    kind: 'function',
+    at,
+    name: name.parts.join('.'),
+    args,
+    withOrdinality,
+    alias: parseAlias(cursor),
+  };
 }
 
 /** With an alias, the join is a derived table that selects everything. */
@@ -87,16 +120,7 @@ function parseParenthesizedJoin(cursor: Cursor): TableReference {
   const from = parseJoins(cursor);
   cursor.expect(')');
   const alias = parseAlias(cursor);
-  if (alias === undefined) return from;
-  const { at } = from;
-  const body = {
-    kind: 'select',
-    at,
-    distinct: false,
-    items: [{ expr: { kind: 'star', at } }],
-    from,
-  } as const;
-  return { kind: 'derived', at, alias, query: { kind: 'query', at, commonTables: [], body, orderBy: [] } };
+  return alias === undefined ? from : derived(selectAll(from), alias);
 }
 
 function parseTableArgument(cursor: Cursor): TableFunction['args'][number] {
@@ -108,8 +132,7 @@ function parseTableArgument(cursor: Cursor): TableFunction['args'][number] {
   return { name, value: parseExpression(cursor) };
 }
 
-function parseAlias(cursor: Cursor): Alias | undefined {
-  if (cursor.sees(':')) throw notSupported('A prefix alias for a table', cursor.peek());
+export function parseAlias(cursor: Cursor): Alias | undefined {
   const name = cursor.alias();
   return name && { ...name, columns: cursor.columnNames() };
 }

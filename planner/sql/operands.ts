@@ -1,10 +1,12 @@
 /** What operators apply to: literals, names, calls and the forms that open with a keyword. */
 import { parseCall } from './calls.ts';
+import { call, parseList, parseMap, parseStruct } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
 import { INTERVAL_UNITS } from './keywords.ts';
 import { parseParenthesizedQuery } from './query.ts';
+import { parseStar } from './stars.ts';
 import type { Case, Expression, Position } from './syntax.ts';
 import { parseTypeName } from './type-names.ts';
 
@@ -74,11 +76,16 @@ function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined 
       cursor.next();
       return { kind: 'exists', at, query: parseParenthesizedQuery(cursor) };
     case '{':
-      throw notSupported('A struct', at);
+      return parseStruct(cursor, at);
+    case 'map':
+      return cursor.sees('map', '{') ? parseMap(cursor, at) : undefined;
     case '#':
-      throw notSupported('A positional column reference', at);
+      cursor.next();
+      if (!/^\d+$/.test(cursor.peek().text)) throw cursor.unexpected('the position of a column');
+      return { kind: 'position', at, number: Number(cursor.next().text) };
     case 'default':
-      throw notSupported('DEFAULT', at);
+      cursor.next();
+      return { kind: 'default', at };
     default:
       return undefined;
   }
@@ -86,15 +93,24 @@ function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined 
 
 function parseNamed(cursor: Cursor, at: Position): Expression {
   if (seesTypedLiteral(cursor)) {
-    if (cursor.acceptOneOf('x', 'b')) throw notSupported('A hexadecimal or binary string', at);
+    if (cursor.accept('x')) return call('unhex', at, parseString(cursor));
+    cursor.refuse('b', 'A bit string');
     if (cursor.accept('n')) return parseString(cursor);
     const type = parseTypeName(cursor);
     if (cursor.peek().kind !== 'string') throw cursor.unexpected('a string');
     return { kind: 'cast', at, operand: parseString(cursor), type, orNull: false };
   }
-  cursor.refuse('map {', 'A map');
   const name = cursor.name('an expression');
-  if (cursor.sees('(')) return parseCall(cursor, name);
+  if (cursor.sees('(')) {
+    const qualifier = name.parts.slice(0, -1);
+    const isSchema = /^(|main|pg_catalog|system\.main)$/i.test(qualifier.join('.'));
+    return parseCall(
+      cursor,
+      name.parts[qualifier.length],
+      at,
+      isSchema ? undefined : { ...name, parts: qualifier },
+    );
+  }
   return cursor.accept('.') ? parseStar(cursor, at, name.parts.at(-1)) : name;
 }
 
@@ -110,34 +126,16 @@ function seesTypedLiteral(cursor: Cursor): boolean {
   return (key === 'with' || key === 'without') && cursor.peek(2).key === 'time';
 }
 
-function parseStar(cursor: Cursor, at: Position, table?: string): Expression {
-  cursor.expect('*');
-  for (const modifier of ['exclude', 'replace', 'rename', 'like', 'ilike', 'except (']) {
-    if (modifier === 'except (' && ['select', 'from'].includes(cursor.peek(2).key)) continue;
-    cursor.refuse(modifier, `* ${cursor.peek().text.toUpperCase()}`);
-  }
-  return { kind: 'star', at, table };
-}
-
 function parseParenthesized(cursor: Cursor, at: Position): Expression {
   if (cursor.seesParenthesizedQuery())
     return { kind: 'subquery', at, query: parseParenthesizedQuery(cursor) };
   cursor.next();
-  const inner = parseExpression(cursor);
-  if (cursor.sees(',')) throw notSupported('A row value', at);
+  const args = cursor.list(
+    () => parseExpression(cursor),
+    () => cursor.sees(')'),
+  );
   cursor.expect(')');
-  return inner;
-}
-
-function parseList(cursor: Cursor, at: Position): Expression {
-  cursor.refuse('array (', 'ARRAY over a subquery');
-  cursor.accept('array');
-  cursor.expect('[');
-  const ends = (): boolean => cursor.sees(']');
-  const items = ends() ? [] : cursor.list(() => parseExpression(cursor), ends);
-  cursor.refuse('for', 'A list comprehension');
-  cursor.expect(']');
-  return { kind: 'list', at, items };
+  return args.length === 1 ? args[0] : { ...call('row', at), args, notation: 'row' };
 }
 
 function parseCase(cursor: Cursor, at: Position): Case {

@@ -6,6 +6,7 @@ import type {
   Alias,
   Case,
   Expression,
+  FrameSyntax,
   FunctionCall,
   IntervalOf,
   JoinedTables,
@@ -17,11 +18,12 @@ import type {
   Select,
   TableReference,
   TypeName,
+  WindowSpec,
 } from './syntax.ts';
 
 /** Ordinary names to our grammar, which DuckDB's quotes as keywords. */
 const QUOTED = words(`
-  action comment data day days filter first group hour hours if index key label language last level location
+  action comment data day days filter first group hour hours if index key label language last level location map
   minute minutes mode month months name names nullif number owner position quarter range repeat replace role
   row rows second seconds sequence source substring target text time timestamp trim type user value values
   version week weeks year years zone
@@ -94,6 +96,18 @@ function expressionText(expr: Expression): string {
       return expr.parts.map(identifier).join('.');
     case 'star':
       return expr.table === undefined ? '*' : `${identifier(expr.table)}.*`;
+    case 'columns':
+      return `COLUMNS(${print(expr.selector)})`;
+    case 'lambda':
+      return `(lambda ${expr.parameters.map(({ text }) => text).join(', ')}: ${print(expr.body)})`;
+    case 'default':
+      return 'DEFAULT';
+    case 'position':
+      return `#${expr.number}`;
+    case 'cell':
+      return print(expr.expr);
+    case 'array':
+      return `ARRAY(${printQuery(expr.query)})`;
     case 'list':
       return `list_value(${list(expr.items)})`;
     case 'call':
@@ -128,12 +142,44 @@ function expressionText(expr: Expression): string {
   }
 }
 
-function printCall({ name, args, distinct, filter }: FunctionCall): string {
+function printCall(call: FunctionCall): string {
+  const { name, args, names, distinct, orderBy = [], filter, over, notation } = call;
+  if (notation === 'subscript') return `${printExpression(args[0])}[${list(args.slice(1), ':')}]`;
+  if (notation === 'field') return `(${printExpression(args[0])}).${printExpression(args[1]).slice(1, -1)}`;
   let head = identifier(name);
-  if (name === 'count' && args.length === 0) head = 'count_star';
+  if (name === 'count' && args.length === 0 && over === undefined) head = 'count_star';
   if (name === 'coalesce' || name === 'ifnull') head = 'COALESCE';
+  if (name === 'grouping') head = 'GROUPING';
+  const label = (index: number): string =>
+    names?.[index] === undefined ? '' : `${identifier(names[index])} := `;
+  const inside = [
+    distinct ? 'DISTINCT ' : '',
+    args.map((arg, index) => label(index) + printExpression(arg)).join(', '),
+    printOrderBy(orderBy),
+    call.ignoreNulls ? ' IGNORE NULLS' : '',
+  ];
   const tail = filter ? ` FILTER (WHERE ${printExpression(filter)})` : '';
-  return `${head}(${distinct ? 'DISTINCT ' : ''}${list(args)})${tail}`;
+  return `${head}(${inside.join('')})${tail}${over ? ` OVER (${printWindow(over)})` : ''}`;
+}
+
+function printWindow({ base, partitionBy, orderBy, frame }: WindowSpec): string {
+  const bound = ({ side, offset }: FrameSyntax['start']): string =>
+    side === 'current'
+      ? 'CURRENT ROW'
+      : `${offset ? printExpression(offset) : 'UNBOUNDED'} ${side.toUpperCase()}`;
+  return [
+    base?.text ?? '',
+    partitionBy.length === 0 ? '' : ` PARTITION BY ${list(partitionBy)}`,
+    printOrderBy(orderBy),
+    frame ? ` ${frame.unit.toUpperCase()} BETWEEN ${bound(frame.start)} AND ${bound(frame.end)}` : '',
+    frame && frame.exclude !== 'none' ? ` EXCLUDE ${frame.exclude.toUpperCase()}` : '',
+  ]
+    .join('')
+    .trimStart();
+}
+
+function printOrderBy(items: readonly OrderItem[]): string {
+  return items.length === 0 ? '' : ` ORDER BY ${items.map(printOrderItem).join(', ')}`;
 }
 
 function printOperator({ symbol, args }: Operator): string {
@@ -152,7 +198,10 @@ function printCase({ operand, branches, otherwise }: Case): string {
   return `CASE ${arms.join('')} ELSE ${otherwise ? printExpression(otherwise) : 'NULL'} END`;
 }
 
-function printType({ text, modifiers }: TypeName): string {
+function printType({ text, modifiers, parts }: TypeName): string {
+  if (text === 'LIST' && parts) return `${printType(parts[0].type)}[]`;
+  if (parts)
+    return `${text}(${parts.map((part) => (part.name ? `${identifier(part.name)} ` : '') + printType(part.type)).join(', ')})`;
   const name = TYPE_KEYWORDS.get(text.toLowerCase()) ?? text;
   return modifiers.length === 0 ? name : `${name}(${modifiers.join(', ')})`;
 }
@@ -171,8 +220,7 @@ function clause(keyword: string, expr: Expression | undefined): string {
 function printQuery({ commonTables, body, orderBy, limit, offset }: Query): string {
   const tables = commonTables.map(({ name, query }) => `${printAlias(name)} AS (${printQuery(query)})`);
   const head = tables.length === 0 ? '' : `WITH ${tables.join(', ')}`;
-  const order = orderBy.length === 0 ? '' : ` ORDER BY ${orderBy.map(printOrderItem).join(', ')}`;
-  return head + printBody(body) + order + clause('LIMIT', limit) + clause('OFFSET', offset);
+  return head + printBody(body) + printOrderBy(orderBy) + clause('LIMIT', limit) + clause('OFFSET', offset);
 }
 
 function printOrderItem({ expr, direction, nulls }: OrderItem): string {
@@ -186,6 +234,9 @@ function bodyText(body: QueryBody): string {
       return printQuery(body);
     case 'select':
       return printSelect(body);
+    case 'describe':
+    case 'summarize':
+      return `${body.kind.toUpperCase()} ${printQuery(body.query)}`;
     case 'values':
       return `VALUES ${body.rows.map((row) => `(${list(row)})`).join(', ')}`;
     case 'setOperation':
@@ -193,7 +244,7 @@ function bodyText(body: QueryBody): string {
   }
 }
 
-function printSelect({ distinct, items, from, where, groupBy, having }: Select): string {
+function printSelect({ distinct, items, from, where, groupBy, having, qualify }: Select): string {
   const columns = items.map(
     ({ expr, alias }) => printExpression(expr) + (alias ? ` AS ${identifier(alias)}` : ''),
   );
@@ -203,6 +254,7 @@ function printSelect({ distinct, items, from, where, groupBy, having }: Select):
     clause('WHERE', where),
     groupBy ? ` GROUP BY ${groupBy === 'all' ? 'ALL' : list(groupBy)}` : '',
     clause('HAVING', having),
+    clause('QUALIFY', qualify),
   ].join('');
 }
 
@@ -213,6 +265,7 @@ function printAlias({ text, columns }: Alias): string {
 
 function tableText(table: TableReference): string {
   if (table.kind === 'join') return printJoin(table);
+  if ('source' in table) return `${printTable(table.source)} ${table.kind.toUpperCase()}`;
   const alias = table.alias ? ` AS ${printAlias(table.alias)}` : '';
   if (table.kind === 'table') return printExpression(table.name) + alias;
   if (table.kind === 'derived') return `(${printQuery(table.query)})${alias}`;

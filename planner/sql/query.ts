@@ -1,9 +1,12 @@
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported, QUERY_DEPTH } from './errors.ts';
 import { parseExpression } from './expressions.ts';
-import { parseFrom } from './from.ts';
+import { parseFrom, parseJoins } from './from.ts';
+import { parseGroupBy } from './grouping.ts';
 import { words } from './keywords.ts';
 import { parseOperand } from './operands.ts';
+import { parsePivotStatement, parseUnpivotStatement } from './pivots.ts';
+import { parseSample } from './samples.ts';
 import type {
   CommonTable,
   Expression,
@@ -13,13 +16,15 @@ import type {
   Select,
   SelectItem,
   SetOperation,
+  TableReference,
   ValuesList,
 } from './syntax.ts';
+import { parseNamedWindows } from './windows.ts';
 
 const AFTER_LIST = words(
   ') ; from where group having window qualify order limit offset fetch union intersect except',
 );
-const OTHER_QUERIES = words('pivot unpivot describe summarize show update delete merge');
+const OTHER_QUERIES = words('update delete merge');
 
 export function parseQuery(cursor: Cursor, commonTables = parseWith(cursor)): Query {
   return cursor.nested(QUERY_DEPTH, () => {
@@ -49,13 +54,14 @@ export function parseParenthesizedQuery(cursor: Cursor): Query {
 
 export function parseWith(cursor: Cursor): CommonTable[] {
   if (!cursor.accept('with')) return [];
-  cursor.refuse('recursive', 'WITH RECURSIVE');
+  const isRecursive = cursor.accept('recursive');
   return cursor.list(() => {
     const name = { ...cursor.identifier('a name for the query'), columns: cursor.columnNames() };
+    cursor.refuse('using key');
     cursor.expect('as');
     // Only a hint: it cannot change the answer.
     if (!cursor.accept('materialized')) cursor.accept('not', 'materialized');
-    return { name, query: cursor.nested(1, () => parseParenthesizedQuery(cursor)) };
+    return { name, isRecursive, query: cursor.nested(1, () => parseParenthesizedQuery(cursor)) };
   });
 }
 
@@ -65,17 +71,16 @@ function parseSetOperations(
   operand: () => QueryBody,
 ): QueryBody {
   let result = operand();
-  let run: { op: SetOperation['op']; operands: QueryBody[] } | undefined;
+  let run: { op: SetOperation['op']; byName: boolean; operands: QueryBody[] } | undefined;
   for (;;) {
     const at = cursor.peek();
     const key = cursor.acceptOneOf(...keys);
     if (key === undefined) return result;
     const all = cursor.acceptOneOf('all', 'distinct') === 'all';
-    if (all && key !== 'union') throw notSupported(`${key.toUpperCase()} ALL`, at);
-    cursor.refuse('by name', 'UNION BY NAME');
-    const op = all ? 'union all' : key;
-    if (run?.op !== op) {
-      run = { op, operands: [result] };
+    const byName = key === 'union' && cursor.accept('by', 'name');
+    const op = all ? (`${key} all` as const) : key;
+    if (run?.op !== op || run.byName !== byName) {
+      run = { op, byName, operands: [result] };
       result = { kind: 'setOperation', at, ...run };
     }
     run.operands.push(operand());
@@ -87,12 +92,35 @@ function parseQueryOperand(cursor: Cursor): QueryBody {
   if (at.key === '(') return parseParenthesizedQuery(cursor);
   if (at.key === 'values') return parseValues(cursor);
   if (at.key === 'select' || at.key === 'from') return parseSelect(cursor);
-  if (cursor.accept('table')) {
-    const from = { kind: 'table', at, name: cursor.name('a table name') } as const;
-    return { kind: 'select', at, distinct: false, items: [{ expr: { kind: 'star', at } }], from };
-  }
+  if (cursor.accept('table')) return selectAll({ kind: 'table', at, name: cursor.name('a table name') });
+  if (at.key === 'pivot') return selectAll(parsePivotStatement(cursor));
+  if (at.key === 'unpivot') return selectAll(parseUnpivotStatement(cursor));
+  if (cursor.acceptOneOf('describe', 'desc', 'show', 'summarize'))
+    return parseDescription(cursor, at.key === 'summarize');
   if (OTHER_QUERIES.has(at.key)) throw notSupported(at.key.toUpperCase(), at);
   throw cursor.unexpected('a query');
+}
+
+export function queryOf(body: QueryBody): Query {
+  return { kind: 'query', at: body.at, commonTables: [], body, orderBy: [] };
+}
+
+export function selectAll(from: TableReference): Select {
+  const { at } = from;
+  return { kind: 'select', at, distinct: false, items: [{ expr: { kind: 'star', at } }], from };
+}
+
+function parseDescription(cursor: Cursor, summarizes: boolean): QueryBody {
+  const at = cursor.peek(-1);
+  const listing = (name: string): Select =>
+    selectAll({ kind: 'table', at, name: { kind: 'name', at, parts: ['information_schema', name] } });
+  if (!summarizes && (cursor.accept('all', 'tables') || listEnds(cursor))) return listing('show_all_tables');
+  if (at.key === 'show' && cursor.accept('tables')) return listing('show_tables');
+  const isQuery = ['select', 'from', 'with', 'values', 'table', 'pivot', 'unpivot'].includes(
+    cursor.peek().key,
+  );
+  const query = isQuery ? parseQuery(cursor) : queryOf(selectAll(parseJoins(cursor)));
+  return { kind: summarizes ? 'summarize' : 'describe', at, query };
 }
 
 export function parseValues(cursor: Cursor): ValuesList {
@@ -113,9 +141,10 @@ function parseSelect(cursor: Cursor): Select {
   let from = cursor.accept('from') ? parseFrom(cursor) : undefined;
   let items: SelectItem[] = [{ expr: { kind: 'star', at } }];
   let distinct = false;
+  let distinctOn: Expression[] | undefined;
   if (cursor.accept('select')) {
-    cursor.refuse('distinct on');
-    distinct = cursor.acceptOneOf('distinct', 'all') === 'distinct';
+    if (cursor.accept('distinct', 'on')) distinctOn = cursor.parenthesized(() => parseExpression(cursor));
+    else distinct = cursor.acceptOneOf('distinct', 'all') === 'distinct';
     items = cursor.list(
       () => parseSelectItem(cursor),
       () => listEnds(cursor),
@@ -123,16 +152,32 @@ function parseSelect(cursor: Cursor): Select {
     cursor.refuse('into', 'SELECT INTO');
     if (from === undefined && cursor.accept('from')) from = parseFrom(cursor);
   }
+  if (from !== undefined && cursor.accept('using', 'sample'))
+    from = { kind: 'sampled', at, source: from, sample: parseSample(cursor) };
   const where = cursor.accept('where') ? parseExpression(cursor) : undefined;
-  const groupBy = cursor.accept('group') ? parseGroupBy(cursor) : undefined;
+  const grouping = cursor.accept('group') ? parseGroupBy(cursor) : {};
   const having = cursor.accept('having') ? parseExpression(cursor) : undefined;
-  cursor.refuse('window');
-  cursor.refuse('qualify');
-  cursor.refuse('using sample');
-  return { kind: 'select', at, distinct, items, from, where, groupBy, having };
+  let windows = cursor.accept('window') ? parseNamedWindows(cursor) : undefined;
+  const qualify = cursor.accept('qualify') ? parseExpression(cursor) : undefined;
+  windows ??= cursor.accept('window') ? parseNamedWindows(cursor) : undefined;
+  if (from !== undefined && cursor.accept('using', 'sample'))
+    from = { kind: 'sampled', at, source: from, sample: parseSample(cursor) };
+  return {
+    kind: 'select',
+    at,
+    distinct,
+    distinctOn,
+    items,
+    from,
+    where,
+    ...grouping,
+    having,
+    windows,
+    qualify,
+  };
 }
 
-function parseSelectItem(cursor: Cursor): SelectItem {
+export function parseSelectItem(cursor: Cursor): SelectItem {
   if (cursor.peek(1).key === ':') {
     const alias = cursor.identifier('an alias').text;
     cursor.next();
@@ -141,20 +186,7 @@ function parseSelectItem(cursor: Cursor): SelectItem {
   return { expr: parseExpression(cursor), alias: cursor.alias()?.text };
 }
 
-function parseGroupBy(cursor: Cursor): Select['groupBy'] {
-  cursor.expect('by');
-  if (cursor.acceptOneOf('all', '*')) return 'all';
-  const element = (): Expression[] => {
-    cursor.refuse('grouping sets');
-    cursor.refuse('rollup (', 'ROLLUP');
-    cursor.refuse('cube (', 'CUBE');
-    if (cursor.accept('(', ')')) return [];
-    return cursor.seesRow() ? cursor.parenthesized(() => parseExpression(cursor)) : [parseExpression(cursor)];
-  };
-  return cursor.list(element, () => listEnds(cursor)).flat();
-}
-
-function parseOrderBy(cursor: Cursor): OrderItem[] {
+export function parseOrderBy(cursor: Cursor): OrderItem[] {
   cursor.expect('by');
   const at = cursor.peek();
   if (cursor.accept('all')) return [parseOrdering(cursor, { kind: 'star', at })];
@@ -172,30 +204,29 @@ function parseOrdering(cursor: Cursor, expr: Expression): OrderItem {
   return { expr, direction, nulls };
 }
 
-function parseLimits(cursor: Cursor): Pick<Query, 'limit' | 'offset'> {
-  let limit = parseLimit(cursor);
-  if (!cursor.accept('offset')) return { limit };
+type Limits = Pick<Query, 'limit' | 'limitIsPercent' | 'offset'>;
+
+function parseLimits(cursor: Cursor): Limits {
+  const limit = parseLimit(cursor);
+  if (!cursor.accept('offset')) return limit ?? {};
   const offset = parseExpression(cursor);
   cursor.acceptOneOf('rows', 'row');
-  limit ??= parseLimit(cursor);
-  return { limit, offset };
+  return { ...(limit ?? parseLimit(cursor)), offset };
 }
 
-function parseLimit(cursor: Cursor): Expression | undefined {
+function parseLimit(cursor: Cursor): Limits | undefined {
   const at = cursor.peek();
-  if (cursor.accept('fetch')) return parseFetch(cursor);
+  if (cursor.accept('fetch')) return { limit: parseFetch(cursor) };
   if (!cursor.accept('limit')) return undefined;
-  if (cursor.accept('all')) return { kind: 'null', at };
+  if (cursor.accept('all')) return { limit: { kind: 'null', at } };
   const afterSign = cursor.peek(2);
-  if (cursor.peek(1).key === '%' && (afterSign.kind === 'end' || AFTER_LIST.has(afterSign.key))) {
-    throw notSupported('A LIMIT in percent', at);
-  }
-  const count = parseExpression(cursor);
-  cursor.refuse('percent', 'A LIMIT in percent');
+  const endsInSign =
+    cursor.peek(1).key === '%' && (afterSign.kind === 'end' || AFTER_LIST.has(afterSign.key));
+  const limit = endsInSign ? parseOperand(cursor) : parseExpression(cursor);
   if (cursor.sees(',')) {
     throw errorAt('SQL_SYNTAX', 'LIMIT takes one number', cursor.peek(), 'Write LIMIT count OFFSET skipped.');
   }
-  return count;
+  return { limit, limitIsPercent: cursor.acceptOneOf('%', 'percent') !== undefined };
 }
 
 function parseFetch(cursor: Cursor): Expression {

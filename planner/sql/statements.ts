@@ -2,27 +2,32 @@ import { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
 import { words } from './keywords.ts';
-import { parseQuery, parseWith } from './query.ts';
-import type { ColumnDeclaration, Command, CommonTable, CreateTable, Insert, Statement } from './syntax.ts';
-import { parseTypeName } from './type-names.ts';
+import { parseQuery, parseWith, queryOf } from './query.ts';
+import type { Command, CommonTable, CreateTable, Expression, Insert, Statement } from './syntax.ts';
+import { parseTableElements } from './table-definitions.ts';
 
-const QUERY_STARTS = words('select from values table with (');
+const QUERY_STARTS = words('select from values table with ( pivot unpivot describe desc show summarize');
 
 const OTHER_STATEMENTS = words(`
-  abort alter analyze attach begin call cancel checkpoint comment commit copy deallocate delete desc describe
-  detach end execute export force grant import install load merge pivot pragma prepare refresh revoke rollback
-  show start summarize truncate unpivot update use vacuum
+  abort alter analyze attach begin call cancel checkpoint comment commit copy deallocate delete
+  detach end execute export force grant import install load merge pragma prepare refresh revoke rollback
+  start truncate update use vacuum
 `);
 
 const OTHER_OBJECTS = words(`
   database function index macro materialized persistent recursive schema secret sequence trigger type unique
 `);
 
-const CONSTRAINTS = ['primary key', 'foreign key', 'unique', 'check', 'constraint'];
-const COLUMN_OPTIONS = [...CONSTRAINTS, 'default', 'references', 'collate', 'generated', 'using compression'];
+const MAX_CHARACTERS = 2 ** 26;
 
 /** Parses a script. Empty statements are left out. */
 export function parse(text: string): Statement[] {
+  if (text.length > MAX_CHARACTERS) {
+    throw errorAt('LIMIT_EXCEEDED', `The SQL is longer than ${MAX_CHARACTERS} characters`, {
+      line: 1,
+      column: 1,
+    });
+  }
   const cursor = new Cursor(text);
   const statements: Statement[] = [];
   while (cursor.peek().kind !== 'end') {
@@ -82,8 +87,8 @@ function parseObjectKind(cursor: Cursor, verb: string): 'table' | 'view' {
 function parseCreate(cursor: Cursor): Command {
   const at = cursor.next();
   const replaces = cursor.accept('or', 'replace');
-  cursor.refuse('temp', 'TEMPORARY');
-  cursor.refuse('temporary');
+  // Every table lives only as long as its database is open.
+  cursor.acceptOneOf('temp', 'temporary');
   const what = parseObjectKind(cursor, 'create');
   const skips = cursor.accept('if', 'not', 'exists');
   if (replaces && skips) throw errorAt('SQL_SYNTAX', 'OR REPLACE and IF NOT EXISTS exclude each other', at);
@@ -92,9 +97,9 @@ function parseCreate(cursor: Cursor): Command {
   const head = { at, onExisting, name: cursor.name(`a name for the ${what}`) };
 
   if (what === 'table' && cursor.sees('(') && ![',', ')'].includes(cursor.peek(2).key)) {
-    const columns = cursor.parenthesized(() => parseColumn(cursor));
+    const elements = parseTableElements(cursor);
     refuseLayout(cursor);
-    return { kind: 'createTable', ...head, columns };
+    return { kind: 'createTable', ...head, ...elements };
   }
   const columnNames = cursor.columnNames();
   refuseLayout(cursor);
@@ -103,7 +108,10 @@ function parseCreate(cursor: Cursor): Command {
   const query = parseQuery(cursor);
   if (what === 'view')
     return { kind: 'createView', ...head, columnNames, query, sql: cursor.textFrom(first) };
-  cursor.refuse('with no data');
+  if (cursor.accept('with', 'no', 'data')) {
+    const limit = { kind: 'number', at, text: '0' } as const;
+    return { kind: 'createTableAs', ...head, columnNames, query: { ...queryOf(query), limit } };
+  }
   cursor.accept('with', 'data');
   return { kind: 'createTableAs', ...head, columnNames, query };
 }
@@ -113,39 +121,20 @@ function refuseLayout(cursor: Cursor): void {
   cursor.refuse('with (', 'A table option');
 }
 
-function parseColumn(cursor: Cursor): ColumnDeclaration {
-  for (const constraint of CONSTRAINTS) cursor.refuse(constraint);
-  const name = cursor.identifier('a column name');
-  cursor.refuse('as', 'A generated column');
-  cursor.refuse('generated');
-  const type = parseTypeName(cursor);
-  const notNull = cursor.accept('not', 'null');
-  if (!notNull) cursor.accept('null');
-  for (const option of COLUMN_OPTIONS) cursor.refuse(option);
-  cursor.refuse('as', 'A generated column');
-  return { name, type, notNull };
-}
-
 function parseInsert(cursor: Cursor, commonTables: readonly CommonTable[]): Insert {
   const at = cursor.next();
   cursor.refuse('or', 'INSERT OR REPLACE or IGNORE');
   cursor.expect('into');
   const table = cursor.name('a table name');
-  cursor.refuse('by name', 'INSERT BY NAME');
-  cursor.accept('by', 'position');
-  const columnNames = cursor.seesParenthesizedQuery() ? [] : cursor.columnNames();
+  const byName = cursor.accept('by', 'name');
+  if (!byName) cursor.accept('by', 'position');
+  const columnNames = byName || cursor.seesParenthesizedQuery() ? [] : cursor.columnNames();
   cursor.refuse('default values');
   const body = parseQuery(cursor);
   cursor.refuse('on conflict');
   cursor.refuse('returning');
-  if (commonTables.length === 0) return { kind: 'insert', at, table, columnNames, query: body };
-  return {
-    kind: 'insert',
-    at,
-    table,
-    columnNames,
-    query: { kind: 'query', at, commonTables, body, orderBy: [] },
-  };
+  const query = commonTables.length === 0 ? body : { ...queryOf(body), commonTables };
+  return { kind: 'insert', at, table, byName, columnNames, query };
 }
 
 function parseDrop(cursor: Cursor): Command {
@@ -172,4 +161,8 @@ function parseSet(cursor: Cursor): Command {
   if (cursor.accept('default')) return { kind: 'set', at, name };
   if (cursor.accept('on')) return { kind: 'set', at, name, value: { kind: 'string', at, value: 'on' } };
   return { kind: 'set', at, name, value: parseExpression(cursor) };
+}
+
+export function parseLoneExpression(text: string): Expression {
+  return parseExpression(new Cursor(text));
 }

@@ -24,6 +24,8 @@ export interface Name extends Node<'name'> {
 
 export interface TypeName extends Identifier {
   readonly modifiers: readonly number[];
+  /** Of a LIST, a STRUCT or a MAP. */
+  readonly parts?: readonly { readonly name?: string; readonly type: TypeName }[];
 }
 
 export interface FunctionCall extends Node<'call'> {
@@ -32,6 +34,40 @@ export interface FunctionCall extends Node<'call'> {
   readonly args: readonly Expression[];
   readonly distinct?: boolean;
   readonly filter?: Expression;
+  /** For each argument, the `name` of `name := value`. */
+  readonly names?: readonly (string | undefined)[];
+  readonly orderBy?: readonly OrderItem[];
+  readonly ignoreNulls?: boolean;
+  readonly over?: WindowSpec;
+  /** How it was written, if not as a call: `(a, b)`, `a[1]` or `a.b`. */
+  readonly notation?: 'row' | 'subscript' | 'field';
+}
+
+export interface Lambda extends Node<'lambda'> {
+  readonly parameters: readonly Identifier[];
+  readonly body: Expression;
+}
+
+export interface FrameSyntax {
+  readonly at: Position;
+  readonly unit: 'rows' | 'range' | 'groups';
+  /** With no offset, a bound before or after the current row is unbounded. */
+  readonly start: { readonly side: 'preceding' | 'current' | 'following'; readonly offset?: Expression };
+  readonly end: FrameSyntax['start'];
+  readonly exclude: 'none' | 'current row' | 'group' | 'ties';
+}
+
+export interface WindowSpec {
+  /** The named window that this one adds to. */
+  readonly base?: Identifier;
+  readonly partitionBy: readonly Expression[];
+  readonly orderBy: readonly OrderItem[];
+  readonly frame?: FrameSyntax;
+}
+
+export interface NamedWindow {
+  readonly name: Identifier;
+  readonly spec: WindowSpec;
 }
 
 /** Prefix or infix, by its symbol. LIKE is `~~`, and ILIKE `~~*`. */
@@ -65,16 +101,28 @@ export interface AnyRow extends Node<'anyRow'> {
   readonly query: Query;
 }
 
-/** The same over expressions, each of which may be a list. */
+/** The same over expressions. A parameter may stand for several. */
 export interface AnyItem extends Node<'anyItem'> {
   readonly op: Comparison;
   readonly operand: Expression;
   readonly items: readonly Expression[];
 }
 
-export type Subquery = AnyRow | (Node<'subquery' | 'exists'> & { readonly query: Query });
+export type Subquery = AnyRow | (Node<'subquery' | 'exists' | 'array'> & { readonly query: Query });
 
-export type Star = Node<'star'> & { readonly table?: string };
+export interface Star extends Node<'star'> {
+  /** A table, or a column that is a struct. */
+  readonly table?: string;
+  readonly exclude?: readonly Name[];
+  readonly replace?: readonly { readonly name: Name; readonly expr: Expression }[];
+  readonly rename?: readonly { readonly name: Name; readonly to: string }[];
+}
+
+/** `COLUMNS(…)`, which repeats the expression around it for each column that it selects. */
+export interface Columns extends Node<'columns'> {
+  /** A star, a regular expression, a list of names, or a lambda that tests a name. */
+  readonly selector: Expression;
+}
 
 export type Expression =
   | Name
@@ -86,6 +134,13 @@ export type Expression =
   | AnyItem
   | Subquery
   | Star
+  | Columns
+  | Lambda
+  | Node<'default'>
+  /** `#2`. */
+  | (Node<'position'> & { readonly number: number })
+  /** One cell of a PIVOT: the aggregates in `expr` see only the rows that pass. */
+  | (Node<'cell'> & { readonly expr: Expression; readonly filter: Expression })
   | Node<'null'>
   | (Node<'boolean'> & { readonly value: boolean })
   | (Node<'number'> & { readonly text: string })
@@ -110,6 +165,7 @@ export interface TableName extends Node<'table'> {
 export interface TableFunction extends Node<'function'> {
   readonly name: string;
   readonly args: readonly { readonly name?: Identifier; readonly value: Expression }[];
+  readonly withOrdinality?: boolean;
   readonly alias?: Alias;
 }
 
@@ -127,9 +183,55 @@ export interface JoinedTables extends Node<'join'> {
   readonly right: TableReference;
   readonly on?: Expression;
   readonly using?: readonly Identifier[] | 'natural';
+  readonly method?: 'asof' | 'positional';
 }
 
-export type TableReference = TableName | TableFunction | DerivedTable | JoinedTables;
+export interface Sample {
+  readonly at: Position;
+  readonly size: number;
+  readonly isPercent: boolean;
+  /** Whether it has exactly that size, or takes each row with that chance. */
+  readonly isExact: boolean;
+  readonly seed?: number;
+}
+
+export interface SampledTable extends Node<'sampled'> {
+  readonly source: TableReference;
+  readonly sample: Sample;
+}
+
+/** The values that make one column of a PIVOT, or the columns that make one row of an UNPIVOT. */
+export interface PivotEntry {
+  readonly exprs: readonly Expression[];
+  readonly alias?: string;
+}
+
+/** With neither entries nor a query, its values are those in the data. */
+export interface PivotAxis {
+  readonly exprs: readonly Expression[];
+  readonly entries?: readonly PivotEntry[];
+  readonly query?: Query;
+}
+
+export interface Pivot extends Node<'pivot'> {
+  readonly source: TableReference;
+  readonly axes: readonly PivotAxis[];
+  readonly using: readonly SelectItem[];
+  readonly groupBy?: readonly Identifier[];
+  readonly alias?: Alias;
+}
+
+export interface Unpivot extends Node<'unpivot'> {
+  readonly source: TableReference;
+  readonly entries: readonly PivotEntry[];
+  readonly name: Identifier;
+  readonly values: readonly Identifier[];
+  readonly keepsNulls: boolean;
+  readonly alias?: Alias;
+}
+
+export type TableReference =
+  TableName | TableFunction | DerivedTable | JoinedTables | SampledTable | Pivot | Unpivot;
 
 export interface SelectItem {
   readonly expr: Expression;
@@ -138,11 +240,16 @@ export interface SelectItem {
 
 export interface Select extends Node<'select'> {
   readonly distinct: boolean;
+  readonly distinctOn?: readonly Expression[];
   readonly items: readonly SelectItem[];
   readonly from?: TableReference;
   readonly where?: Expression;
   readonly groupBy?: readonly Expression[] | 'all';
+  /** If there are several, each lists its positions in `groupBy`. */
+  readonly groupingSets?: readonly (readonly number[])[];
   readonly having?: Expression;
+  readonly windows?: readonly NamedWindow[];
+  readonly qualify?: Expression;
 }
 
 export interface ValuesList extends Node<'values'> {
@@ -151,11 +258,16 @@ export interface ValuesList extends Node<'values'> {
 
 /** A run of the same operator is one node. */
 export interface SetOperation extends Node<'setOperation'> {
-  readonly op: 'union all' | 'union' | 'intersect' | 'except';
+  readonly op: `${'union' | 'intersect' | 'except'}${'' | ' all'}`;
+  readonly byName?: boolean;
   readonly operands: readonly QueryBody[];
 }
 
-export type QueryBody = Select | ValuesList | SetOperation | Query;
+export interface Description extends Node<'describe' | 'summarize'> {
+  readonly query: Query;
+}
+
+export type QueryBody = Select | ValuesList | SetOperation | Query | Description;
 
 export interface OrderItem {
   /** ORDER BY ALL is a star. */
@@ -167,6 +279,8 @@ export interface OrderItem {
 export interface CommonTable {
   readonly name: Alias;
   readonly query: Query;
+  /** Whether it may read itself. */
+  readonly isRecursive: boolean;
 }
 
 export interface Query extends Node<'query'> {
@@ -174,6 +288,7 @@ export interface Query extends Node<'query'> {
   readonly body: QueryBody;
   readonly orderBy: readonly OrderItem[];
   readonly limit?: Expression;
+  readonly limitIsPercent?: boolean;
   readonly offset?: Expression;
 }
 
@@ -181,6 +296,13 @@ export interface ColumnDeclaration {
   readonly name: Identifier;
   readonly type: TypeName;
   readonly notNull: boolean;
+  readonly default?: { readonly expr: Expression; readonly sql: string };
+}
+
+export interface KeyDeclaration {
+  readonly at: Position;
+  readonly kind: 'PRIMARY KEY' | 'UNIQUE';
+  readonly columns: readonly Identifier[];
 }
 
 interface Creation<Kind extends string> extends Node<Kind> {
@@ -190,6 +312,7 @@ interface Creation<Kind extends string> extends Node<Kind> {
 
 export interface CreateTable extends Creation<'createTable'> {
   readonly columns: readonly ColumnDeclaration[];
+  readonly keys: readonly KeyDeclaration[];
 }
 
 export interface CreateTableAs extends Creation<'createTableAs'> {
@@ -205,6 +328,7 @@ export interface CreateView extends Creation<'createView'> {
 
 export interface Insert extends Node<'insert'> {
   readonly table: Name;
+  readonly byName: boolean;
   readonly columnNames: readonly Identifier[];
   readonly query: Query;
 }

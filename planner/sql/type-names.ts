@@ -3,12 +3,43 @@ import { notSupported } from './errors.ts';
 import { INTERVAL_UNITS, words } from './keywords.ts';
 import type { TypeName } from './syntax.ts';
 
-const COMPOSITES = words('struct row map union enum');
+const MISSING_TYPES = words('union enum');
+
+/** The length of an array, as in `INT[3]`, is dropped. */
+export function parseTypeName(cursor: Cursor): TypeName {
+  let type = cursor.nested(1, () => parseComposite(cursor) ?? parsePlain(cursor));
+  for (let depth = 1; cursor.sees('[') || cursor.sees('array'); depth++) {
+    cursor.accept('array');
+    if (cursor.accept('[')) {
+      if (!cursor.sees(']')) parseModifier(cursor);
+      cursor.expect(']');
+    }
+    const element = type;
+    type = cursor.nested(depth, () => ({
+      text: 'LIST',
+      at: element.at,
+      modifiers: [],
+      parts: [{ type: element }],
+    }));
+  }
+  return type;
+}
+
+function parseComposite(cursor: Cursor): TypeName | undefined {
+  const at = cursor.peek();
+  const key = cursor.peek(1).key === '(' ? cursor.acceptOneOf('struct', 'row', 'map', 'tuple') : undefined;
+  if (key === undefined) return undefined;
+  const parts = cursor.parenthesized(() => ({
+    name: key === 'map' || key === 'tuple' ? undefined : cursor.label('the name of a field').text,
+    type: parseTypeName(cursor),
+  }));
+  return { text: key === 'map' ? 'MAP' : 'STRUCT', at, modifiers: [], parts };
+}
 
 /** Words that add nothing, such as the second of DOUBLE PRECISION, are dropped. */
-export function parseTypeName(cursor: Cursor): TypeName {
+function parsePlain(cursor: Cursor): TypeName {
   const { key } = cursor.peek();
-  if (COMPOSITES.has(key)) throw notSupported(`The type ${key.toUpperCase()}`, cursor.peek());
+  if (MISSING_TYPES.has(key)) throw notSupported(`The type ${key.toUpperCase()}`, cursor.peek());
   const at = cursor.peek();
   let { text } = cursor.identifier('a type');
   if (key === 'double') cursor.accept('precision');
@@ -21,8 +52,6 @@ export function parseTypeName(cursor: Cursor): TypeName {
   if (key === 'interval' && INTERVAL_UNITS.has(cursor.peek().key)) {
     throw notSupported('An INTERVAL type with a unit', cursor.peek(), 'Write INTERVAL (amount) DAY.');
   }
-  cursor.refuse('[', 'A list type');
-  cursor.refuse('array', 'A list type');
   return { text, at, modifiers };
 }
 

@@ -1,12 +1,32 @@
 import { functionsIn } from '../../operators/index.ts';
-import type { Catalog, Functions, Relation, Table, TableArguments } from '../../planner/index.ts';
+import type {
+  Catalog,
+  Datum,
+  Functions,
+  Query,
+  Relation,
+  Table,
+  TableArguments,
+} from '../../planner/index.ts';
 import type { Schema } from './schema.ts';
 import { fileNamed, TABLE_FUNCTIONS } from './table-functions.ts';
+
+type Rows = readonly (readonly Datum[])[];
+
+/** Thrown through the binder when it asks for rows that are not known yet. */
+export class Unanswered extends Error {
+  constructor(readonly query: Query) {
+    super('The rows of a subquery are needed first');
+  }
+}
 
 /** The catalog as one statement sees it. The tables that it looks up stay as they were until `release`. */
 export class Snapshot implements Catalog {
   readonly functions: Functions;
   private readonly releases: (() => void)[] = [];
+  private readonly relations = new Map<string, Relation | undefined>();
+  private readonly answers: Rows[] = [];
+  private asked = 0;
   private readonly files = new Map<string, Table | undefined>();
 
   constructor(
@@ -17,11 +37,28 @@ export class Snapshot implements Catalog {
   }
 
   relation(name: string): Relation | undefined {
+    const key = name.toLowerCase();
+    if (!this.relations.has(key)) this.relations.set(key, this.pinned(name));
+    return this.relations.get(key);
+  }
+
+  private pinned(name: string): Relation | undefined {
     const entry = this.schema.find(name);
     if (entry?.kind !== 'table') return entry;
     const { source, release } = entry.table.read();
     this.releases.push(release);
     return { kind: 'table', table: source };
+  }
+
+  answer(query: Query): Rows {
+    if (this.asked === this.answers.length) throw new Unanswered(query);
+    return this.answers[this.asked++];
+  }
+
+  /** Takes the answer to the last question, for binding to start again. */
+  learn(rows: Rows): void {
+    this.answers.push(rows);
+    this.asked = 0;
   }
 
   relationNames(): readonly string[] {

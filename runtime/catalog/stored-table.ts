@@ -9,7 +9,7 @@ import {
   type StoredColumn,
   tableSource,
 } from '../../operators/index.ts';
-import type { ColumnDefinition } from '../../planner/index.ts';
+import type { TableDefinition } from '../../planner/index.ts';
 
 export interface Contents {
   readonly columns: readonly StoredColumn[];
@@ -27,9 +27,9 @@ export class StoredTable {
 
   constructor(
     readonly name: string,
-    readonly definitions: readonly ColumnDefinition[],
+    readonly definition: TableDefinition,
   ) {
-    const columns = definitions.map(({ name, type }) => ({ name, type, summary: emptySummary() }));
+    const columns = definition.columns.map(({ name, type }) => ({ name, type, summary: emptySummary() }));
     this.versions = [{ columns, segments: [], readers: 0 }];
   }
 
@@ -41,7 +41,10 @@ export class StoredTable {
   read(): { source: ScanSource; release: () => void } {
     const version = this.current;
     version.readers++;
-    version.source ??= tableSource(this.name, version.columns, version.segments);
+    version.source ??= {
+      ...tableSource(this.name, version.columns, version.segments),
+      definition: this.definition,
+    };
     return {
       source: version.source,
       release: () => {

@@ -3,101 +3,100 @@ import type { ActorReport } from '../../actors/index.ts';
 import {
   arena,
   mergeSummaries,
-  type Owner,
   PAGE_BYTES,
   segmentRows,
   type TableTarget,
   tableSource,
 } from '../../operators/index.ts';
-import { type ColumnIds, type Query, type Scan, SqlError } from '../../planner/index.ts';
-import { runsOf, type StoredTable } from '../catalog/stored-table.ts';
+import { type Query, SqlError, scanAll, unionAll } from '../../planner/index.ts';
+import { type Contents, runsOf, type StoredTable } from '../catalog/stored-table.ts';
+import { checkKeys } from './keys.ts';
+import type { Role, Runner } from './runner.ts';
 
 /** A last segment with fewer rows is written again with the new ones, so that small inserts share pages. */
-const SMALL_SEGMENT_ROWS = 2048;
+export const SMALL_SEGMENT_ROWS = 2048;
 
-export class Append {
-  rowCount = 0;
-  private readonly newDictionaries: number[] = [];
-  private readonly kept: readonly number[];
-  private readonly rewritten: readonly number[];
-
-  /** The caller must have the turn to write until `release`. */
-  constructor(
-    private readonly table: StoredTable,
-    private readonly owner: Owner,
-  ) {
-    const { segments } = table.contents;
-    this.rewritten = segments.slice(-1).filter((segment) => segmentRows(segment) < SMALL_SEGMENT_ROWS);
-    this.kept = segments.slice(0, segments.length - this.rewritten.length);
-  }
-
-  target(): TableTarget {
-    return this.table.contents.columns.map(({ type, summary }) => {
-      if (type.kind !== 'varchar' || !summary.isCoded) return undefined;
-      if (summary.dictionary !== undefined) return summary.dictionary;
-      const address = arena().allocateLasting(this.owner, PAGE_BYTES);
-      this.newDictionaries.push(address);
-      return { address, size: 0 };
-    });
-  }
-
-  /** The rows to write: those of a small last segment, then the query's. */
-  rows(query: Query, ids: ColumnIds): Query {
-    if (this.rewritten.length === 0) return query;
-    const { name, contents } = this.table;
-    const fresh = (): Query['outputs'] =>
-      contents.columns.map((column) => ({ name: column.name, column: ids.fresh(column.name, column.type) }));
-    const [old, outputs] = [fresh(), fresh()];
-    const scan: Scan = {
-      kind: 'scan',
-      inputs: [],
-      table: tableSource(name, contents.columns, this.rewritten),
-      columns: old.map(({ column }, index) => ({ column, index })),
-      filters: [],
+/** Gives the number of rows added. Nothing else may write to the table meanwhile. */
+export async function append(runner: Runner, table: StoredTable, query: Query, role: Role): Promise<number> {
+  const { columns, segments } = table.contents;
+  const rewritten = segments.slice(-1).filter((segment) => segmentRows(segment) < SMALL_SEGMENT_ROWS);
+  const allocated: number[] = [];
+  try {
+    const target = dictionariesFor(runner, columns, allocated);
+    const prepared = runner.prepare(afterRowsOf(runner, table, rewritten, query), target);
+    let added: Contents = { columns, segments: [] };
+    const commit = (actors: readonly ActorReport[]): void => {
+      added = takeWritten(actors, columns);
+      allocated.push(...added.segments);
     };
-    const [columns, ...sources] = [outputs, old, query.outputs].map((list) =>
-      list.map(({ column }) => column),
-    );
-    return { plan: { kind: 'union', inputs: [scan, query.plan], columns, sources }, outputs };
-  }
-
-  commit(actors: readonly ActorReport[]): void {
-    const writers = actors
-      .toSorted((a, b) => a.instance - b.instance)
-      .flatMap(({ written }) => written ?? []);
-    const added = writers
-      .flatMap(({ segments }) => segments)
-      .toSorted((a, b) => a.sequence - b.sequence)
-      .map(({ address }) => address);
-    if (added.length === 0) return;
-    const columns = this.table.contents.columns.map((column, index) => ({
-      ...column,
-      summary: writers.reduce(
-        (merged, { columns }) => mergeSummaries(merged, columns[index]),
-        column.summary,
-      ),
-    }));
-    const broken = this.table.definitions.find(
-      ({ notNull }, index) => notNull && columns[index].summary.nullable,
-    );
-    if (broken !== undefined) {
-      throw new SqlError(
-        'DATA_ERROR',
-        `Column "${broken.name}" of table "${this.table.name}" cannot be NULL`,
-      );
-    }
-    for (const segment of added) arena().bequeath(segment);
-    this.rowCount = rowsIn(added) - rowsIn(this.rewritten);
-    this.table.replace({ columns, segments: [...this.kept, ...added] });
-  }
-
-  /** Frees the dictionaries that the table did not take. */
-  release(): void {
-    const taken = new Set(runsOf({ columns: this.table.contents.columns, segments: [] }));
-    for (const address of this.newDictionaries.splice(0)) if (!taken.has(address)) arena().free(address);
+    await runner.complete(prepared, { commit }, role);
+    const rowCount = rowsIn(added.segments) - rowsIn(rewritten);
+    if (rowCount === 0) return 0;
+    const contents = {
+      columns: added.columns,
+      segments: [...segments.slice(0, segments.length - rewritten.length), ...added.segments],
+    };
+    checkNulls(table, contents);
+    await checkKeys(runner, table, contents, added.segments);
+    table.replace(contents);
+    return rowCount;
+  } finally {
+    const taken = new Set(runsOf(table.contents));
+    for (const run of allocated) if (!taken.has(run)) arena().free(run);
   }
 }
 
-function rowsIn(segments: readonly number[]): number {
+/** Passes the segments that a query wrote to its database, in order, and adds their statistics to `columns`. */
+export function takeWritten(actors: readonly ActorReport[], columns: Contents['columns']): Contents {
+  const writers = actors.toSorted((a, b) => a.instance - b.instance).flatMap(({ written }) => written ?? []);
+  const segments = writers
+    .flatMap((writer) => writer.segments)
+    .toSorted((a, b) => a.sequence - b.sequence)
+    .map(({ address }) => address);
+  for (const segment of segments) arena().bequeath(segment);
+  return {
+    segments,
+    columns: columns.map((column, index) => ({
+      ...column,
+      summary: writers.reduce(
+        (merged, writer) => mergeSummaries(merged, writer.columns[index]),
+        column.summary,
+      ),
+    })),
+  };
+}
+
+export function rowsIn(segments: readonly number[]): number {
   return segments.reduce((rows, segment) => rows + segmentRows(segment), 0);
+}
+
+function dictionariesFor({ owner }: Runner, columns: Contents['columns'], allocated: number[]): TableTarget {
+  return columns.map(({ type, summary }) => {
+    if (type.kind !== 'varchar' || !summary.isCoded) return undefined;
+    if (summary.dictionary !== undefined) return summary.dictionary;
+    const address = arena().allocateLasting(owner, PAGE_BYTES);
+    allocated.push(address);
+    return { address, size: 0 };
+  });
+}
+
+function afterRowsOf(
+  { ids }: Runner,
+  { name, contents }: StoredTable,
+  segments: readonly number[],
+  query: Query,
+): Query {
+  if (segments.length === 0) return query;
+  const old = scanAll(ids, tableSource(name, contents.columns, segments));
+  const { plan, columns } = unionAll(ids, [
+    old,
+    { plan: query.plan, columns: query.outputs.map(({ column }) => column) },
+  ]);
+  return { plan, outputs: columns.map((column) => ({ name: column.name, column })) };
+}
+
+function checkNulls({ name, definition }: StoredTable, { columns }: Contents): void {
+  const broken = definition.columns.find(({ notNull }, index) => notNull && columns[index].summary.nullable);
+  if (broken !== undefined)
+    throw new SqlError('DATA_ERROR', `Column "${broken.name}" of table "${name}" cannot be NULL`);
 }

@@ -33,9 +33,9 @@ export function bindStatement(
 }
 
 export function planStages(query: Query, ids: ColumnIds, settings: Settings): StageGraph {
-  const { joinOrder, disabledRewrites, threads } = settings;
-  const functions = functionsIn(settings.timeZone);
-  return cutIntoStages(optimize(query, { functions, ids, joinOrder, disabledRewrites }), threads);
+  const { joinOrder, disabledRewrites, threads, timeZone } = settings;
+  const functions = functionsIn(timeZone);
+  return cutIntoStages(optimize(query, { functions, ids, joinOrder, disabledRewrites, timeZone }), threads);
 }
 
 export function prepare(query: Query, ids: ColumnIds, settings: Settings, target?: TableTarget): Prepared {

@@ -1,27 +1,15 @@
 /** One statement from its start to its end. However it ends, it gives back all that it held. */
 import { type Consumer, Execution, keptAlive, timeoutError } from '../../actors/index.ts';
-import { formatDatum, type TableTarget } from '../../operators/index.ts';
-import {
-  asSqlError,
-  type BoundStatement,
-  ColumnIds,
-  constant,
-  explain,
-  internalError,
-  type Query,
-  SqlError,
-  type Statement,
-  VARCHAR,
-} from '../../planner/index.ts';
-import { Snapshot } from '../catalog/snapshot.ts';
-import { StoredTable } from '../catalog/stored-table.ts';
+import type { Owner, TableTarget } from '../../operators/index.ts';
+import { asSqlError, ColumnIds, type Query, SqlError, type Statement } from '../../planner/index.ts';
 import type { Engine } from '../engine.ts';
 import type { Request } from '../options.ts';
 import type { ResultColumn } from '../results/columns.ts';
 import type { Settings } from '../settings.ts';
-import { Append } from './append.ts';
-import { bindStatement, type Prepared, planStages, prepare } from './prepare.ts';
-import { measurements, type QueryStats, queryStats } from './stats.ts';
+import { Performer } from './perform.ts';
+import { type Prepared, prepare } from './prepare.ts';
+import type { Role, Runner } from './runner.ts';
+import { type QueryStats, queryStats } from './stats.ts';
 
 /** Where a result's rows go, asked for once its columns are known. */
 export type Sink = (columns: readonly ResultColumn[]) => Consumer;
@@ -31,17 +19,17 @@ const READ_ONLY: ReadonlySet<Statement['kind']> = new Set(['query', 'explain', '
 
 let lastQueryId = 0;
 
-export class StatementRun {
+export class StatementRun implements Runner {
   /** Settles when the columns are known. A statement that gives no rows has ended by then. */
   readonly started: Promise<void>;
   columns: readonly ResultColumn[] = [];
   rowCount: number | undefined;
+  readonly ids = new ColumnIds();
   private readonly log: Engine['log'];
   private readonly ended: Promise<void>;
-  private readonly ids = new ColumnIds();
-  private readonly snapshot: Snapshot;
+  private readonly releases: (() => void)[] = [];
   private readonly times = { elapsedMs: 0, planMs: 0, compileMs: 0 };
-  /** The execution that is running or ran last, and the first one, which is the user's query. */
+  /** The one that is running, or ran last. */
   private execution: Execution | undefined;
   private measured: { readonly prepared: Prepared; readonly execution: Execution } | undefined;
   private cancellation: SqlError | undefined;
@@ -58,7 +46,6 @@ export class StatementRun {
     const leave = engine.admit(this);
     this.log = engine.log.child({ queryId: ++lastQueryId });
     this.log.debug({ sql: request.text }, 'statement started');
-    this.snapshot = new Snapshot(engine.schema, settings.timeZone);
     const { signal } = request;
     const onAbort = (): void =>
       void this.cancel(new SqlError('CANCELLED', 'The query was cancelled', { cause: signal?.reason }));
@@ -77,7 +64,7 @@ export class StatementRun {
       }, asSqlError)
       .then((error) => {
         signal?.removeEventListener('abort', onAbort);
-        this.snapshot.release();
+        for (const release of this.releases.splice(0)) release();
         leave();
         end();
         this.noteEnd(error);
@@ -112,91 +99,43 @@ export class StatementRun {
     return keptAlive(this.ended);
   }
 
-  private async perform(statement: Statement): Promise<void> {
-    const parseMs = performance.now() - this.startedAt;
-    if (!READ_ONLY.has(statement.kind)) await this.waitToWrite();
-    this.checkInterrupted();
-    const start = performance.now();
-    const bound = bindStatement(statement, this.snapshot, this.request.parameters, this.settings, this.ids);
-    this.times.planMs = parseMs + performance.now() - start;
-    await this.carryOut(bound);
+  get owner(): Owner {
+    return this.engine.owner;
   }
 
-  private async carryOut(statement: BoundStatement): Promise<void> {
-    const { schema } = this.engine;
-    switch (statement.kind) {
-      case 'query':
-        return this.answer(statement.query);
-      case 'explain':
-        return this.answer(this.linesAsQuery(await this.explained(statement.query, statement.analyze)));
-      case 'createTable': {
-        const { name, onExisting, columns, query } = statement;
-        if (!schema.mayCreate('table', name, onExisting)) return;
-        const table = new StoredTable(name, columns);
-        if (query !== undefined) await this.append(table, query);
-        return schema.put({ kind: 'table', name, table });
-      }
-      case 'createView': {
-        const { name, onExisting, view } = statement;
-        if (schema.mayCreate('view', name, onExisting)) schema.put({ kind: 'view', name, view });
-        return;
-      }
-      case 'insert': {
-        const entry = schema.find(statement.table);
-        if (entry?.kind !== 'table') throw internalError(`Missing table ${statement.table}`);
-        return this.append(entry.table, statement.query);
-      }
-      case 'drop':
-        return schema.drop(statement.what, statement.name, statement.ifExists);
-      case 'set':
-        // The session has applied it.
-        return;
-    }
+  atEnd(release: () => void): void {
+    this.releases.push(release);
   }
 
-  private answer(query: Query): void {
-    this.columns = query.outputs.map(({ name, column }) => ({ name, type: column.type }));
-    this.execute(this.prepare(query), this.sink(this.columns));
-  }
-
-  private async explained(query: Query, analyze: boolean): Promise<string[]> {
-    if (!analyze) return explain(planStages(query, this.ids, this.settings), formatDatum);
-    const prepared = this.prepare(query);
-    const execution = this.execute(prepared, NO_ROWS, { timed: true });
+  async complete(prepared: Prepared, consumer: Partial<Consumer>, role: Role = 'side'): Promise<Execution> {
+    const execution = this.execute(prepared, { ...NO_ROWS, ...consumer }, role);
     while (await execution.read());
-    return explain(prepared.graph, formatDatum, measurements(prepared, execution.outcome.actors));
+    return execution;
   }
 
-  private linesAsQuery(lines: readonly string[]): Query {
-    const column = this.ids.fresh('plan', VARCHAR);
-    const rows = lines.map((line) => [constant(line, VARCHAR)]);
-    return {
-      plan: { kind: 'values', inputs: [], columns: [column], rows },
-      outputs: [{ name: 'plan', column }],
-    };
-  }
-
-  private async append(table: StoredTable, query: Query): Promise<void> {
-    const append = new Append(table, this.engine.owner);
-    try {
-      const prepared = this.prepare(append.rows(query, this.ids), append.target());
-      const execution = this.execute(prepared, { ...NO_ROWS, commit: (actors) => append.commit(actors) });
-      while (await execution.read());
-      this.rowCount = append.rowCount;
-    } finally {
-      append.release();
-    }
-  }
-
-  private prepare(query: Query, target?: TableTarget): Prepared {
+  prepare(query: Query, target?: TableTarget): Prepared {
     const prepared = prepare(query, this.ids, this.settings, target);
     this.times.planMs += prepared.planMs;
     this.times.compileMs += prepared.compileMs;
     return prepared;
   }
 
-  private execute(prepared: Prepared, consumer: Consumer, { timed = false } = {}): Execution {
+  private async perform(statement: Statement): Promise<void> {
+    const parseMs = performance.now() - this.startedAt;
+    if (!READ_ONLY.has(statement.kind)) await this.waitToWrite();
     this.checkInterrupted();
+    const performer = new Performer(this, this.engine.schema, this.settings);
+    const { query, rowCount } = await performer.perform(statement, this.request.parameters);
+    this.times.planMs += parseMs + performer.bindMs;
+    this.rowCount = rowCount;
+    if (query === undefined) return;
+    this.columns = query.outputs.map(({ name, column }) => ({ name, type: column.type }));
+    this.execute(this.prepare(query), this.sink(this.columns), 'main');
+  }
+
+  private execute(prepared: Prepared, consumer: Consumer, role: Role): Execution {
+    this.checkInterrupted();
+    const timed = role === 'timed';
     const { memoryLimit, mailboxCapacity, scheduleSeed, timeoutMs } = this.settings;
     const { owner: payer, settings } = this.engine;
     const order = {
@@ -210,7 +149,7 @@ export class StatementRun {
     };
     const timeout = timeoutMs === 0 ? undefined : { limitMs: timeoutMs, remainingMs: this.remainingMs };
     this.execution = new Execution(order, consumer, timeout, this.log);
-    this.measured ??= { prepared, execution: this.execution };
+    if (role !== 'side') this.measured ??= { prepared, execution: this.execution };
     return this.execution;
   }
 

@@ -72,7 +72,11 @@ async function read(
     for (let morsel = 0; morsel < morsels; morsel++) {
       const ranges = shapes.map((shape, at) => [shape.range, reader.bounds(morsel, at)].filter(Boolean));
       const cell = (vector, at, row) => {
-        const datum = readDatum(shapes[at].kind, vector, row);
+        const datum = readDatum(
+          source.columns[planned[at]].type.kind === 'blob' ? 'bytes' : shapes[at].kind,
+          vector,
+          row,
+        );
         const fits =
           datum === null ? shapes[at].nullable : ranges[at].every((r) => r.min <= datum && datum <= r.max);
         if (!fits || vector.width !== widthOf(shapes[at]))
@@ -170,17 +174,16 @@ describe('files from DuckDB', () => {
     await expectAsDuckDB(await written(query, 'DICTIONARY_SIZE_LIMIT 100000'));
   });
 
-  test('nanoseconds round down, a UUID is text on request, and infinity stays in any unit', async () => {
+  test('nanoseconds round down, and infinity is refused in any unit', async () => {
     const id = '00112233-4455-6677-8899-aabbccddeeff';
     const path = await written(
       `SELECT '1969-12-31 23:59:59.9999999'::TIMESTAMP_NS, '${id}'::UUID, NULL,
         'infinity'::TIMESTAMP_MS, '-infinity'::TIMESTAMP_NS`,
     );
-    expect(open(path).columns[1].unsupportedType).toBe('UUID');
-    const source = open(path, { binary_as_string: true });
+    const source = open(path);
     expect(await read(source, [0, 1, 2])).toEqual([['1969-12-31 23:59:59.999999', id, null]]);
     expect([3, 4].map((column) => source.shape(column).range.min)).toEqual([2n ** 63n - 1n, 1n - 2n ** 63n]);
-    expect(await read(source, [3, 4])).toHaveLength(1);
+    for (const column of [3, 4]) await expect(read(source, [column])).rejects.toThrow(/infinite/);
   });
 
   test('columns of other types are named, and do not hinder the rest', async () => {
@@ -189,11 +192,11 @@ describe('files from DuckDB', () => {
     );
     const source = open(path);
     const types = source.columns.map((column) => column.unsupportedType);
-    expect(types).toEqual(['LIST', 'STRUCT', 'MAP', 'TIME', 'BLOB', undefined]);
-    expect(await read(source)).toEqual([['5']]);
+    expect(types).toEqual(['LIST', 'STRUCT', 'MAP', undefined, undefined, undefined]);
+    expect(await read(source)).toEqual([['01:02:00', 'z', '5']]);
     expect(await read(source, [])).toEqual([[]]);
     expect(() => source.plan([0])).toThrow(/"a" is LIST/);
-    expect(await reading(path, { binary_as_string: true })).toEqual([['z', '5']]);
+    expect(await reading(path, { binary_as_string: true })).toEqual([['01:02:00', 'z', '5']]);
   });
 
   test('statistics give narrow shapes and fair estimates', async () => {

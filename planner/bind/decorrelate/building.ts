@@ -2,16 +2,22 @@
 import {
   type AggregateCall,
   type Assignment,
+  BIGINT,
   type ColumnIds,
   type ColumnRef,
   castTo,
   constant,
+  DEFAULT_FRAME,
   type Expr,
   outputsOf,
   type Plan,
   passThrough,
   project,
+  type SortKey,
+  type SqlType,
   typeName,
+  type WindowCall,
+  type WindowFunction,
 } from '../../plan/index.ts';
 import { notSupported } from '../../sql/errors.ts';
 import type { Position } from '../../sql/syntax.ts';
@@ -87,4 +93,25 @@ export function when(condition: Expr, value: Expr, otherwise: Expr = constant(nu
 
 export function coalesce(first: Expr, second: Expr): Expr {
   return { kind: 'coalesce', type: first.type, args: [first, second] };
+}
+
+export function windowCall(
+  ids: ColumnIds,
+  fn: WindowFunction,
+  type: SqlType,
+  args: readonly Expr[] = [],
+  frame = DEFAULT_FRAME,
+): WindowCall {
+  return { column: ids.fresh(fn, type), fn, args, frame, distinct: false, ignoreNulls: false };
+}
+
+/** Adds each row's number within its partition. */
+export function numbered(
+  ids: ColumnIds,
+  input: Plan,
+  partition: readonly ColumnRef[],
+  order: readonly SortKey[],
+): { plan: Plan; column: ColumnRef } {
+  const call = windowCall(ids, 'row_number', BIGINT);
+  return { plan: { kind: 'window', inputs: [input], partition, order, calls: [call] }, column: call.column };
 }

@@ -20,7 +20,8 @@ import {
   substitute,
 } from '../../plan/index.ts';
 import { assign, assigned, extend, isOneRow, type Relation, type Site } from './building.ts';
-import { canWidenDomain, domainOf } from './domain.ts';
+import { computedOnce, readsRound } from './computed.ts';
+import { canWidenDomain, domainMayVary, domainOf } from './domain.ts';
 import { freeColumns } from './free-columns.ts';
 import { withStableLimits } from './repeatable.ts';
 
@@ -76,7 +77,9 @@ export class Correlation {
   }
 
   domain(columns: readonly ColumnRef[]): Relation {
-    this.outer = withStableLimits(this.outer);
+    const mustBeStored =
+      domainMayVary(this.outer, columns) && freeColumns(this.outer).size === 0 && !readsRound(this.outer);
+    this.outer = mustBeStored ? computedOnce(this.outer) : withStableLimits(this.outer);
     return domainOf(this.site, this.outer, columns);
   }
 

@@ -11,6 +11,8 @@ import {
   join,
   outputsOf,
   type Plan,
+  passThrough,
+  project,
   substitute,
   TRUE,
 } from '../../plan/index.ts';
@@ -82,6 +84,8 @@ export function joinLateral(
   right: Plan,
   conditions: readonly Expr[],
 ): Plan {
+  const grafted = type === 'inner' ? onTopOf(left, right) : undefined;
+  if (grafted !== undefined) return filter(grafted, conditions);
   const correlation = new Correlation(site, left);
   const inlined = type === 'inner' ? inline(correlation, right) : undefined;
   if (inlined !== undefined) {
@@ -90,6 +94,16 @@ export function joinLateral(
   }
   const lifted = lift(correlation, right);
   return join(type, correlation.outer, lifted.plan, [...lifted.conditions, ...conditions]);
+}
+
+/** A plan that works row by row and reads no table, as `unnest(t.list)` does, can simply continue the left side. */
+function onTopOf(left: Plan, plan: Plan): Plan | undefined {
+  if (isOneRow(plan)) return left;
+  if (plan.kind !== 'project' && plan.kind !== 'filter' && plan.kind !== 'unnest') return undefined;
+  const input = onTopOf(left, plan.inputs[0]);
+  if (input === undefined) return undefined;
+  if (plan.kind !== 'project') return { ...plan, inputs: [input] };
+  return project(input, [...outputsOf(left).map(passThrough), ...plan.assignments]);
 }
 
 function yieldsOneRow(plan: Plan): boolean {

@@ -27,6 +27,11 @@ export function domainOf(site: Site, outer: Plan, columns: readonly ColumnRef[])
   return distinct(site.context.ids, { plan, columns: columns.map(columnFor) });
 }
 
+/** Whether a copy of the outer plan could have other values than the plan itself. */
+export function domainMayVary(outer: Plan, columns: readonly ColumnRef[]): boolean {
+  return causeOfVariation(supplierOf(outer, columnsIn(columns)), columns) !== undefined;
+}
+
 /** Whether a domain of `columns` can take in `extra` without another join, and still be repeatable. */
 export function canWidenDomain(
   outer: Plan,

@@ -3,7 +3,9 @@
  * Arbitrary Queries" (2015). Subqueries are handled from the innermost out. Columns of plans further out
  * count as constants until their own turn comes.
  */
-export { aggregateCall, distinct, extend, ONE_ROW, type Relation, unionAll } from './building.ts';
+export * from './building.ts';
+export { computedTable, readsRound, scanAll } from './computed.ts';
 export { copyPlan } from './copy.ts';
 export { joinAny, joinLateral, joinScalar, type Valued } from './dependent-join.ts';
 export { dependsOn, freeColumns } from './free-columns.ts';
+export { asSort } from './repeatable.ts';

@@ -183,5 +183,5 @@ function liftLimit(correlation: Correlation, node: Limit): Lifted {
   const order = input.kind === 'sort' ? input.keys : [];
   const { plan, conditions, keys } = correlation.partition(lift(correlation, input), []);
   const rows = project(plan, [...outputsOf(input).map(passThrough), ...keys]);
-  return { plan: limitEachPartition(correlation.site, rows, assigned(keys), order, node), conditions };
+  return { plan: limitEachPartition(correlation.ids, rows, assigned(keys), order, node), conditions };
 }

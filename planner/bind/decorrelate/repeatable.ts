@@ -35,12 +35,16 @@ export function causeOfVariation(source: Plan, columns: readonly ColumnRef[]): s
   const origins = columnsIn(columns);
   visitPlan(source, (plan) => {
     if (expressionsOf(plan).some(isVolatile)) cause ??= 'the result of a volatile function';
+    // Rows that tie may come in any order.
+    if (plan.kind === 'window') cause ??= 'the result of a window function';
     for (const { column, fn, args } of plan.kind === 'aggregate' ? plan.calls : []) {
       // The last digits of a floating-point sum depend on the order in which threads add.
       const isRounded = column.type.kind === 'float' && args.some(({ type }) => type.kind === 'float');
       if (isRounded && !fn.ignoresDuplicates && origins.has(column.id)) {
         cause ??= `a floating-point ${fn.name}`;
       }
+      if (fn.ordered !== undefined || /^(approx|reservoir|arg|m(in|ax)_by)/.test(fn.name))
+        cause ??= `the result of ${fn.name}`;
     }
     columnsIn(definitionsOf(plan, origins), origins);
   });
@@ -58,6 +62,8 @@ function definitionsOf(plan: Plan, columns: ReadonlySet<ColumnId>): Expr[] {
         ...plan.groups.filter(isWanted).map(({ expr }) => expr),
         ...plan.calls.filter(isWanted).flatMap(({ args }) => args),
       ];
+    case 'unnest':
+      return plan.lists.filter(isWanted).map(({ expr }) => expr);
     case 'union':
       return plan.sources.flatMap((sources) =>
         sources.filter((_, index) => columns.has(plan.columns[index].id)),
@@ -82,7 +88,7 @@ export function withStableLimits(root: Plan): Plan {
 
 function hasFixedOrder(plan: Plan): boolean {
   if (plan.kind === 'sort') return plan.keys.length === outputsOf(plan).length;
-  return plan.kind !== 'join' && plan.kind !== 'aggregate' && plan.inputs.every(hasFixedOrder);
+  return !['join', 'aggregate', 'window'].includes(plan.kind) && plan.inputs.every(hasFixedOrder);
 }
 
 /** The same rows, perhaps with more columns, with the sort that orders them on top. Undefined if none does. */

@@ -1,0 +1,129 @@
+/** CREATE TABLE and CREATE VIEW. */
+import { type Expr, type Query, type SqlType, withoutNullType } from '../plan/index.ts';
+import type * as syntax from '../sql/syntax.ts';
+import { type Context, checkColumnCount, counted, invalid } from './context.ts';
+import { convert } from './conversion.ts';
+import { bindExpression } from './expressions.ts';
+import { distinctNames } from './from.ts';
+import { bindQuery } from './query.ts';
+import { checkSchema, NO_NAMES, Scope } from './scope.ts';
+import { withTypes } from './set-operations.ts';
+import type { BoundStatement } from './statement.ts';
+import { didYouMean } from './suggest.ts';
+import { bindType } from './type-names.ts';
+
+export function ownName(name: syntax.Name): string {
+  checkSchema(name, 1);
+  return name.parts[name.parts.length - 1];
+}
+
+function checkDistinct(names: readonly syntax.Identifier[]): void {
+  const seen = new Set<string>();
+  for (const { text, at } of names) {
+    if (seen.has(text.toLowerCase())) throw invalid(`Column "${text}" is named twice`, at);
+    seen.add(text.toLowerCase());
+  }
+}
+
+export function columnPositions(
+  table: string,
+  columns: readonly { readonly name: string }[],
+  names: readonly syntax.Identifier[],
+): number[] {
+  checkDistinct(names);
+  const positions = new Map(columns.map(({ name }, position) => [name.toLowerCase(), position]));
+  return names.map(({ text, at }) => {
+    const position = positions.get(text.toLowerCase());
+    if (position !== undefined) return position;
+    throw invalid(
+      `Table "${table}" has no column "${text}"`,
+      at,
+      didYouMean(
+        text,
+        columns.map(({ name }) => name),
+      ),
+    );
+  });
+}
+
+export function bindDefault(context: Context, written: syntax.Expression, type: SqlType): Expr {
+  const scope = new Scope({ context }, NO_NAMES, 'DEFAULT');
+  const expr = bindExpression(scope, written);
+  if (scope.deferred.size > 0) throw invalid('A DEFAULT cannot hold a subquery', written.at);
+  return convert(context, expr, type, written.at);
+}
+
+export function bindCreateTable(context: Context, statement: syntax.CreateTable): BoundStatement {
+  const { onExisting, columns: declared, at } = statement;
+  const name = ownName(statement.name);
+  if (declared.length === 0) throw invalid('A table needs a column', at);
+  checkColumnCount(declared.length, at);
+  checkDistinct(declared.map((column) => column.name));
+  const [, second] = statement.keys.filter(({ kind }) => kind === 'PRIMARY KEY');
+  if (second !== undefined) throw invalid(`Table "${name}" has more than one PRIMARY KEY`, second.at);
+
+  const names = declared.map((column) => ({ name: column.name.text }));
+  const keys = statement.keys.map(({ kind, columns }) => ({
+    kind,
+    columns: columnPositions(name, names, columns),
+  }));
+  const primary = keys.find(({ kind }) => kind === 'PRIMARY KEY')?.columns ?? [];
+  const columns = declared.map((column, position) => {
+    const type = bindType(column.type);
+    if (column.default !== undefined) bindDefault(context, column.default.expr, type);
+    return {
+      name: column.name.text,
+      type,
+      notNull: column.notNull || primary.includes(position),
+      default: column.default?.sql,
+    };
+  });
+  return { kind: 'createTable', name, onExisting, definition: { columns, keys } };
+}
+
+function resultNames({ outputs }: Query, given: readonly syntax.Identifier[]): string[] {
+  checkDistinct(given);
+  if (given.length > outputs.length) {
+    const problem = `The query has ${counted(outputs.length, 'column')}, but ${given.length} are named`;
+    throw invalid(problem, given[outputs.length].at);
+  }
+  return distinctNames(outputs.map(({ name }, index) => given[index]?.text ?? name));
+}
+
+export function bindCreateTableAs(context: Context, statement: syntax.CreateTableAs): BoundStatement {
+  const written = bindQuery({ context }, statement.query);
+  const stored = withTypes(
+    context,
+    written,
+    written.outputs.map(({ column }) => withoutNullType(column.type)),
+    statement.at,
+  );
+  const query = {
+    plan: stored.plan,
+    outputs: written.outputs.map(({ name }, index) => ({ name, column: stored.columns[index] })),
+  };
+  const columns = resultNames(query, statement.columnNames).map((name, index) => ({
+    name,
+    type: query.outputs[index].column.type,
+    notNull: false,
+  }));
+  return {
+    kind: 'createTable',
+    name: ownName(statement.name),
+    onExisting: statement.onExisting,
+    definition: { columns, keys: [] },
+    query,
+  };
+}
+
+export function bindCreateView(context: Context, statement: syntax.CreateView): BoundStatement {
+  const { onExisting, sql, columnNames } = statement;
+  const name = ownName(statement.name);
+  if (onExisting === 'replace') context.openViews.add(name.toLowerCase());
+  // Only the given names are kept: the others follow the tables, should those be replaced.
+  const names = resultNames(bindQuery({ context }, statement.query), columnNames).slice(
+    0,
+    columnNames.length,
+  );
+  return { kind: 'createView', name, onExisting, view: { sql, columnNames: names } };
+}

@@ -1,0 +1,202 @@
+/** The tables of `information_schema`, made from the catalog when they are read. */
+import { SqlError } from '../errors.ts';
+import {
+  BIGINT,
+  BOOLEAN,
+  constant,
+  type Datum,
+  type Expr,
+  INTEGER,
+  listOf,
+  type Query,
+  type SqlType,
+  type TableDefinition,
+  typeName,
+  VARCHAR,
+  type View,
+} from '../plan/index.ts';
+import type { Position } from '../sql/syntax.ts';
+import { callFunction } from './calls.ts';
+import { type Context, invalid } from './context.ts';
+import { expandView } from './from.ts';
+
+type Cell = Datum | readonly string[];
+
+interface Described {
+  readonly name: string;
+  readonly view?: View;
+  readonly definition: () => TableDefinition;
+}
+
+interface SystemTable {
+  /** Each is text, unless a type is given. */
+  readonly columns: readonly (string | readonly [string, SqlType])[];
+  rows(relations: readonly Described[]): readonly (readonly Cell[])[];
+}
+
+const PLACE = ['memory', 'main'];
+const TABLE = ['table_catalog', 'table_schema', 'table_name'];
+const CONSTRAINT = ['constraint_catalog', 'constraint_schema', 'constraint_name', ...TABLE];
+const yesOrNo = (holds: boolean): string => (holds ? 'YES' : 'NO');
+
+const TABLES: Readonly<Record<string, SystemTable>> = {
+  schemata: { columns: ['catalog_name', 'schema_name'], rows: () => [PLACE] },
+  tables: {
+    columns: [...TABLE, 'table_type', 'is_insertable_into'],
+    rows: (relations) =>
+      relations.map(({ name, view }) => [...PLACE, name, view ? 'VIEW' : 'BASE TABLE', yesOrNo(!view)]),
+  },
+  views: {
+    columns: [...TABLE, 'view_definition'],
+    rows: (relations) => relations.flatMap(({ name, view }) => (view ? [[...PLACE, name, view.sql]] : [])),
+  },
+  columns: {
+    columns: [
+      ...TABLE,
+      'column_name',
+      ['ordinal_position', INTEGER],
+      'column_default',
+      'is_nullable',
+      'data_type',
+      ['character_maximum_length', INTEGER],
+      ['numeric_precision', INTEGER],
+      ['numeric_precision_radix', INTEGER],
+      ['numeric_scale', INTEGER],
+    ],
+    rows: (relations) =>
+      relations.flatMap(({ name, definition }) =>
+        definition().columns.map((column, index) => [
+          ...PLACE,
+          name,
+          column.name,
+          BigInt(index + 1),
+          column.default ?? null,
+          yesOrNo(!column.notNull),
+          typeName(column.type),
+          null,
+          ...precisionOf(column.type),
+        ]),
+      ),
+  },
+  table_constraints: {
+    columns: [...CONSTRAINT, 'constraint_type'],
+    rows: (relations) => relations.flatMap(keysOf).map(({ names, kind }) => [...names, kind]),
+  },
+  key_column_usage: {
+    columns: [...CONSTRAINT, 'column_name', ['ordinal_position', BIGINT]],
+    rows: (relations) =>
+      relations
+        .flatMap(keysOf)
+        .flatMap(({ names, columns }) =>
+          columns.map((column, index) => [...names, column, BigInt(index + 1)]),
+        ),
+  },
+  show_tables: { columns: ['name'], rows: (relations) => relations.map(({ name }) => [name]) },
+  show_all_tables: {
+    columns: [
+      'database',
+      'schema',
+      'name',
+      ['column_names', listOf(VARCHAR)],
+      ['column_types', listOf(VARCHAR)],
+      ['temporary', BOOLEAN],
+    ],
+    rows: (relations) =>
+      relations.map(({ name, definition }) => {
+        const { columns } = definition();
+        return [
+          ...PLACE,
+          name,
+          columns.map((column) => column.name),
+          columns.map(({ type }) => typeName(type)),
+          false,
+        ];
+      }),
+  },
+};
+
+export function systemTable(context: Context, name: string, at: Position): Query {
+  if (!Object.hasOwn(TABLES, name.toLowerCase())) {
+    throw invalid(
+      `information_schema has no table "${name}"`,
+      at,
+      `It has ${Object.keys(TABLES).join(', ')}.`,
+    );
+  }
+  const table = TABLES[name.toLowerCase()];
+  const relations = context.catalog
+    .relationNames()
+    .toSorted()
+    .map((relation) => described(context, relation, at));
+  const columns = table.columns.map((column) =>
+    typeof column === 'string' ? ([column, VARCHAR] as const) : column,
+  );
+  return constantRows(context, columns, table.rows(relations));
+}
+
+export function constantRows(
+  context: Context,
+  headings: readonly (readonly [string, SqlType])[],
+  cells: readonly (readonly Cell[])[],
+): Query {
+  const columns = headings.map(([name, type]) => context.ids.fresh(name, type));
+  const exprOf = (cell: Cell, { type }: Expr): Expr =>
+    Array.isArray(cell)
+      ? callFunction(
+          context,
+          'list_value',
+          cell.map((text: string) => constant(text, VARCHAR)),
+          { line: 1, column: 1 },
+        )
+      : constant(cell as Datum, type);
+  const rows = cells.map((row) => row.map((cell, index) => exprOf(cell, columns[index])));
+  return {
+    plan: { kind: 'values', inputs: [], columns, rows },
+    outputs: columns.map((column) => ({ name: column.name, column })),
+  };
+}
+
+function described(context: Context, name: string, at: Position): Described {
+  const relation = context.catalog.relation(name);
+  const view = relation?.kind === 'view' ? relation.view : undefined;
+  const definition = (): TableDefinition =>
+    (relation?.kind === 'table' ? relation.table.definition : undefined) ?? {
+      columns: view ? viewColumns(context, name, view, at) : [],
+      keys: [],
+    };
+  return { name, view, definition };
+}
+
+/** A view whose table has been dropped has no columns, and must not hide those of the others. */
+function viewColumns(context: Context, name: string, view: View, at: Position): TableDefinition['columns'] {
+  try {
+    return expandView(context.apart(), name, view, at).columns.map((column) => ({
+      name: column.name,
+      type: column.expr.type,
+      notNull: false,
+    }));
+  } catch (error) {
+    if (error instanceof SqlError && error.code !== 'INTERNAL') return [];
+    throw error;
+  }
+}
+
+function keysOf({
+  name,
+  view,
+  definition,
+}: Described): { names: string[]; kind: string; columns: string[] }[] {
+  if (view !== undefined) return [];
+  const table = definition();
+  return table.keys.map(({ kind, columns: positions }) => {
+    const columns = positions.map((position) => table.columns[position].name);
+    const constraint = [name, ...columns, kind === 'UNIQUE' ? 'key' : 'pkey'].join('_');
+    return { names: [...PLACE, constraint, ...PLACE, name], kind, columns };
+  });
+}
+
+function precisionOf(type: SqlType): Datum[] {
+  if (type.kind === 'decimal') return [BigInt(type.precision), 10n, BigInt(type.scale)];
+  if (type.kind === 'float') return [type.bits === 32 ? 24n : 53n, 2n, 0n];
+  return type.kind === 'integer' && type.signed ? [BigInt(type.bits), 2n, 0n] : [null, null, null];
+}

@@ -1,0 +1,111 @@
+/** Calls in FROM. The catalog has most of them. A series that it cannot make is a list, unnested. */
+import {
+  BIGINT,
+  type Constant,
+  constant,
+  type Expr,
+  listOf,
+  NULL,
+  type Plan,
+  typeName,
+} from '../plan/index.ts';
+import { notSupported } from '../sql/errors.ts';
+import { words } from '../sql/keywords.ts';
+import type { Expression, TableFunction } from '../sql/syntax.ts';
+import { callFunction } from './calls.ts';
+import { invalid, locating } from './context.ts';
+import { freeColumns, numbered, ONE_ROW } from './decorrelate/index.ts';
+import { bindConstant, bindExpression, parameter } from './expressions.ts';
+import { named, type Rows, scanOf } from './from.ts';
+import { namedColumn, NO_NAMES, Scope, type Source, type Surroundings } from './scope.ts';
+import type { Parameter } from './statement.ts';
+import { attachSubqueries } from './subqueries.ts';
+import { didYouMean } from './suggest.ts';
+
+const SERIES = words('range generate_series');
+const MISSING_TABLE_FUNCTIONS = words(`
+  glob json_each json_tree parquet_metadata parquet_schema read_blob read_json read_json_auto read_ndjson read_text
+  repeat sniff_csv
+`);
+
+export function bindTableFunction(surroundings: Surroundings, call: TableFunction): Source {
+  const { name, alias, withOrdinality } = call;
+  const key = name.toLowerCase();
+  const hasOneColumn = key === 'unnest' || SERIES.has(key);
+  const rows =
+    (hasOneColumn ? unnested(surroundings, key, call) : undefined) ?? fromCatalog(surroundings, key, call);
+  if (!hasOneColumn || alias === undefined || alias.columns.length > 0 || withOrdinality)
+    return named(rows, name, alias);
+  // In `range(3) r`, the only column is called `r` too.
+  const columns = [{ ...rows.columns[0], name: alias.text, key: alias.text.toLowerCase(), synonym: key }];
+  return named({ ...rows, columns }, name, alias);
+}
+
+/** Undefined for a series of integers that is the same for every outer row. */
+function unnested(
+  surroundings: Surroundings,
+  key: string,
+  { args, withOrdinality, at }: TableFunction,
+): Rows | undefined {
+  const { context } = surroundings;
+  const scope = new Scope(surroundings, NO_NAMES, "a table function's argument");
+  const { plan: input, exprs } = attachSubqueries(
+    scope,
+    ONE_ROW,
+    args.map(({ value }) => bindExpression(scope, value)),
+  );
+  const isCorrelated = freeColumns({ kind: 'filter', inputs: [input], predicates: exprs }).size > 0;
+  if (key !== 'unnest' && !isCorrelated && !exprs.some(({ type }) => type.kind === 'interval'))
+    return undefined;
+
+  let [list] = key === 'unnest' ? exprs : [callFunction(context, key, exprs, at)];
+  if (list?.type.kind === 'null') list = constant(null, listOf(NULL));
+  if (list?.type.kind !== 'list' || (key === 'unnest' && exprs.length > 1)) {
+    throw invalid(`unnest takes one list, not (${exprs.map(({ type }) => typeName(type)).join(', ')})`, at);
+  }
+  const lists = [{ column: context.ids.fresh(key, list.type.element), expr: list }];
+  if (withOrdinality) {
+    const bounds: Expr[] = [constant(1n, BIGINT), callFunction(context, 'len', [list], at)];
+    lists.push({
+      column: context.ids.fresh('ordinality', BIGINT),
+      expr: callFunction(context, 'generate_series', bounds, at),
+    });
+  }
+  const plan: Plan = { kind: 'unnest', inputs: [input], lists };
+  return { plan, columns: lists.map(({ column }) => namedColumn(column.name, column)) };
+}
+
+function fromCatalog(
+  surroundings: Surroundings,
+  key: string,
+  { name, args, withOrdinality, at }: TableFunction,
+): Rows {
+  const { context } = surroundings;
+  const known = context.catalog.tableFunctionNames();
+  if (MISSING_TABLE_FUNCTIONS.has(key) && !known.includes(key))
+    throw notSupported(`The table function ${key}`, at);
+
+  const positional: Parameter[] = [];
+  const options = new Map<string, Parameter>();
+  for (const { name: option, value } of args) {
+    const argument = bindTableArgument(surroundings, value);
+    if (option === undefined) positional.push(argument);
+    else if (options.has(option.text.toLowerCase()))
+      throw invalid(`"${option.text}" is given twice`, option.at);
+    else options.set(option.text.toLowerCase(), argument);
+  }
+  const table = locating(at, () => context.catalog.tableFunction(key, { positional, named: options }));
+  if (table === undefined)
+    throw invalid(`Table function "${name}" does not exist`, at, didYouMean(name, [...known, 'unnest']));
+  const rows = scanOf(context, table);
+  if (!withOrdinality) return rows;
+  const { plan, column } = numbered(context.ids, rows.plan, [], []);
+  return { plan, columns: [...rows.columns, namedColumn('ordinality', column)] };
+}
+
+function bindTableArgument(surroundings: Surroundings, value: Expression): Parameter {
+  const bindItem = (item: Expression): Constant =>
+    bindConstant(surroundings, item, "a table function's argument");
+  if (value.kind === 'parameter') return parameter(surroundings.context, value.number, value.at);
+  return value.kind === 'list' ? value.items.map(bindItem) : bindItem(value);
+}

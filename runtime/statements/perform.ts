@@ -1,0 +1,135 @@
+/** What each kind of statement does. */
+import { formatDatum } from '../../operators/index.ts';
+import {
+  type BoundStatement,
+  constant,
+  explain,
+  internalError,
+  type Parameter,
+  type Query,
+  type Statement,
+  VARCHAR,
+} from '../../planner/index.ts';
+import type { Schema } from '../catalog/schema.ts';
+import { Snapshot, Unanswered } from '../catalog/snapshot.ts';
+import { StoredTable } from '../catalog/stored-table.ts';
+import type { Settings } from '../settings.ts';
+import { append } from './append.ts';
+import { ComputedTables, madeUpTables } from './computed-tables.ts';
+import { bindStatement, planStages } from './prepare.ts';
+import type { Runner } from './runner.ts';
+import { datumsOf } from './small-answers.ts';
+import { measurements } from './stats.ts';
+
+/** What is left when the work is done: a query that gives the statement's rows, or the number that it wrote. */
+export interface Remainder {
+  readonly query?: Query;
+  readonly rowCount?: number;
+}
+
+export class Performer {
+  bindMs = 0;
+  private readonly snapshot: Snapshot;
+  private readonly computed: ComputedTables;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly schema: Schema,
+    private readonly settings: Settings,
+  ) {
+    this.snapshot = new Snapshot(schema, settings.timeZone);
+    this.computed = new ComputedTables(runner);
+    runner.atEnd(() => this.snapshot.release());
+  }
+
+  async perform(statement: Statement, parameters: readonly Parameter[]): Promise<Remainder> {
+    for (;;) {
+      const bound = this.bind(statement, parameters);
+      if (!(bound instanceof Unanswered)) return this.carryOut(bound);
+      this.snapshot.learn(await datumsOf(this.runner, await this.computed.resolve(bound.query)));
+    }
+  }
+
+  private bind(statement: Statement, parameters: readonly Parameter[]): BoundStatement | Unanswered {
+    const start = performance.now();
+    try {
+      return bindStatement(statement, this.snapshot, parameters, this.settings, this.runner.ids);
+    } catch (error) {
+      if (error instanceof Unanswered) return error;
+      throw error;
+    } finally {
+      this.bindMs += performance.now() - start;
+    }
+  }
+
+  private async carryOut(statement: BoundStatement): Promise<Remainder> {
+    const { schema } = this;
+    switch (statement.kind) {
+      case 'query':
+        return { query: await this.computed.resolve(statement.query) };
+      case 'explain':
+        return {
+          query: this.asRows(
+            statement.analyze ? await this.analyzed(statement.query) : this.explained(statement.query),
+          ),
+        };
+      case 'createTable': {
+        const { name, onExisting, definition, query } = statement;
+        if (!schema.mayCreate('table', name, onExisting)) return {};
+        const table = new StoredTable(name, definition);
+        const remainder = query === undefined ? {} : await this.append(table, query);
+        schema.put({ kind: 'table', name, table });
+        return remainder;
+      }
+      case 'createView': {
+        const { name, onExisting, view } = statement;
+        if (schema.mayCreate('view', name, onExisting)) schema.put({ kind: 'view', name, view });
+        return {};
+      }
+      case 'insert': {
+        const entry = schema.find(statement.table);
+        if (entry?.kind !== 'table') throw internalError(`Missing table ${statement.table}`);
+        return this.append(entry.table, statement.query);
+      }
+      case 'drop':
+        schema.drop(statement.what, statement.name, statement.ifExists);
+        return {};
+      case 'set':
+        // The session has applied it.
+        return {};
+    }
+  }
+
+  private async append(table: StoredTable, query: Query): Promise<Remainder> {
+    return { rowCount: await append(this.runner, table, await this.computed.resolve(query), 'main') };
+  }
+
+  /** The plans of the tables that would be computed first follow the query's own. */
+  private explained(query: Query): string[] {
+    const titled = (title: string, part: Query): string[] => ['', title, ...this.explained(part)];
+    const parts = [...new Set(madeUpTables(query.plan))].flatMap(({ name, recipe }) => {
+      if (recipe?.kind === 'once') return titled(`Before that, ${name}:`, recipe.query);
+      if (recipe?.kind !== 'recursive') return [];
+      return [
+        ...titled(`Before that, the first round of ${name}:`, recipe.start),
+        ...titled('Each later round:', recipe.step),
+      ];
+    });
+    return [...explain(planStages(query, this.runner.ids, this.settings), formatDatum), ...parts];
+  }
+
+  private async analyzed(query: Query): Promise<string[]> {
+    const prepared = this.runner.prepare(await this.computed.resolve(query));
+    const { outcome } = await this.runner.complete(prepared, {}, 'timed');
+    return explain(prepared.graph, formatDatum, measurements(prepared, outcome.actors));
+  }
+
+  private asRows(lines: readonly string[]): Query {
+    const column = this.runner.ids.fresh('plan', VARCHAR);
+    const rows = lines.map((line) => [constant(line, VARCHAR)]);
+    return {
+      plan: { kind: 'values', inputs: [], columns: [column], rows },
+      outputs: [{ name: 'plan', column }],
+    };
+  }
+}

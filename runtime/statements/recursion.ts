@@ -1,0 +1,185 @@
+/** WITH RECURSIVE. The step is planned and compiled once, and each round points its scans at other segments. */
+import type { ActorReport } from '../../actors/index.ts';
+import {
+  arena,
+  emptySummary,
+  type ReaderPlan,
+  type ScanSource,
+  type StoredColumn,
+  tableSource,
+} from '../../operators/index.ts';
+import {
+  type Query,
+  type Recipe,
+  rangeOfType,
+  SqlError,
+  scanAll,
+  type Table,
+  unionAll,
+} from '../../planner/index.ts';
+import type { Contents, StoredTable } from '../catalog/stored-table.ts';
+import { rowsIn, SMALL_SEGMENT_ROWS, takeWritten } from './append.ts';
+import { scanning } from './computed-tables.ts';
+import type { Prepared } from './prepare.ts';
+import type { Runner } from './runner.ts';
+
+const MAX_ROUNDS = 100_000;
+/** A segment takes a page however few rows it has, so small ones are merged once there are this many. */
+const SEGMENTS_MERGED_AT_ONCE = 32;
+/** From this many rows, a round gets a plan of its own, on all threads. */
+const LARGE_ROUND_ROWS = 50_000;
+
+/** A source whose code suits any rows, so that its segments can change after compiling. */
+class Rounds {
+  private readonly columns: readonly StoredColumn[];
+  private readonly plans: { readonly wanted: readonly number[]; readonly plan: ReaderPlan }[] = [];
+
+  constructor(private readonly table: Table) {
+    this.columns = table.columns.map(({ name, type }) => ({
+      name,
+      type,
+      summary: { ...emptySummary(), nullable: true, range: rangeOfType(type), isCoded: false },
+    }));
+  }
+
+  source(rows = this.table.rows): ScanSource {
+    const empty = tableSource(this.table.name, this.columns, []);
+    const plan = (wanted: readonly number[]): ReaderPlan =>
+      this.plans[this.plans.push({ wanted, plan: empty.plan(wanted) }) - 1].plan;
+    return {
+      ...empty,
+      columns: this.table.columns,
+      rows,
+      morsels: Math.ceil(rows / SMALL_SEGMENT_ROWS / 8),
+      maxRows: 2n ** 40n,
+      plan,
+    };
+  }
+
+  fill(segments: readonly number[]): void {
+    if (this.plans.length === 0) return;
+    const source = tableSource(this.table.name, this.columns, segments);
+    for (const { wanted, plan } of this.plans) Object.assign(plan, source.plan(wanted));
+  }
+}
+
+class Recursion {
+  contents: Contents;
+  private readonly latest: Rounds;
+  private readonly earlier: Rounds;
+  private readonly steps = new Map<boolean, Prepared>();
+  private merging: { readonly parts: readonly Rounds[]; readonly prepared: Prepared } | undefined;
+  /** How many segments, from the first, are settled and will not be merged. */
+  private settled = 0;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly recipe: Extract<Recipe, { kind: 'recursive' }>,
+    columns: Contents['columns'],
+  ) {
+    this.contents = { columns, segments: [] };
+    [this.latest, this.earlier] = [new Rounds(recipe.latest), new Rounds(recipe.earlier)];
+  }
+
+  async run(enough: number): Promise<void> {
+    let added = await this.write(this.prepare(this.recipe.start));
+    for (let rounds = 0, rows = rowsIn(added); added.length > 0 && rows < enough; rows += rowsIn(added)) {
+      if (++rounds > MAX_ROUNDS) {
+        throw new SqlError(
+          'LIMIT_EXCEEDED',
+          `"${this.recipe.latest.name}" has not ended after ${MAX_ROUNDS} rounds`,
+          {
+            hint: 'Give the recursive step a WHERE clause that ends it.',
+          },
+        );
+      }
+      const step = this.stepFor(rowsIn(added));
+      this.latest.fill(added);
+      this.earlier.fill(this.contents.segments);
+      added = await this.write(step);
+      await this.mergeAllBut(added.length);
+    }
+  }
+
+  private stepFor(rows: number): Prepared {
+    const { step, latest, earlier } = this.recipe;
+    const isLarge = rows >= LARGE_ROUND_ROWS;
+    const sources = (): Map<Table, Table> =>
+      new Map([
+        [latest, this.latest.source(isLarge ? rows : undefined)],
+        [earlier, this.earlier.source(isLarge ? 10 * rows : undefined)],
+      ]);
+    const prepared = this.steps.get(isLarge) ?? this.prepare(scanning(step, sources()));
+    this.steps.set(isLarge, prepared);
+    return prepared;
+  }
+
+  private prepare(query: Query): Prepared {
+    return this.runner.prepare(
+      query,
+      query.outputs.map(() => undefined),
+    );
+  }
+
+  /** Gives the segments that it added to the contents. */
+  private async write(prepared: Prepared): Promise<readonly number[]> {
+    const before = this.contents.segments.length;
+    const commit = (actors: readonly ActorReport[]): void => {
+      const { columns, segments } = takeWritten(actors, this.contents.columns);
+      this.contents = { columns, segments: this.contents.segments.concat(segments) };
+    };
+    await this.runner.complete(prepared, { commit });
+    return this.contents.segments.slice(before);
+  }
+
+  private async mergeAllBut(newest: number): Promise<void> {
+    const { segments } = this.contents;
+    const [small, kept] = [
+      segments.slice(this.settled, segments.length - newest),
+      segments.slice(segments.length - newest),
+    ];
+    if (small.length < SEGMENTS_MERGED_AT_ONCE) return;
+    if (rowsIn(small) < small.length * SMALL_SEGMENT_ROWS) {
+      const { parts, prepared } = (this.merging ??= this.prepareMerging());
+      parts[0].fill(small.slice(0, 1));
+      parts[1].fill(small.slice(1));
+      const merged = await this.write(prepared);
+      this.contents = {
+        ...this.contents,
+        segments: [...segments.slice(0, this.settled), ...merged, ...kept],
+      };
+      for (const segment of small) arena().free(segment);
+    }
+    this.settled = this.contents.segments.length - newest;
+  }
+
+  /** A scan alone would write a segment for each that it reads. A union packs its inputs' rows together. */
+  private prepareMerging(): { parts: Rounds[]; prepared: Prepared } {
+    const { ids } = this.runner;
+    const parts = [new Rounds(this.recipe.latest), new Rounds(this.recipe.latest)];
+    const { plan, columns } = unionAll(
+      ids,
+      parts.map((part) => scanAll(ids, part.source())),
+    );
+    return {
+      parts,
+      prepared: this.prepare({ plan, outputs: columns.map((column) => ({ name: column.name, column })) }),
+    };
+  }
+}
+
+/** Fills an empty table. It may stop once there are `enough` rows. */
+export async function recurse(
+  runner: Runner,
+  table: StoredTable,
+  recipe: Extract<Recipe, { kind: 'recursive' }>,
+  enough: number,
+): Promise<void> {
+  const recursion = new Recursion(runner, recipe, table.contents.columns);
+  try {
+    await recursion.run(enough);
+  } finally {
+    // Also after a failure, so that dropping the table frees the segments.
+    table.replace(recursion.contents);
+  }
+}
