@@ -91,7 +91,7 @@ describe('agrees with DuckDB', () => {
     const clock = [values(BIGINT, '-1|23|24'), values(BIGINT, '0|59|60'), values(DOUBLE, '-1|0|1.5|60|62')];
     await expectLikeDuckDb(
       'make_timestamp',
-      '2024', '2', '29'].map((text) => values(BIGINT, text)),
+      ...['2024', '2', '29'].map((text) => values(BIGINT, text)),
       ...clock,
     );
     for (const name of ['epoch_ms', 'make_timestamp'])
@@ -128,20 +128,24 @@ describe('agrees with DuckDB', () => {
 
   test('on strptime', async () => {
     const texts = strings([
-      ...[
-        '2024-02-29 08:30:15.25',
-        ' 2024-2-9   8:3:5.000001 ',
-        '2023-02-29 00:00:00.0',
-        '2024-02-29 24:00:00.0',
-      
-        '2024-02-29 08:30:15.1234567',
-        '2024-02-29',
-        '24-02-29 00:00:60.0',
-        '',
-        'epoch',
-        '20240229',
-        '2024229',
-      '1 jAN 69 12 am', '31 Dec 68 12 PM', '1 Jan 69 13 PM', '1 January 69 1 PM', '2024 366', '2024 0',
+      '2024-02-29 08:30:15.25',
+      ' 2024-2-9   8:3:5.000001 ',
+      '2023-02-29 00:00:00.0',
+      '2024-02-29 24:00:00.0',
+
+      '2024-02-29 08:30:15.1234567',
+      '2024-02-29',
+      '24-02-29 00:00:60.0',
+      '',
+      'epoch',
+      '20240229',
+      '2024229',
+      '1 jAN 69 12 am',
+      '31 Dec 68 12 PM',
+      '1 Jan 69 13 PM',
+      '1 January 69 1 PM',
+      '2024 366',
+      '2024 0',
     ]);
     const formats = constants(VARCHAR, ['%Y-%m-%d %H:%M:%S.%f', '%Y%m%d', '%d %b %y %I %p', '%Y %j', '%x']);
     await expectLikeDuckDb('strptime', texts, formats);

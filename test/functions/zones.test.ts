@@ -92,7 +92,7 @@ test.each(Object.entries(CHANGES))('agrees with DuckDB in %s', async (zone, days
   expect(rows).toHaveLength(expected.length);
   const differences = EXPRESSIONS.flatMap((sql, at) => {
     const row = rows.findIndex((ours, index) => ours[at] !== expected[index][at]);
-    return row < 0 ? [] : `${sql} at ${rows[row][0]}: ${rows[row][at]}, not ${expected[row][at]}`;
+    return row < 0 ? [] : `${sql} at ${JSON.stringify([rows[row][0], rows[row][at], expected[row][at]])}`;
   });
   expect(differences).toEqual([]);
 });
