@@ -65,14 +65,14 @@ function editsOf(tree: Part): (() => Part)[] {
 function* variantsOf(part: Part): Generator<Part> {
   const { parts, rolls } = part;
   yield { ...part, rolls: [], parts: [] };
-  const within = [...partsWithin(part)];
-  yield* within.filter(({ label }) => label === part.label);
-  // The simplest production may have a use for what lies deep inside this one.
-  for (const inner of within) if (inner.parts.length > 0) yield { ...part, rolls: [], parts: [inner] };
   for (let run = Math.ceil(parts.length / 2); run >= 1; run >>= 1) {
     for (let start = 0; start < parts.length; start += run)
       yield { ...part, parts: parts.toSpliced(start, run) };
   }
+  const within = [...partsWithin(part)];
+  yield* within.filter(({ label }) => label === part.label);
+  // The simplest production may have a use for what lies deep inside this one.
+  for (const inner of within) if (inner.parts.length > 0) yield { ...part, rolls: [], parts: [inner] };
   for (const [index, roll] of rolls.entries()) {
     const simpler =
       typeof roll === 'string' ? [''] : [0, 0.5, 0.75, 0.9].map((share) => Math.floor(roll * share));

@@ -89,14 +89,19 @@ class Examination {
   /** False if the rest of the script cannot run. */
   private async setUp(sql: string): Promise<boolean> {
     this.begin({ engine: 'DuckDB', sql });
-    await this.oracle?.exec(sql);
+    const theirs = this.oracle && (await outcomeIn(this.oracle, sql));
+    if (theirs instanceof SqlError) return this.giveUp(`DuckDB: ${theirs.message}`);
     this.begin({ engine: 'Bobbin', sql });
     const error = await unlessStalled(this.db.exec(sql).catch(verdictOf));
     if (!(error instanceof SqlError)) return true;
     if (!this.task.isGenerated || !REFUSAL_CODES.includes(error.code)) throw new Found('error', show(error));
+    return this.giveUp(show(error));
+  }
+
+  private giveUp(reason: string): false {
     const lost = this.task.script.filter(({ isQuery }) => isQuery).length;
     count(this.tally.totals, 'queries', lost);
-    this.noteRefusal(show(error), lost);
+    this.noteRefusal(reason, lost);
     return false;
   }
 
@@ -190,6 +195,7 @@ class Examination {
     expected: Outcome,
   ): Promise<string | undefined> {
     if (!(actual instanceof SqlError || expected instanceof SqlError)) {
+      if (isIdentical(actual, expected)) return undefined;
       const answer = async (sql: string): Promise<Answer> => {
         const unlimited = await this.subject.answer(sql);
         return unlimited instanceof SqlError ? expected : unlimited;
@@ -231,6 +237,15 @@ async function outcomeIn(oracle: DuckDB, sql: string): Promise<Outcome> {
     const message = error instanceof Error ? error.message.split('\n')[0] : String(error);
     return new SqlError(DUCKDB_DATA_ERROR.test(message) ? 'DATA_ERROR' : 'NOT_SUPPORTED', message);
   }
+}
+
+/** Most runs give the very same rows in the same order, which is quick to see. */
+function isIdentical(a: Answer, b: Answer): boolean {
+  return (
+    a.names.length === b.names.length &&
+    a.rows.length === b.rows.length &&
+    a.rows.every((row, at) => row.every((cell, column) => Object.is(cell, b.rows[at][column])))
+  );
 }
 
 function show(outcome: Outcome): string {

@@ -1,8 +1,7 @@
 /** The database under test. Every run of a query is watched for a stall, a leak and an error that is our bug. */
 import { type Answer, answerOf } from '../../bench/answer.ts';
 import { type Database, type QueryOptions, SqlError } from '../../runtime/index.ts';
-import { injectFault } from '../../actors/index.ts';
-import { inspectEngine } from '../../runtime/inspect.ts';
+import { injectFault, inspectEngine } from '../../runtime/inspect.ts';
 import type { Finding, Trial } from './script.ts';
 
 const ROWS: QueryOptions = { rowMode: 'array', types: { bigint: 'string' } };

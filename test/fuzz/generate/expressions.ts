@@ -72,13 +72,31 @@ const PREDICATES: readonly Production<string>[] = [
 ];
 
 export function predicate(scope: Scope): string {
-  return scope.dice.part('predicate', () => produce(PREDICATES, scope));
+  return scope.dice.part('predicate', () => {
+    const sql = produce(PREDICATES, scope);
+    // One that reads no column keeps all rows or none, and too many answers would be empty.
+    const isConstant = !scope.columns.some(({ name }) => sql.includes(name));
+    const other = scope.dice.maybe('or else', isConstant ? 0.8 : 0.1, () => columnTest(scope));
+    return other === undefined ? sql : `(${sql} OR ${other})`;
+  });
 }
 
 /** What a scan can skip segments by, and a join can pass to its other side. Most rows pass most of them. */
 function columnTest(scope: Scope): string {
   const { name, type } = scope.dice.choose(scope.columns.toReversed());
-  const test = scope.dice.pick(['IS NULL', 'IS NOT NULL', '>=', '>=', '<=', '<>', '<>', '>', '=']);
+  const test = scope.dice.pick([
+    'IS NULL',
+    'IS NOT NULL',
+    'IS NOT NULL',
+    '>=',
+    '>=',
+    '<=',
+    '<>',
+    '<>',
+    '<>',
+    '>',
+    '=',
+  ]);
   return `${name} ${test}${test.startsWith('IS') ? '' : ` ${constant(scope, type)}`}`;
 }
 

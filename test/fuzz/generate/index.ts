@@ -17,7 +17,15 @@ import { table } from './tables.ts';
 import { fill } from './templates.ts';
 import type { Type } from './types.ts';
 
-const ROW_BUDGET = 150_000;
+/** Most are small, since every answer is compared row by row a dozen times. */
+const ROW_BUDGETS = [150_000, 30_000, 10_000, 10_000, 10_000, 10_000];
+
+/** Those that both engines have, and that change answers. */
+const SETTINGS = [
+  { name: "default_null_order = 'nulls_first'" },
+  { name: "TimeZone = 'America/New_York'" },
+  { name: "TimeZone = 'Asia/Kolkata'" },
+];
 
 /** What only the outermost query can do, since nothing is computed from its rows. */
 const OUTERMOST: readonly Production<string>[] = [
@@ -59,6 +67,15 @@ const OUTERMOST: readonly Production<string>[] = [
     },
   },
   {
+    // Which rows a sample takes is open, but not how many.
+    name: 'sample',
+    weight: 0.3,
+    make(scope) {
+      const { sql } = query(scope);
+      return `SELECT count(*) FROM (FROM (${sql}) USING SAMPLE ${scope.dice.pick([1, 5, 3000])} ROWS)`;
+    },
+  },
+  {
     name: 'expressions',
     weight: 3,
     make(scope) {
@@ -78,7 +95,7 @@ export function generateScript(dice: Dice, without?: RegExp): Script {
     outer: [],
     queryDepth: 0,
     depth: 2,
-    budget: ROW_BUDGET,
+    budget: 10_000,
     mayFail: false,
   };
   const setUp = dice.part('tables', () =>
@@ -88,12 +105,22 @@ export function generateScript(dice: Dice, without?: RegExp): Script {
       return statements;
     }),
   );
+  const settings = dice.maybe('setting', 0.15, () => [
+    { sql: `SET ${choose(scope, SETTINGS).name}`, isQuery: false },
+  ]);
+  const view = dice.maybe('view', 0.15, () => {
+    const definition = query({ ...scope, queryDepth: 1 });
+    const name = dice.name('view');
+    tables.push({ ...definition, sql: name });
+    return [{ sql: `CREATE VIEW ${name} AS ${definition.sql}`, isQuery: false }];
+  });
   const queries = dice.many('statement', 1, 12, (): Statement => {
     const mayFail = dice.chance(0.1);
     const queryDepth = dice.pick([3, 2, 2, 1, 1]);
-    return { sql: produce(OUTERMOST, { ...scope, mayFail, queryDepth }), isQuery: true, mayFail };
+    const budget = Math.max(dice.pick(ROW_BUDGETS), ...tables.map(({ rows }) => rows));
+    return { sql: produce(OUTERMOST, { ...scope, mayFail, queryDepth, budget }), isQuery: true, mayFail };
   });
-  return renumbered([...setUp.flat(), ...queries]);
+  return renumbered([...setUp.flat(), ...(settings ?? []), ...(view ?? []), ...queries]);
 }
 
 /** Turns `t_205` into `t1`, so that a shrunk script reads well. */

@@ -40,6 +40,7 @@ const QUERIES: readonly Production<Relation, [Wanted]>[] = [
   { name: 'shape', weight: 3, when: (scope) => largest(scope) !== undefined, make: shaped },
   { name: 'GROUPING SETS', make: groupingSets },
   { name: 'window', weight: 3, make: windowed },
+  { name: 'reused alias', weight: 0.4, when: (_, wanted) => wanted === undefined, make: reusedAlias },
   { name: 'DISTINCT ON', weight: 0.6, make: distinctOn },
   { name: 'UNNEST in SELECT', weight: 0.3, when: (_, wanted) => wanted === undefined, make: unnested },
   { name: 'LIMIT', weight: 1.5, when: canNest, make: limited },
@@ -107,6 +108,17 @@ function select(scope: Scope, wanted: Wanted): Relation {
   const { from, within, rows } = filtered(scope);
   const { list, columns } = selectList(within, wanted, (type) => expression(within, type));
   return { sql: clauses('SELECT', scope.dice.chance(0.15) && 'DISTINCT', list, from), columns, rows };
+}
+
+function reusedAlias(scope: Scope): Relation {
+  const relation = source(scope);
+  const within = flat(over(scope, relation));
+  const { list, columns } = selectList(within, undefined, (type) => expression(within, type));
+  const after = { ...within, columns };
+  const last = { name: scope.dice.name('y'), type: anyType(after) };
+  const sql = `SELECT ${list}, ${expression(after, last.type)} AS ${last.name} FROM ${relation.sql}`;
+  const where = scope.dice.maybe('where', 0.3, () => `WHERE ${predicate(after)}`);
+  return { sql: clauses(sql, where), columns: [...columns, last], rows: relation.rows };
 }
 
 function groupBy(scope: Scope, wanted: Wanted): Relation {

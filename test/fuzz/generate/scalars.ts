@@ -165,6 +165,7 @@ export const FUNCTIONS: Templates = {
     "($json -> '$(a|$.b|$[1])')",
     "json_object('a', $int, 'b', $texts)",
   ],
+  unsigned: ['($unsigned $(%|//) 3::UHUGEINT)', 'TRY_CAST($huge AS UHUGEINT)'],
   ints: [
     '[$int::INTEGER, $int]',
     'list_concat($ints, $ints)',
@@ -191,7 +192,7 @@ export const FALLIBLE: Templates = {
   big: ['($big $(+|-|*|//|%) $$(big|int))', '$(abs|-)($big::BIGINT)', '$$(huge|decimal|text)::BIGINT'],
   decimal: ['$$(decimal|big|text)::DECIMAL($(9,2|4,1))', '($decimal::DECIMAL(9,2) * $decimal::DECIMAL(9,2))'],
   double: ['$text::DOUBLE'],
-  date: ['make_date(2023, $small + 6, 31)'],
+  date: ['make_date(2023, 7 + $small % 2, 31)'],
 };
 
 /** Right to a few digits short of all, so nothing may be computed from them. They are only ever output. */

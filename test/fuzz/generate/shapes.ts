@@ -24,6 +24,8 @@ interface Shape {
   readonly rows: number;
 }
 
+const LARGE_ROWS = 50_000;
+
 const SHAPES: readonly Production<Shape, [Relation]>[] = [
   {
     // Enough groups to be shuffled by hash.
@@ -37,8 +39,8 @@ const SHAPES: readonly Production<Shape, [Relation]>[] = [
     },
   },
   {
-    // The larger side may be summed before the join.
     name: 'totals over a join',
+    weight: 0.4,
     make(scope, facts) {
       const { dice } = scope;
       const other = partner(scope, facts);
@@ -53,6 +55,24 @@ const SHAPES: readonly Production<Shape, [Relation]>[] = [
         columns,
         rows: other.rows + 1,
       };
+    },
+  },
+  {
+    // Its rows may be summed before the join.
+    name: 'totals of a large table',
+    weight: 6,
+    when: (_, facts) => facts.rows >= LARGE_ROWS,
+    make(scope, facts) {
+      const { dice } = scope;
+      const { name, type } = dice.choose(facts.columns.toReversed());
+      const alias = dice.name('d');
+      const keys = `(SELECT ${name} AS k, count(*) % 3 AS g FROM ${facts.sql} GROUP BY 1 HAVING count(*) > 1) ${alias}`;
+      const join = `${dice.pick(['JOIN', 'LEFT JOIN', 'RIGHT JOIN'])} ${keys} ON ${name} = ${alias}.k`;
+      const group: Column = dice.chance(0.5)
+        ? { name: `${alias}.k`, type }
+        : { name: `${alias}.g`, type: 'big' };
+      const columns = [total(scope, facts, dice.pick<Type>(['big', 'huge', 'int'])), group];
+      return { rest: `FROM ${facts.sql} ${join} GROUP BY ${group.name}`, columns, rows: facts.rows };
     },
   },
   {

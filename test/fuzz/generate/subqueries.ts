@@ -1,7 +1,7 @@
 /** Subqueries as expressions. Each may read the columns of all the queries around it. */
 import { aggregateCall } from './aggregates.ts';
 import { operand } from './expressions.ts';
-import { filtered, query, totalOrder } from './queries.ts';
+import { direction, filtered, query, totalOrder } from './queries.ts';
 import { anyType, inside, type Production, produce, type Scope } from './scope.ts';
 import type { Type } from './types.ts';
 
@@ -35,6 +35,25 @@ const SUBQUERIES: readonly Production<string, [Type]>[] = [
     make: (scope) => `(${scope.dice.pick(['EXISTS', 'NOT EXISTS'])} (${query(inside(scope)).sql}))`,
   },
   { name: 'IN', weight: 4, when: isTest, make: (scope) => quantified(scope, ['IN', 'NOT IN']) },
+  {
+    name: 'IN of two columns',
+    weight: 0.5,
+    when: isTest,
+    make(scope) {
+      const types = [anyType(scope), anyType(scope)];
+      const row = types.map((type) => operand(scope, type)).join(', ');
+      return `((${row}) ${scope.dice.pick(['IN', 'NOT IN'])} (${query(inside(scope), types).sql}))`;
+    },
+  },
+  {
+    name: 'ARRAY of a subquery',
+    weight: 3,
+    when: (_, type) => type === 'ints',
+    make(scope) {
+      const { sql, columns } = query(inside(scope), ['int']);
+      return `ARRAY(SELECT ${columns[0].name}::INTEGER FROM (${sql}) ORDER BY 1${direction(scope)} LIMIT 8)`;
+    },
+  },
   {
     name: 'ANY and ALL',
     weight: 3,

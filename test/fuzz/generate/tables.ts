@@ -26,8 +26,9 @@ export function table(scope: Scope): { relation: Relation; statements: Statement
   const name = dice.name('t');
   const columns = dice.many('column', 1, 5, () => storedColumn(scope));
   const definitions = columns.map(({ name, declared }) => `, ${name} ${declared}`).join('');
+  const constraint = dice.maybe('constraint', 0.15, () => dice.pick([' NOT NULL', ' PRIMARY KEY'])) ?? '';
   const statements: Statement[] = [
-    { sql: `CREATE TABLE ${name} (id INTEGER${definitions})`, isQuery: false },
+    { sql: `CREATE TABLE ${name} (id INTEGER${constraint}${definitions})`, isQuery: false },
   ];
   let rows = 0;
   const insert = (source: string, added: number): void => {

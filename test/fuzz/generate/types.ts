@@ -47,6 +47,14 @@ const DEFINITIONS = {
     series: 'i::HUGEINT * 18446744073709551629',
     weight: 1,
   },
+  unsigned: {
+    declared: {
+      UHUGEINT: ['340282366920938463463374607431768211455', '170141183460469231731687303715884105728'],
+    },
+    common: ['1', '0', '18446744073709551616'],
+    series: 'i::UHUGEINT',
+    weight: 0.2,
+  },
   /** Within 22 digits before the point, and 4 after. */
   decimal: {
     declared: {

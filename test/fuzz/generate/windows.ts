@@ -16,6 +16,12 @@ const BY_POSITION: Templates = {
 const FROM_FRAME: Templates = {
   any: ['$(first_value|last_value)($T$(| IGNORE NULLS))', 'nth_value($T, $(1|2|5)$(| IGNORE NULLS))'],
 };
+const COLLECTING: Templates = {
+  ints: ['list($int::INTEGER)'],
+  texts: ['list($text)'],
+  text: ["string_agg($text, ',')"],
+};
+const MOST_ROWS_COLLECTED = 100;
 const RANKS: Templates = { big: ['$(rank|dense_rank)()'], double: ['$(percent_rank|cume_dist)()'] };
 
 const COUNTS = ['1', '0', '2', '5', '3000'];
@@ -53,6 +59,13 @@ const CALLS: readonly Production<string, [Type, Windowed]>[] = [
     weight: 2,
     make: (scope, type, { total, rows }) =>
       aggregateCall(scope, type, rows, `${total} ${frame(scope, 'ROWS')}`),
+  },
+  {
+    name: 'window that collects',
+    weight: 3,
+    when: (_, type, { rows }) => type in COLLECTING && rows <= MOST_ROWS_COLLECTED,
+    make: (scope, type, { total }) =>
+      `${call(scope, COLLECTING, type)} OVER (${total} ${frame(scope, 'ROWS')})`,
   },
   {
     name: 'window rank',
