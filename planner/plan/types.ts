@@ -122,6 +122,14 @@ export function fieldIndex(type: StructType, name: string): number {
   return type.fields.findIndex((field) => field.name.toLowerCase() === wanted);
 }
 
+/** The type for a stored column, in which later rows may be more than NULL. */
+export function withoutNullType(type: SqlType): SqlType {
+  if (type.kind === 'list') return listOf(withoutNullType(type.element));
+  if (type.kind === 'map') return mapOf(withoutNullType(type.key), withoutNullType(type.value));
+  if (type.kind !== 'struct') return type.kind === 'null' ? INTEGER : type;
+  return structOf(type.fields.map((field) => ({ name: field.name, type: withoutNullType(field.type) })));
+}
+
 /** Whether a value is a run of bytes of any length. */
 export function isByteString(type: SqlType): boolean {
   return type.kind === 'varchar' || type.kind === 'blob' || isNested(type);

@@ -161,7 +161,13 @@ export const UHUGEINT_FAMILY: Family = {
       ['abs(5::UHUGEINT)', '5'],
       exactly('abs', 1, (a) => a),
     ),
-    operation('hex', 'Its hexadecimal digits.', ['hex(255::UHUGEINT)', 'FF'], digits('hex', 16)),
-    operation('bin', 'Its binary digits.', ['bin(5::UHUGEINT)', '101'], digits('bin', 2)),
+    {
+      ...operation('hex', 'Its hexadecimal digits.', ['hex(255::UHUGEINT)', 'FF'], digits('hex', 16)),
+      aliases: ['to_hex'],
+    },
+    {
+      ...operation('bin', 'Its binary digits.', ['bin(5::UHUGEINT)', '101'], digits('bin', 2)),
+      aliases: ['to_binary'],
+    },
   ],
 };

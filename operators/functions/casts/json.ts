@@ -104,8 +104,9 @@ function openStruct(json: Json, to: StructType, isLenient: boolean): Unpacked | 
 }
 
 /** The text whose cast gives what a number, a boolean or a string should become. */
-function scalarText(json: Json, to: SqlType): string {
+function scalarText(json: Json, to: SqlType): string | Refusal {
   if (typeof json === 'string') return json;
+  if (to.kind === 'interval' || to.kind === 'uuid') return new Refusal('it is not a string');
   const isInteger = to.kind === 'integer' || to.kind === 'uhugeint';
   if (typeof json === 'boolean' && (isInteger || isNumeric(to))) return json ? '1' : '0';
   if (!(json instanceof JsonNumber)) return printJson(json);

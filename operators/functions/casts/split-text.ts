@@ -4,6 +4,7 @@
  */
 import {
   fieldIndex,
+  isJson,
   isUnnamed,
   type ListType,
   type MapType,
@@ -20,11 +21,11 @@ const QUOTES = `'"`;
 type Part = string | null | undefined;
 
 export function splitText(text: string, type: ListType | StructType | MapType): Unpacked | Refusal {
-  const splitter = new Splitter(text);
+  const splitter = new Splitter(text, type.kind === 'list' && isJson(type.element));
   if (type.kind === 'list') return splitter.sequence('[', ']') ?? new Refusal();
   if (type.kind === 'map') return splitter.pairs('=') ?? new Refusal();
   const parts = text.trimStart().startsWith('(') ? splitter.sequence('(', ')') : undefined;
-  if (parts === undefined) return placeByName(new Splitter(text).pairs(':'), type);
+  if (parts === undefined) return placeByName(new Splitter(text, false).pairs(':'), type);
   if (/,\s*\)\s*$/.test(text)) parts.pop();
   if (parts.length > type.fields.length) return new Refusal('it has too many fields');
   return type.fields.map((_, at) => parts[at] ?? null);
@@ -44,7 +45,11 @@ function placeByName(pairs: [string, string | null][] | undefined, type: StructT
 class Splitter {
   private at = 0;
 
-  constructor(private readonly text: string) {}
+  /** In a list of JSON, double quotes belong to the element. */
+  constructor(
+    private readonly text: string,
+    private readonly holdsJson: boolean,
+  ) {}
 
   sequence(open: string, close: string): (string | null)[] | undefined {
     return this.between(open, close, () => this.part(`,${close}`));
@@ -88,7 +93,9 @@ class Splitter {
       spaces = '';
     }
     if (this.at === text.length) return undefined;
-    return text.slice(start, this.at - spaces.length).toLowerCase() === 'null' ? null : part;
+    const written = text.slice(start, this.at - spaces.length);
+    if (written.toLowerCase() === 'null') return null;
+    return this.holdsJson && written.startsWith('"') ? written : part;
   }
 
   private piece(): string | undefined {
