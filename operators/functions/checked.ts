@@ -1,5 +1,5 @@
 /** Fails the query from generated code, and says on which values. */
-import { type Call, type Range, SqlError, type SqlType, typeName } from '../../planner/index.ts';
+import { type Call, isNested, type Range, SqlError, type SqlType, typeName } from '../../planner/index.ts';
 import { arena } from '../memory/index.ts';
 import type { Emitter, ExactValue, Value } from '../values/index.ts';
 import { hostRoutine, I32, I64 } from '../wasm/index.ts';
@@ -28,12 +28,16 @@ const raiseWithValues = hostRoutine('raiseWithValues', [I32, I32], [], (pointer,
   );
 });
 
+function isShown(type: SqlType): boolean {
+  return type.kind !== 'blob' && !isNested(type);
+}
+
 function isQuoted({ kind }: SqlType): boolean {
   return ['varchar', 'date', 'time', 'timestamp', 'interval'].includes(kind);
 }
 
 function callTemplate({ fn: { name }, args }: Call): string {
-  const blanks = args.map(() => PLACEHOLDER);
+  const blanks = args.map(({ type }) => (isShown(type) ? PLACEHOLDER : '…'));
   if (args.length === 2 && !/^\w/.test(name)) return blanks.join(` ${name} `);
   return `${name}(${blanks.join(', ')})`;
 }
@@ -52,7 +56,8 @@ export class Checks {
     const { e, args, call } = this;
     e.f.if(condition, () => {
       for (const [index, arg] of args.entries()) {
-        e.f.call(showValue, typeCode(call.args[index].type), ...wordsOfValue(arg));
+        const { type } = call.args[index];
+        if (isShown(type)) e.f.call(showValue, typeCode(type), ...wordsOfValue(arg));
       }
       const { pointer, length } = e.text(`${problem} in ${callTemplate(call)}`);
       e.f.call(raiseWithValues, pointer, length);

@@ -88,7 +88,7 @@ function packageVersion(): string {
   return `v${version}`;
 }
 
-export const GENERIC_FUNCTIONS = [
+const GENERIC_FUNCTIONS = [
   scalar('least', [extreme(less)], {
     strict: false,
     about: 'The least argument. NULLs are skipped.',

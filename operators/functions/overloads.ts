@@ -143,6 +143,17 @@ export function allOfType(args: readonly Expr[], type: SqlType, returns = type):
   return { parameters: args.map(() => type), returns };
 }
 
+/** The same overload, for fewer calls. `test` sees only those that the overload takes. */
+export function onlyIf(overload: Overload, test: (args: readonly Expr[]) => boolean): Overload {
+  return {
+    ...overload,
+    resolve(args) {
+      const resolution = overload.resolve(args);
+      return resolution && test(args) ? resolution : undefined;
+    },
+  };
+}
+
 /** The same overload, for two arguments in the other order. */
 export function swapped({ parameters, resolve, emit }: Overload): Overload {
   return {
@@ -200,14 +211,17 @@ function resolveWithStrings(
     if (asText.length > 0) candidates = asText;
     else open.push(index);
   }
-  // Beside a number, `'5'` is meant as one, and must not quietly become five seconds.
-  const number = args.find(({ type }) => isNumeric(type));
-  if (number !== undefined && (candidates.length === 0 || (open.length > 0 && !/^\w/.test(name)))) {
-    const [asNumbers] = resolveAll(args.map((arg) => spelledNumber(arg, number.type) ?? arg));
-    if (asNumbers && args.some((arg) => spelledNumber(arg, number.type))) return asNumbers;
-  }
   const isAgreed = (index: number): boolean =>
     candidates.every(({ parameters }) => sameType(parameters[index], candidates[0].parameters[index]));
+  const isSettled = candidates.length > 0 && open.every(isAgreed);
+  // Beside a number, `'5'` is meant as one, and must not quietly become five seconds.
+  const number = args.find(({ type }) => isNumeric(type));
+  const isOperator = !/^\w/.test(name);
+  if (number !== undefined && (!isSettled || (isOperator && open.length > 0))) {
+    const numbers = args.map((arg) => spelledNumber(arg, isOperator ? number.type : INTEGER));
+    const [asNumbers] = resolveAll(args.map((arg, index) => numbers[index] ?? arg));
+    if (asNumbers && numbers.some(Boolean)) return asNumbers;
+  }
   if (open.every(isAgreed)) return candidates[0];
   throw new SqlError('QUERY_VALIDATION', `Cannot tell the type of the string given to ${name}`, {
     hint: "Give it one, as in DATE '2024-02-29' or INTERVAL '1 day'.",

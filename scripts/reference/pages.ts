@@ -1,6 +1,7 @@
 /** The function reference, as Markdown made from the functions' definitions. */
 import type { Family } from '../../operators/functions/definition.ts';
 import { FAMILIES } from '../../operators/functions/registry.ts';
+import { spelledForm } from '../../planner/plan/near-forms.ts';
 
 export type Entry = Family['functions'][number];
 
@@ -57,7 +58,7 @@ function section({ name, forms, aliases = [], about, example }: Entry): string {
   const also = aliases.length > 0 ? `Also ${aliases.map(code).join(', ')}.` : '';
   return [
     `## ${code(name)}`,
-    [...new Set(forms)].map((form) => `- ${code(form)}`).join('\n'),
+    [...new Set(forms)].map((form) => `- ${code(spelledForm(form))}`).join('\n'),
     `${about ?? ''} ${also}`.trim(),
     example && `\`\`\`sql\nSELECT ${example[0]};\n-- ${example[1] === '' ? '(empty)' : example[1]}\n\`\`\``,
   ]

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { functions } from '../../operators/functions.ts';
 import * as sql from '../../planner/index.ts';
+import { nearForms } from '../../planner/plan/near-forms.ts';
 import { call, constants, expectLikeDuckDb, values } from './compare.ts';
 import { formatDatum } from '../../operators/functions/casts/index.ts';
 
@@ -117,4 +118,11 @@ test('a failure shows its operands', () => {
   ]);
   expect(overflow).toMatchObject({ code: 'DATA_ERROR', message: 'INTEGER overflow in 2147483647 + 1' });
   expect(division).toMatchObject({ code: 'DATA_ERROR', message: 'Division by zero in 1.5 % 0.0' });
+});
+
+test('a wrong call is shown the nearest forms first', () => {
+  const forms = ['*(INTEGER, INTEGER)', '*(INTERVAL)', '*(INTERVAL, DOUBLE)'];
+  expect(nearForms(forms, [constant(null, sql.INTERVAL), constant('a', sql.VARCHAR)])).toBe(
+    'It has INTERVAL * DOUBLE, INTEGER * INTEGER, * INTERVAL.',
+  );
 });

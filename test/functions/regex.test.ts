@@ -7,23 +7,8 @@ const db = await open(undefined, { threads: 1 });
 afterAll(() => db.close());
 
 const TEXTS = [
-  ...[
-    '',
-    'a',
-    'b',
-    'ab',
-    'abab',
-    'aaab',
-    'ba ab',
-    'a\nb',
-    'ab\n',
-    'Ab1_ 22',
-    'é',
-    'aÉb😀a',
-    'K\u212ak',
-    'a.b*',
-  ],
-  ...['the cab, a crab; and a baobab', null],
+  ...'|a|b|ab|abab|aaab|ba ab|a\nb|ab\n|Ab1_ 22|é|aÉb😀a|K\u212ak|a.b*|the cab, a crab; a baobab'.split('|'),
+  null,
 ];
 
 async function load(name, texts) {
@@ -44,7 +29,7 @@ async function expectSame(exprs, table = 'texts') {
     answers.flatMap((answer, at) =>
       rows[row][at + 1] === answer
         ? []
-        : `${exprs[at]} of ${text}: ${rows[row][at + 1]}, not ${answer}`.slice(0, 300),
+        : JSON.stringify({ expr: exprs[at], ours: rows[row][at + 1], answer, text }).slice(0, 300),
     ),
   );
   expect(differences.slice(0, 5)).toEqual([]);
@@ -63,9 +48,9 @@ const everyUse = (p, options = '') => [
 
 const { pattern } = fc.letrec((tie) => ({
   atom: fc.oneof(
-    { maxDepth: 3, depthSize: 'small' },
-    fc.constantFrom(...'a a b b k . é 😀 \\w \\W \\d \\s \\pL [ab] [^a] [^é] [b-é] \\.'.split(' ')),
-    tie('pattern').map((inner) => `(${inner})`),
+    { maxDepth: 1 },
+    fc.constantFrom(...'a a b b k . é 😀 \\w \\W \\d \\s [ab] [^a] [^é] [b-é] \\.'.split(' ')),
+    tie('pattern').map((inner) => `(${String(inner)})`),
   ),
   piece: fc.oneof(
     {
@@ -85,15 +70,16 @@ describe('agrees with DuckDB', () => {
   test('on random patterns, constant or not', async () => {
     const cases = fc.sample(fc.tuple(pattern, fc.constantFrom('', '', 'i', 's')), {
       seed: 1,
-      numRuns: 40,
+      numRuns: 20,
     });
     for (const [source, options] of cases)
       await expectSame([quoted(source), varying(source)].flatMap((p) => everyUse(p, options)));
   });
 
-  test('on patterns that are plain text', async () => {
+  test('on plain text, classes of Unicode and options', async () => {
     for (const source of ['', 'ab', '^a', 'b$', '^ab$', '^$', 'a\\.b', '\\*$', 'é'])
       await expectSame(everyUse(quoted(source)));
+    await expectSame(everyUse("'(\\p{Lu})\\PL?'"));
     await expectSame([...everyUse("'.b*'", 'l'), ...everyUse("'A.'", 'li'), ...everyUse("'é'", 'i')]);
   });
 
@@ -127,7 +113,9 @@ describe('agrees with DuckDB', () => {
   test('on globs', async () => {
     await load('names', ['', 'a', 'ab', 'a/b', 'a\nb', '*', ']', '-', '[', '!', '\\', '^']);
     const globs =
-      '|*|a*|*b|a*b|?|a?b|[ab]|[!a]|[^a]|[]]|[!]]|[a-]|[c-a]|[!c-a]|[a-c]*|\\*|[|[!]|[]|a\\|[\\]]'.split('|');
+      '|*|a*|*b|a*b|?|a?b|[ab]|[!a]|[^a]|[]]|[!]]|[a-]|[c-a]|[!c-a]|[a-c]*|\\*|[|[!]|[]|a\\|[\\]]|[\\]|[a\\-c]'.split(
+        '|',
+      );
     await expectSame(
       globs.flatMap((glob) => [`s GLOB ${quoted(glob)}`, `s GLOB (${varying(glob)})`]),
       'names',

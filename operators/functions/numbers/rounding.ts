@@ -1,6 +1,7 @@
 /** Rounding in each direction. Exact numbers are rounded exactly. */
 import {
   BIGINT,
+  constant,
   convertsImplicitly,
   type DecimalType,
   decimal,
@@ -11,6 +12,7 @@ import {
   type Resolution,
   SqlError,
   type SqlType,
+  sameType,
   scaleOf,
 } from '../../../planner/index.ts';
 import { type Emitter, type ExactValue, exact } from '../../values/index.ts';
@@ -18,8 +20,10 @@ import { type F64, f64, type I32, select } from '../../wasm/index.ts';
 import {
   CAN_FAIL,
   type CallSite,
+  constantText,
   floatValue,
   type Overload,
+  onlyIf,
   resultLimit,
   scalar,
   TYPES,
@@ -130,6 +134,8 @@ function roundFloat(e: Emitter, number: F64, places: Whole, how: Rounding): F64 
 
 /** The places decide a decimal's scale, so they must be known while binding. */
 function roundedDecimal({ precision, scale }: DecimalType, places: Expr | undefined, how: Rounding): SqlType {
+  const spelled = places?.kind === 'cast' ? constantText(places.args[0]) : undefined;
+  if (spelled !== undefined && /^-?\d{1,9}$/.test(spelled)) places = constant(BigInt(spelled), INTEGER);
   if (places !== undefined && places.kind !== 'constant') {
     throw new SqlError('QUERY_VALIDATION', 'The number of places to round a DECIMAL to must be a constant', {
       hint: 'Cast the number to DOUBLE to round it to places that vary.',
@@ -167,12 +173,19 @@ function toWholeNumbers(how: Rounding): Overload[] {
 }
 
 function toPlaces(how: Rounding): Overload[] {
-  const floats = (['FLOAT', 'DOUBLE'] as const).map((type) =>
+  const [single, double] = (['FLOAT', 'DOUBLE'] as const).map((type) =>
     takes([type, 'INTEGER'], TYPES[type], (e, [{ number }, places], call) =>
       floatValue(e, roundFloat(e, number, new Whole(e.f, places), how), call.type),
     ),
   );
-  return [...toWholeNumbers(how), exactOverload(['DECIMAL', 'INTEGER'], how), ...floats];
+  const exactly = exactOverload(['DECIMAL', 'INTEGER'], how);
+  // Other numbers convert to floats too, but would lose digits.
+  return [
+    ...toWholeNumbers(how),
+    exactly,
+    onlyIf(single, ([first]) => sameType(first.type, TYPES.FLOAT)),
+    onlyIf(double, ([{ type }]) => type.kind !== 'decimal' && type.kind !== 'integer'),
+  ];
 }
 
 const AWAY_TO_EVEN = takes(['DOUBLE'], TYPES.DOUBLE, (e, [{ number }]) =>

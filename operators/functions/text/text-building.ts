@@ -1,5 +1,5 @@
 /** Functions that make new text. */
-import { BLOB, convertsImplicitly, type Expr, listOf, VARCHAR } from '../../../planner/index.ts';
+import { type Expr, listOf, VARCHAR } from '../../../planner/index.ts';
 import {
   type Emitter,
   emitUnpack,
@@ -106,7 +106,7 @@ function isList({ type }: Expr): boolean {
 /** Lists and blobs have an operator of their own. */
 function joinsAsText(args: readonly Expr[]): boolean {
   const isBlob = ({ type }: Expr): boolean => type.kind === 'blob';
-  const areBlobs = args.some(isBlob) && args.every((arg) => convertsImplicitly(arg, BLOB));
+  const areBlobs = args.some(isBlob) && args.every((arg) => isBlob(arg) || arg.type.kind === 'null');
   return args.length === 2 && !args.some(isList) && !areBlobs;
 }
 

@@ -1,7 +1,7 @@
 /** Functions that measure text, search it or take a part of it. Positions count code points, from 1. */
 import { BIGINT, BOOLEAN, VARCHAR } from '../../../planner/index.ts';
 import { bytesEqual, type Emitter, type ExactValue, exact, type TextValue } from '../../values/index.ts';
-import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
+import { type FunctionBuilder, type I32, type I64, i64, select } from '../../wasm/index.ts';
 import { booleanValue, type Overload, scalar, takes } from '../overloads.ts';
 import {
   characterBytes,

@@ -10,7 +10,7 @@ import {
 } from '../../../../planner/index.ts';
 import { quoteValue } from '../../casts/index.ts';
 import { onHost } from '../../on-host.ts';
-import { CAN_FAIL, type Overload, scalar, TYPES } from '../../overloads.ts';
+import { CAN_FAIL, type Overload, onlyIf, scalar, TYPES } from '../../overloads.ts';
 import { inJavaScript } from '../../in-javascript.ts';
 import type { Printable } from './fields.ts';
 import { fillBraces, fillPercents } from './templates.ts';
@@ -90,10 +90,7 @@ function bitsInBase(name: string, radix: number): Overload[] {
       BigInt.asUintN(TYPES[type].bits, number).toString(radix).toUpperCase(),
     ),
   );
-  return overloads.map((overload) => ({
-    ...overload,
-    resolve: (args) => (args.some(isUntypedString) ? undefined : overload.resolve(args)),
-  }));
+  return overloads.map((overload) => onlyIf(overload, (args) => !args.some(isUntypedString)));
 }
 
 export const FORMATTING_FUNCTIONS = [

@@ -35,12 +35,19 @@ function accepts(steps: readonly Step[]): boolean {
   return steps.some(({ kind }) => kind === 'accept');
 }
 
+/** For each ASCII byte, the first that no table tells from it. */
+function firstAlike(tables: readonly (Uint8Array | undefined)[]): number[] {
+  const signatures = Array.from({ length: 0x80 }, (_, byte) => tables.map((table) => table?.[byte]).join(''));
+  return signatures.map((signature) => signatures.indexOf(signature));
+}
+
 /** Undefined if the pattern does not suit, or needs too many states. */
 export function dfaOf(steps: readonly Step[], isWhole: boolean): Dfa | undefined {
   if (!steps.every(suits)) return undefined;
   const tables = new Map(
     steps.map((step) => [step, 'ranges' in step ? leadingByteTable(step.ranges) : undefined]),
   );
+  const alike = firstAlike([...tables.values()]);
   const transitions = new Uint8Array(256 * MAX_STATES);
   const acceptsAtEnd = [0, 1];
   const states: Step[][] = [[], []];
@@ -75,7 +82,7 @@ export function dfaOf(steps: readonly Step[], isWhole: boolean): Dfa | undefined
       );
     };
     const row = transitions.subarray(256 * state, 256 * (state + 1));
-    for (let byte = 0; byte < 0x80; byte++) row[byte] = after(byte);
+    for (let byte = 0; byte < 0x80; byte++) row[byte] = alike[byte] < byte ? row[alike[byte]] : after(byte);
     // A longer character moves on at its first byte, and its other bytes change nothing.
     row.fill(state, 0x80, 0xc0).fill(after(0xc0), 0xc0);
   }

@@ -255,12 +255,11 @@ function split(e: Emitter, [text, source]: readonly TextValue[], call: Call): Va
 
 export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
   scalar('regexp_matches', tests(0), {
-    about: 'Whether the pattern matches some part of the text. Options come last.',
+    about: 'Whether the pattern matches some part of the text, as `s ~ p` asks. Options come last.',
     example: ["regexp_matches('Order 66', '^order \\d+', 'i')", 'true'],
   }),
   scalar('regexp_full_match', tests(WHOLE), {
-    about:
-      'Whether the pattern matches the whole text, as `s ~ p` and `s SIMILAR TO p` ask. Options come last.',
+    about: 'Whether the pattern matches the whole text, as `s SIMILAR TO p` asks. Options come last.',
     example: ["regexp_full_match('Order 66', '\\d+')", 'false'],
   }),
   scalar('regexp_replace', [takes(THREE, VARCHAR, replace), takes([...THREE, 'VARCHAR'], VARCHAR, replace)], {

@@ -23,7 +23,7 @@ export function escapePattern(text: string): string {
 
 /** The inside of a glob's brackets. A range that runs backwards is empty. */
 function globClass(members: string, isNegated: boolean): string {
-  const ranges = members.replaceAll(/\\?(.)(?:-\\?(.))?/gsu, (_, first: string, last: string = first) =>
+  const ranges = members.replaceAll(/(.)(?:-(.))?/gsu, (_, first: string, last: string = first) =>
     Buffer.compare(Buffer.from(first), Buffer.from(last)) > 0
       ? ''
       : `${escapePattern(first)}-${escapePattern(last)}`,
@@ -34,7 +34,7 @@ function globClass(members: string, isNegated: boolean): string {
 
 /** A glob with an open bracket or a dangling backslash matches nothing. */
 function globAsPattern(glob: string): string {
-  const token = /\\(.)|\[(!|(?!!))((?:\\.|[^\\])(?:\\.|[^\\\]])*)\]|./gsu;
+  const token = /\\(.)|\[(!|(?!!))(.[^\]]*)\]|./gsu;
   return glob.replaceAll(token, (symbol, escaped?: string, negation?: string, members?: string) => {
     if (members !== undefined) return globClass(members, negation === '!');
     if (symbol === '[' || symbol === '\\') return NOTHING;
