@@ -1,4 +1,4 @@
-import { type ColumnId, columnsIn, type Expr, isVolatile } from './expression.ts';
+import { type ColumnId, columnsIn, conjuncts, type Expr, isVolatile } from './expression.ts';
 import { type Join, outputIds } from './plan.ts';
 
 /** An equality between an expression of the left side and one of the right. */
@@ -14,19 +14,46 @@ export function asJoinKey(
   right: ReadonlySet<ColumnId>,
 ): JoinKey | undefined {
   if (condition.kind !== 'compare' || (condition.op !== '=' && condition.op !== 'is')) return undefined;
-  if (isVolatile(condition)) return undefined;
+  const sides = bySide(condition, left, right);
+  return sides && { left: sides.left, right: sides.right, nullsMatch: condition.op === 'is' };
+}
+
+/** An inequality between an expression of the left side and one of the right. */
+export interface JoinBound {
+  readonly left: Expr;
+  readonly right: Expr;
+  readonly rightIsGreater: boolean;
+  readonly isStrict: boolean;
+}
+
+/** The conditions that a sorted build side can answer. */
+export function joinBounds(join: Join): JoinBound[] {
+  const [left, right] = join.inputs.map(outputIds);
+  return join.conditions.flatMap(conjuncts).flatMap((condition) => {
+    if (condition.kind !== 'compare' || !['<', '<=', '>', '>='].includes(condition.op)) return [];
+    const sides = bySide(condition, left, right);
+    if (sides === undefined) return [];
+    const rightIsGreater = condition.op.startsWith('<') === (sides.left === condition.args[0]);
+    return { ...sides, rightIsGreater, isStrict: !condition.op.endsWith('=') };
+  });
+}
+
+function bySide(
+  comparison: Expr,
+  left: ReadonlySet<ColumnId>,
+  right: ReadonlySet<ColumnId>,
+): { left: Expr; right: Expr } | undefined {
+  if (isVolatile(comparison)) return undefined;
   const readsOnly = (expr: Expr, side: ReadonlySet<ColumnId>): boolean => {
     const columns = [...columnsIn([expr])];
     return columns.length > 0 && columns.every((id) => side.has(id));
   };
-  const [a, b] = condition.args;
-  const nullsMatch = condition.op === 'is';
-  if (readsOnly(a, left) && readsOnly(b, right)) return { left: a, right: b, nullsMatch };
-  if (readsOnly(b, left) && readsOnly(a, right)) return { left: b, right: a, nullsMatch };
-  return undefined;
+  const [a, b] = comparison.args;
+  if (readsOnly(a, left) && readsOnly(b, right)) return { left: a, right: b };
+  return readsOnly(b, left) && readsOnly(a, right) ? { left: b, right: a } : undefined;
 }
 
-/** The conditions that a hash table can answer, and the rest. With no keys, a join is a nested loop. */
+/** The conditions that a hash table can answer, and the rest. */
 export function splitConditions(join: Join): { keys: JoinKey[]; residual: Expr[] } {
   const [left, right] = join.inputs.map(outputIds);
   const keys: JoinKey[] = [];

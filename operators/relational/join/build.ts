@@ -3,7 +3,7 @@
  *
  * Each instance appends rows to its own store. The last to finish sizes the directory exactly, and then each
  * links its own rows into it by atomic exchange. A row is `[next in chain][matched?][keys][other columns]`.
- * With no keys every row is on one chain, and the probe is a nested loop.
+ * With no keys every row is on one chain, and the probe is a nested loop, unless a range index takes over.
  */
 import {
   type ColumnId,
@@ -12,9 +12,11 @@ import {
   outputsOf,
   type Range,
   rangeUnion,
+  required,
   underlyingColumn,
   yieldsBuildRowsLast,
 } from '../../../planner/index.ts';
+import { Scope } from '../../expressions/scope.ts';
 import { arena, copy, POINTER_BYTES, Workspace } from '../../memory/index.ts';
 import { BARRIER_BYTES, Barrier } from '../../pipeline/barrier.ts';
 import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
@@ -28,6 +30,7 @@ import { type Emitter, isWide, type Value } from '../../values/index.ts';
 import { DATA_BASE, type I32, i32, select } from '../../wasm/index.ts';
 import { hasSlots, KEY_MAP_BYTES, KeyMapCode, planKeyMap, setKeyBounds, setSlots } from './key-map.ts';
 import { hasNullKey, hasOwnWord, type JoinKeys, joinWord, keyValues } from './keys.ts';
+import { buildRangeIndex, LONG_CHAIN_ROWS, RangeIndexCode, type RangeIndexSpec } from './range-index.ts';
 import { bitmapSizing, emitAddToFilter, filterMap } from './runtime-filters.ts';
 
 export const ROW_NEXT = 0;
@@ -37,6 +40,8 @@ export const ROW_MATCHED = POINTER_BYTES;
 export const HAS_ROWS = 0;
 export const HAS_NULL_KEY = 4;
 export const HAS_CHAINS = 8;
+/** How many slots of the directory are in use. Counted only where a range index could help. */
+const CHAINS = 12;
 const BARRIERS = 16;
 export const DIRECTORY = BARRIERS + 4 * BARRIER_BYTES;
 
@@ -57,6 +62,7 @@ export interface BuildSpec {
   readonly keyBounds: readonly (number | undefined)[];
   readonly hasOwnWord: boolean;
   readonly filters: readonly FilterBuild[];
+  readonly ranges?: RangeIndexSpec;
 }
 
 interface FilterBuild {
@@ -71,9 +77,11 @@ export interface CompiledBuild {
   readonly keyFields: readonly Field[];
   readonly fields: ReadonlyMap<ColumnId, Field>;
   readonly maxRows: bigint;
+  readonly ranges?: RangeIndexCode;
 }
 
-export function compileBuild(c: StageCompiler, input: Flow, join: Join, { keys }: JoinKeys): CompiledBuild {
+export function compileBuild(c: StageCompiler, input: Flow, join: Join, conditions: JoinKeys): CompiledBuild {
+  const { keys, bounds } = conditions;
   const keepsUnmatched = yieldsBuildRowsLast(join.type);
   const layout = new RowLayout(POINTER_BYTES + (keepsUnmatched ? 1 : 0));
   const fields = new Map<ColumnId, Field>();
@@ -127,14 +135,17 @@ export function compileBuild(c: StageCompiler, input: Flow, join: Join, { keys }
     const { f } = e;
     const directory = new KeyMapCode(e, table + DIRECTORY);
     const chained = f.let(i32(0));
+    const started = f.let(i32(0));
     forEachStored(e, first, count, (row, values) => {
       const head = f.let(directory.slots.at(directory.slot(joinWord(f, keys, values)), POINTER_BYTES));
       const next = c.instances > 1 ? f.atomicExchange32(head, row) : f.let(head.loadI32());
       if (c.instances === 1) f.store32(head, row);
       f.store32(row, next, ROW_NEXT);
       chained.set(chained.or(next));
+      if (bounds.length > 0) started.set(started.add(next.isZero()));
     });
     f.if(chained, () => f.store32(DATA_BASE, 1, table + HAS_CHAINS));
+    return started;
   });
 
   const filters = (join.runtimeFilters ?? []).map(({ id, key: expr, maxBuildRows }) => {
@@ -149,6 +160,12 @@ export function compileBuild(c: StageCompiler, input: Flow, join: Join, { keys }
     return { key, map, maxBuildRows, fill };
   });
 
+  const storedRow = (e: Emitter, row: I32): { scope: Scope; keys: Value[] } => ({
+    scope: new Scope(e, (_, id) => loadField(e, required(fields.get(id), `column ${id}`), row)),
+    keys: keyFields.map((field) => loadField(e, field, row)),
+  });
+  const ranges = bounds.length === 0 ? undefined : new RangeIndexCode(c, conditions, layout.bytes, storedRow);
+
   const spec: BuildSpec = {
     kind: 'build',
     table,
@@ -159,8 +176,9 @@ export function compileBuild(c: StageCompiler, input: Flow, join: Join, { keys }
     keyBounds,
     hasOwnWord: hasOwnWord(keys),
     filters,
+    ranges: ranges?.spec,
   };
-  return { spec, keyFields, fields, maxRows: input.maxRows };
+  return { spec, keyFields, fields, ranges, maxRows: input.maxRows };
 }
 
 /** Whatever lies under a NULL is counted too, which can only widen the bounds. */
@@ -222,13 +240,28 @@ export class Build implements Step {
     yield* this.barrier(1, 'the hash table to be sized').meet();
     const { data } = this.context.around;
     const fills = this.spec.filters.filter(({ map }) => hasSlots(data + map)).map(({ fill }) => fill);
-    const loops = [this.spec.link, ...fills].map((loop) => this.context.loop(loop));
+    const [link, ...loops] = [this.spec.link, ...fills].map((loop) => this.context.loop(loop));
     for (const { address, rows } of this.store.slices(LINKED_AT_ONCE).reverse()) {
+      Atomics.add(arena().words, (this.table + CHAINS) >>> 2, link(address, rows));
       for (const loop of loops) loop(address, rows);
       yield NO_ROWS;
     }
     yield* this.barrier(2, 'the hash table to be linked').meet();
+    if (this.spec.ranges !== undefined) yield* this.indexLongChains(this.spec.ranges);
     this.isComplete = true;
+  }
+
+  private *indexLongChains(ranges: RangeIndexSpec): Work {
+    const { view, words } = arena();
+    const { index, instances } = this.context.around;
+    const rowsOfFirst = (count: number): number =>
+      Array.from({ length: count }, (_, instance) => view.getFloat64(this.reportOf(instance), true)).reduce(
+        (a, b) => a + b,
+        0,
+      );
+    const [rows, chains] = [rowsOfFirst(instances), words[(this.table + CHAINS) >>> 2]];
+    if (chains > 0 && rows >= LONG_CHAIN_ROWS * chains)
+      yield* buildRangeIndex(ranges, this.context, this.store, rowsOfFirst(index), rows);
   }
 
   allProbesDone(): Work {

@@ -2,7 +2,9 @@ import {
   asJoinKey,
   type Expr,
   type Join,
+  type JoinBound,
   type JoinKey,
+  joinBounds,
   outputIds,
   splitConditions,
 } from '../../../planner/index.ts';
@@ -14,6 +16,8 @@ import type { FunctionBuilder, I32, I64 } from '../../wasm/index.ts';
 export interface JoinKeys {
   readonly keys: readonly JoinKey[];
   readonly residual: readonly Expr[];
+  /** Up to two of the residual conditions, for a range index. */
+  readonly bounds: readonly JoinBound[];
   /** An uncorrelated IN: the mark's test is the key, and NULLs are accounted for apart from the table. */
   readonly keyIsMarkTest: boolean;
 }
@@ -21,9 +25,9 @@ export interface JoinKeys {
 export function joinKeys(join: Join): JoinKeys {
   if (join.mark !== undefined && join.conditions.length === 0) {
     const key = asJoinKey(join.mark.test, outputIds(join.inputs[0]), outputIds(join.inputs[1]));
-    if (key?.nullsMatch === false) return { keys: [key], residual: [], keyIsMarkTest: true };
+    if (key?.nullsMatch === false) return { keys: [key], residual: [], bounds: [], keyIsMarkTest: true };
   }
-  return { ...splitConditions(join), keyIsMarkTest: false };
+  return { ...splitConditions(join), bounds: joinBounds(join).slice(0, 2), keyIsMarkTest: false };
 }
 
 /** The two sides have different dictionaries, so keys are never codes. */

@@ -34,7 +34,7 @@ import {
   nullFlag,
   unlessNull,
 } from '../../values/index.ts';
-import { DATA_BASE, type I32, i32, select } from '../../wasm/index.ts';
+import { DATA_BASE, I32, i32, select } from '../../wasm/index.ts';
 import { isPlainTest } from '../filter.ts';
 import { type CompiledBuild, DIRECTORY, HAS_NULL_KEY, HAS_ROWS, ROW_MATCHED, ROW_NEXT } from './build.ts';
 import { KeyMapCode } from './key-map.ts';
@@ -134,7 +134,7 @@ class ProbeCompiler {
   }
 
   private compileLookUp(): LoopSpec {
-    const { keys, residual, keyIsMarkTest, spec } = this.build;
+    const { keys, residual, keyIsMarkTest, ranges, spec } = this.build;
     return this.c.loop('lookUp', (e, selection, count, positions, rows) => {
       const { f } = e;
       const directory = new KeyMapCode(e, spec.table + DIRECTORY);
@@ -144,9 +144,11 @@ class ProbeCompiler {
         const [first] = values;
         this.slotDecides = residual.length === 0 && first?.kind === 'exact' && !isWide(first.range);
         const isNull = hasNullKey(keys, values);
-        const head = f.let(
-          directory.slots.at(directory.slot(joinWord(f, keys, values)), POINTER_BYTES).loadI32(),
-        );
+        const head = f.local(I32);
+        const hashed = (): void =>
+          head.set(directory.slots.at(directory.slot(joinWord(f, keys, values)), POINTER_BYTES).loadI32());
+        if (ranges === undefined) hashed();
+        else f.if(ranges.isBuilt(e), () => head.set(ranges.first(row.branch(), position)), hashed);
         if (isNull !== undefined) head.set(select(isNull, i32(0), head));
         if (this.found !== undefined) {
           wordsAt(e, this.found).set(position, keyIsMarkTest ? this.markWithoutMatch(e, isNull) : i32(0));
@@ -167,6 +169,7 @@ class ProbeCompiler {
 
   /** Returns when the output is full, the candidates are used up, or it has run for long enough. */
   private compileMatch(): LoopSpec {
+    const { ranges } = this.build;
     return this.c.loop('match', (e) => {
       const { f } = e;
       const words = [NEXT_CANDIDATE, CANDIDATES, SURVIVORS].map((word) => this.cursor + word);
@@ -190,6 +193,8 @@ class ProbeCompiler {
           }
           const isSettled = this.record(scope, position, row, isMatch);
           const following = f.let(row.loadI32(ROW_NEXT));
+          if (ranges !== undefined)
+            f.if(ranges.isBuilt(e), () => following.set(ranges.next(e, row, position)));
           positions.set(survivors, position);
           rows.set(survivors, following);
           survivors.set(survivors.add(isSettled ? following.ne(0).gtU(isSettled) : following.ne(0)));
