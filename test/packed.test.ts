@@ -24,18 +24,26 @@ import {
 } from '../planner/index.ts';
 
 const FLAT = [
-  ...[planner.BOOLEAN, planner.TINYINT, planner.SMALLINT, planner.INTEGER, planner.BIGINT, planner.HUGEINT],
+  planner.BOOLEAN,
+  planner.TINYINT,
+  planner.SMALLINT,
+  planner.INTEGER,
+  planner.BIGINT,
+  planner.HUGEINT,
   ...([8, 16, 32, 64] as const).map(planner.unsigned),
-  ...[planner.decimal(4, 1), planner.decimal(38, 10), planner.DOUBLE, planner.VARCHAR, planner.BLOB],
-  ...[
-    planner.UUID,
-    planner.UHUGEINT,
-    planner.TIME,
-    planner.DATE,
-    planner.TIMESTAMP,
-    planner.INTERVAL,
-    planner.NULL,
-  ],
+  planner.decimal(4, 1),
+  planner.decimal(38, 10),
+  planner.DOUBLE,
+  planner.VARCHAR,
+  planner.BLOB,
+
+  planner.UUID,
+  planner.UHUGEINT,
+  planner.TIME,
+  planner.DATE,
+  planner.TIMESTAMP,
+  planner.INTERVAL,
+  planner.NULL,
 ];
 
 const rowOf = (types: SqlType[]) => structOf(types.map((type) => ({ name: '', type })));

@@ -12,9 +12,27 @@
  *
  * A list's or struct's own value is its payload. `packed-host.ts` reads and writes the same form in JavaScript.
  */
-import { elementOf, isNested, rangeOfType, required, type SqlType } from '../../planner/index.ts';
+import {
+  elementOf,
+  isByteString,
+  isNested,
+  rangeOfType,
+  required,
+  SqlError,
+  type SqlType,
+} from '../../planner/index.ts';
 import { exactWidth } from '../memory/index.ts';
-import { type FunctionBuilder, I32, type I64, i32, i64, type Local, routine, V128 } from '../wasm/index.ts';
+import {
+  type FunctionBuilder,
+  hostRoutine,
+  I32,
+  type I64,
+  i32,
+  i64,
+  type Local,
+  routine,
+  V128,
+} from '../wasm/index.ts';
 import { Choice } from './choice.ts';
 import { floatOrderKey, intervalLength } from './compare.ts';
 import type { Emitter } from './emitter.ts';
@@ -28,6 +46,16 @@ export const ESCAPE = 1;
 
 const MICROS_A_DAY = 86_400_000_000n;
 const REVERSED = [7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+
+/** Text is reckoned at twice its length, in case every byte needs an escape. */
+const MAX_PACKED_BYTES = 2 ** 30;
+
+const raiseTooLarge = hostRoutine('raisePackedTooLarge', [], [], () => {
+  throw new SqlError(
+    'LIMIT_EXCEEDED',
+    'The parts of one value, or the arguments of one call, are too large together',
+  );
+});
 
 /** The bytes of a payload, if every value of the type has the same number. */
 export function payloadWidth(type: SqlType): number | undefined {
@@ -69,9 +97,11 @@ export function emitPackAll(
   isList: boolean,
 ): TextValue {
   const { f } = e;
-  const bytes = f.let(i32(1));
-  for (const [index, value] of values.entries()) bytes.set(bytes.add(packedBytes(e, value, types[index])));
-  const pointer = e.allocate(bytes);
+  const bytes = f.let(i64(1));
+  for (const [index, value] of values.entries())
+    bytes.set(bytes.add(packedBytes(e, value, types[index]).toI64U()));
+  if (types.some(isByteString)) f.if(bytes.gtU(MAX_PACKED_BYTES), () => f.call(raiseTooLarge));
+  const pointer = e.allocate(f.let(bytes.toI32()));
   const at = f.let(pointer);
   for (const [index, value] of values.entries()) emitPack(e, at, value, types[index]);
   if (isList) f.store8(at, END_TAG);

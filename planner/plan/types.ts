@@ -1,3 +1,5 @@
+import { RESERVED } from '../sql/keywords.ts';
+
 export interface IntegerType {
   readonly kind: 'integer';
   readonly bits: 8 | 16 | 32 | 64 | 128;
@@ -168,7 +170,9 @@ function partName(type: SqlType): string {
 
 function fieldLabel(name: string): string {
   if (name === '') return '';
-  return /^[a-z_]\w*$/i.test(name) ? `${name} ` : `"${name.replaceAll('"', '""')}" `;
+  return /^[a-z_]\w*$/i.test(name) && !RESERVED.has(name.toLowerCase())
+    ? `${name} `
+    : `"${name.replaceAll('"', '""')}" `;
 }
 
 export function sameType(a: SqlType, b: SqlType): boolean {

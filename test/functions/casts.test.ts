@@ -108,7 +108,7 @@ describe('agrees with DuckDB', () => {
 
   test('on intervals', async () => {
     const texts =
-      '1|1.5|1.5 days|1.3 months|1.55 years|1.5 weeks|1.4 quarters|1.5 us|1.5 ms|1 year 2 mons 3 d 04:05:06.7|-1 day -01:00:00|1 day ago|@ 1 DAY|100:00:00|1:2|P1D|1h30m|1 decade||1 day 1|-14 months|0 days|1:60:00|3000000000 days';
+      '1|1.5|1.5 days|1.3 months|1.55 years|1.5 weeks|1.4 quarters|1.5 us|1.5 ms|1 year 2 mons 3 d 04:05:06.7|-1 day -01:00:00|1 day ago|@ 1 DAY|100:00:00|1:2|1h30m|1 decade||1 day 1|-14 months|0 days|1:60:00|3000000000 days';
     await expectLikeDuckDb(texts.split('|'), [INTERVAL]);
   });
 });

@@ -1,4 +1,4 @@
-import { typeFromText } from '../../../planner/bind/type-names.ts';
+import { typeNamed as typeFromText } from '../../../planner/bind/type-text.ts';
 import { SqlError, type SqlType } from '../../../planner/index.ts';
 
 export function typeNamed(given: string): SqlType {

@@ -10,8 +10,11 @@ import {
   type StructType,
   VARCHAR,
 } from '../../../planner/index.ts';
-import { Choice, type Emitter, expect, type Unpacked, type Value } from '../../values/index.ts';
+import { Choice, type Emitter, expect, nullFlag, type Unpacked, type Value } from '../../values/index.ts';
+import { i32 } from '../../wasm/index.ts';
+import { withNumbersRespelled } from '../json/numbers.ts';
 import { type Json, JsonNumber, JsonObject, parseJson, printJson, tryParseJson } from '../json/parse.ts';
+import { isSurelyJson } from '../json/scan.ts';
 import { scanText } from './from-text.ts';
 import { valueOfWords } from './host.ts';
 import { castOpened, withParts } from './nested.ts';
@@ -33,7 +36,10 @@ const writeJson = hostCast(
 
 export function castToJson(e: Emitter, value: Value, request: CastRequest): Value {
   if (request.from.kind !== 'varchar') return writeJson(e, value, request);
-  const { isNull } = checkJson(e, value, request, BOOLEAN);
+  const isNull = e.f.let(i32(0));
+  e.f.if(isSurelyJson(e, expect('text', value)).isZero(), () =>
+    isNull.set(nullFlag(checkJson(e, value, request, BOOLEAN))),
+  );
   return request.orNull ? { ...value, isNull } : value;
 }
 
@@ -81,7 +87,7 @@ const openJson = hostCast('open JSON', ({ to, orNull }) => (text) => {
 
 function partText(json: Json, wanted: SqlType): string | null {
   const isBare = typeof json === 'string' && wanted.kind === 'varchar' && !isJson(wanted);
-  return json === null || isBare ? json : printJson(json);
+  return json === null || isBare ? json : printJson(withNumbersRespelled(json));
 }
 
 /** CAST wants exactly the struct's keys. TRY_CAST takes those that it finds. */

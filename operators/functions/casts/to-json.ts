@@ -1,6 +1,7 @@
 /** Any value as JSON. What JSON has no type for is a string, of the text that SQL gives it. */
 import { isJson, isUnnamed, type SqlType } from '../../../planner/index.ts';
 import type { Unpacked } from '../../values/index.ts';
+import { withNumbersRespelled } from '../json/numbers.ts';
 import { type Json, JsonNumber, JsonObject, parseJson } from '../json/parse.ts';
 import { formatUnpacked } from './format.ts';
 
@@ -10,7 +11,7 @@ const DOUBLE_DIGITS = 15;
 export function jsonOf(value: Unpacked, type: SqlType, timeZone: string): Json {
   if (value === null || typeof value === 'boolean') return value;
   if (typeof value === 'number') return jsonOfDouble(value);
-  if (typeof value === 'string') return isJson(type) ? parseJson(value) : value;
+  if (typeof value === 'string') return isJson(type) ? withNumbersRespelled(parseJson(value)) : value;
   const parts = value as readonly Unpacked[];
   switch (type.kind) {
     case 'integer':
