@@ -1,5 +1,4 @@
-import { typeNamed as typeFromText } from '../../../planner/bind/type-text.ts';
-import { SqlError, type SqlType } from '../../../planner/index.ts';
+import { SqlError, type SqlType, typeNamed as typeFromText } from '../../../planner/index.ts';
 
 export function typeNamed(given: string): SqlType {
   try {
