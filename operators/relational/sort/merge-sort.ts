@@ -1,7 +1,9 @@
 /**
- * Sorts entries whose prefix leaves ties. Short runs are sorted within the cache, and then merged a slice at a
- * time, so that no call runs for long. It is stable.
+ * Finishes a sort by prefix: it merge-sorts each tie, a stretch of entries with one prefix, by their rows. A short tie
+ * is sorted at once, within the cache. A long one is sorted in such runs, which are then merged a slice at a time.
+ * It is stable.
  */
+import { arena, copy } from '../../memory/index.ts';
 import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../../pipeline/context.ts';
 import { NO_ROWS, type Work } from '../../pipeline/step.ts';
@@ -9,11 +11,12 @@ import type { Emitter } from '../../values/index.ts';
 import { type I32, i32, type Local, select } from '../../wasm/index.ts';
 import { ENTRY_BYTES, ENTRY_ROW } from './entries.ts';
 
-const RUN_ENTRIES = 4096;
-const MERGED_AT_ONCE = 16384 * ENTRY_BYTES;
+const RUN_BYTES = 2048 * ENTRY_BYTES;
+const MERGED_AT_ONCE = 8192 * ENTRY_BYTES;
 
 export interface MergeSortSpec {
-  readonly sortRun: LoopSpec;
+  /** Takes entries and spare room for a run. Sorts the ties that begin in the first run, and gives where it stopped. */
+  readonly sortTies: LoopSpec;
   readonly merge: LoopSpec;
   /** Two words of the state: how far the merge has come in each run. */
   readonly cursors: number;
@@ -32,80 +35,115 @@ interface Merge {
 }
 
 export function compileMergeSort(c: StageCompiler, breakTie: BreakTie): MergeSortSpec {
-  const emitMerge = (e: Emitter, { a, aEnd, b, bEnd, out, outEnd }: Merge): void => {
+  const sortTies = c.loop('sortTies', (e, start, end, spare) => {
     const { f } = e;
-    const move = (entry: I32): void => {
-      f.storeV128(out, entry.loadV128());
-      out.set(out.add(ENTRY_BYTES));
-    };
-    f.while(a.ltU(aEnd).and(b.ltU(bEnd)).and(out.ltU(outEnd)), () => {
-      const takesB = f.let(b.loadI64().ltU(a.loadI64()));
-      f.if(b.loadI64().eq(a.loadI64()), () => {
-        const [rowB, rowA] = [b, a].map((entry) => f.let(entry.loadI32(ENTRY_ROW)));
-        takesB.set(breakTie(e, rowB, rowA));
+    const first = f.let(start);
+    f.while(start.ltU(end).and(start.sub(first).ltU(RUN_BYTES)), (isLong) => {
+      const next = f.let(start.add(ENTRY_BYTES));
+      f.while(next.ltU(end).and(next.loadI64().eq(start.loadI64())), () => {
+        next.set(next.add(ENTRY_BYTES));
+        isLong.jumpIf(next.sub(start).gtU(RUN_BYTES));
       });
-      move(select(takesB, b, a));
-      b.set(b.at(takesB, ENTRY_BYTES));
-      a.set(a.at(takesB.xor(1), ENTRY_BYTES));
+      emitSortRun(e, breakTie, { entries: start, spare, bytes: f.let(next.sub(start)) });
+      start.set(next);
     });
-    for (const [rest, end] of [
-      [a, aEnd],
-      [b, bEnd],
-    ] as const) {
-      f.while(rest.ltU(end).and(out.ltU(outEnd)), () => {
-        move(rest);
-        rest.set(rest.add(ENTRY_BYTES));
-      });
-    }
-  };
-
-  const sortRun = c.loop('sortRun', (e, entries, spare, bytes) => {
-    const { f } = e;
-    const [from, to] = [f.let(entries), f.let(spare)];
-    const width = f.let(i32(ENTRY_BYTES));
-    f.while(width.ltU(bytes), () => {
-      const [a, out, end] = [f.let(from), f.let(to), f.let(from.add(bytes))];
-      const after = (start: I32): I32 => f.let(select(end.sub(start).ltU(width), end, start.add(width)));
-      f.while(a.ltU(end), () => {
-        const aEnd = after(a);
-        const bEnd = after(aEnd);
-        emitMerge(e, { a, aEnd, b: f.let(aEnd), bEnd, out, outEnd: i32(-1) });
-        a.set(bEnd);
-      });
-      const merged = f.let(to);
-      to.set(from);
-      from.set(merged);
-      width.set(width.shl(1));
-    });
-    f.if(from.ne(entries), () => f.copy(entries, from, bytes));
+    return start;
   });
-
   const cursors = c.reserve(8);
   const merge = c.loop('merge', (e, aEnd, bEnd, out, outEnd) => {
     const [a, b] = [cursors, cursors + 4].map((offset) => e.f.let(stateOf(e).loadI32(offset)));
-    emitMerge(e, { a, aEnd, b, bEnd, out, outEnd });
+    emitMerge(e, breakTie, { a, aEnd, b, bEnd, out, outEnd });
     e.f.store32(stateOf(e), a, cursors);
     e.f.store32(stateOf(e), b, cursors + 4);
   });
-  return { sortRun, merge, cursors };
+  return { sortTies, merge, cursors };
 }
 
-/** Takes over the entries, and gives the address of the sorted ones. */
-export function* mergeSort(
+function emitSortRun(e: Emitter, breakTie: BreakTie, run: { entries: I32; spare: I32; bytes: I32 }): void {
+  const { f } = e;
+  const { entries, spare, bytes } = run;
+  const [from, to] = [f.let(entries), f.let(spare)];
+  const width = f.let(i32(ENTRY_BYTES));
+  f.while(width.ltU(bytes), () => {
+    const [a, out, end] = [f.let(from), f.let(to), f.let(from.add(bytes))];
+    const after = (start: I32): I32 => f.let(select(end.sub(start).ltU(width), end, start.add(width)));
+    f.while(a.ltU(end), () => {
+      const aEnd = after(a);
+      const bEnd = after(aEnd);
+      emitMerge(e, breakTie, { a, aEnd, b: f.let(aEnd), bEnd, out, outEnd: i32(-1) });
+      a.set(bEnd);
+    });
+    const merged = f.let(to);
+    to.set(from);
+    from.set(merged);
+    width.set(width.shl(1));
+  });
+  f.if(from.ne(entries), () => f.copy(entries, from, bytes));
+}
+
+function emitMerge(e: Emitter, breakTie: BreakTie, { a, aEnd, b, bEnd, out, outEnd }: Merge): void {
+  const { f } = e;
+  const move = (entry: I32): void => {
+    f.storeV128(out, entry.loadV128());
+    out.set(out.add(ENTRY_BYTES));
+  };
+  f.while(a.ltU(aEnd).and(b.ltU(bEnd)).and(out.ltU(outEnd)), () => {
+    const [rowB, rowA] = [b, a].map((entry) => f.let(entry.loadI32(ENTRY_ROW)));
+    const takesB = f.let(breakTie(e, rowB, rowA));
+    move(select(takesB, b, a));
+    b.set(b.at(takesB, ENTRY_BYTES));
+    a.set(a.at(takesB.xor(1), ENTRY_BYTES));
+  });
+  for (const [rest, end] of [
+    [a, aEnd],
+    [b, bEnd],
+  ] as const) {
+    f.while(rest.ltU(end).and(out.ltU(outEnd)), () => {
+      move(rest);
+      rest.set(rest.add(ENTRY_BYTES));
+    });
+  }
+}
+
+/** Sorts in place entries that are in the order of their prefixes. */
+export function* sortTies(spec: MergeSortSpec, context: Context, entries: number, bytes: number): Work {
+  const { workspace } = context.around;
+  const sortShortTies = context.loop(spec.sortTies);
+  const spare = workspace.allocate(bytes);
+  const end = entries + bytes;
+  for (let start = entries; start < end; ) {
+    const reached = sortShortTies(start, end, spare) >>> 0;
+    yield NO_ROWS;
+    const next = reached > start ? reached : endOfTie(start, end);
+    if (reached === start) yield* sortLongTie(spec, context, { entries: start, spare, bytes: next - start });
+    start = next;
+  }
+  workspace.free(spare);
+}
+
+function endOfTie(start: number, end: number): number {
+  const prefixAt = (index: number): bigint => arena().view.getBigUint64(start + index * ENTRY_BYTES, true);
+  let [low, high] = [1, (end - start) / ENTRY_BYTES];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (prefixAt(middle) === prefixAt(0)) low = middle + 1;
+    else high = middle;
+  }
+  return start + low * ENTRY_BYTES;
+}
+
+function* sortLongTie(
   spec: MergeSortSpec,
   context: Context,
-  entries: number,
-  bytes: number,
-): Work<number> {
-  const { workspace } = context.around;
-  const [sortRun, merge] = [context.loop(spec.sortRun), context.loop(spec.merge)];
-  let [from, to] = [entries, workspace.allocate(bytes)];
-  const runBytes = RUN_ENTRIES * ENTRY_BYTES;
-  for (let start = 0; start < bytes; start += runBytes) {
-    sortRun(from + start, to, Math.min(runBytes, bytes - start));
+  { entries, spare, bytes }: { entries: number; spare: number; bytes: number },
+): Work {
+  const [sortRun, merge] = [context.loop(spec.sortTies), context.loop(spec.merge)];
+  for (let start = 0; start < bytes; start += RUN_BYTES) {
+    sortRun(entries + start, entries + Math.min(bytes, start + RUN_BYTES), spare);
     yield NO_ROWS;
   }
-  for (let width = runBytes; width < bytes; width *= 2) {
+  let [from, to] = [entries, spare];
+  for (let width = RUN_BYTES; width < bytes; width *= 2) {
     for (let start = 0; start < bytes; start += 2 * width) {
       const middle = Math.min(bytes, start + width);
       const end = Math.min(bytes, middle + width);
@@ -118,6 +156,8 @@ export function* mergeSort(
     }
     [from, to] = [to, from];
   }
-  workspace.free(to);
-  return from;
+  for (let start = 0; from === spare && start < bytes; start += MERGED_AT_ONCE) {
+    copy(entries + start, spare + start, Math.min(MERGED_AT_ONCE, bytes - start));
+    yield NO_ROWS;
+  }
 }

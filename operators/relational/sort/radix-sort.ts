@@ -1,5 +1,5 @@
 /**
- * Sorts entries whose prefix is the whole of their key: a stable pass for each digit, the lowest first.
+ * Sorts entries by their prefix: a stable pass for each digit, the lowest first.
  * Bits on which all entries agree cost nothing, and nor do entries that are in order already.
  */
 import { arena, kernels, type Workspace, zero } from '../../memory/index.ts';

@@ -1,4 +1,4 @@
-/** A stable sort of stored rows: by radix where the keys fit the prefix, and otherwise by merging. */
+/** A stable sort of stored rows: by radix on a prefix of their keys, and then by merging where that ties. */
 import type { SortKey } from '../../../planner/index.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../../pipeline/context.ts';
@@ -7,7 +7,7 @@ import { NO_ROWS, type Work } from '../../pipeline/step.ts';
 import type { StoredColumns } from '../../pipeline/stored-rows.ts';
 import { compileMakeEntries, ENTRY_BYTES, keyOfRow } from './entries.ts';
 import { comesBefore } from './keys.ts';
-import { compileMergeSort, type MergeSortSpec, mergeSort } from './merge-sort.ts';
+import { compileMergeSort, type MergeSortSpec, sortTies } from './merge-sort.ts';
 import { radixSort } from './radix-sort.ts';
 
 const ROWS_AT_ONCE = 4096;
@@ -47,7 +47,7 @@ export function* sortRows(
     filled += rows;
     yield NO_ROWS;
   }
-  return yield* spec.merges === undefined
-    ? radixSort(workspace, entries, bytes)
-    : mergeSort(spec.merges, context, entries, bytes);
+  const sorted = yield* radixSort(workspace, entries, bytes);
+  if (spec.merges !== undefined) yield* sortTies(spec.merges, context, sorted, bytes);
+  return sorted;
 }

@@ -53,7 +53,9 @@ function methodFor({ call, accumulator, grows }: FrameState): Method {
   const [first, last] = [stepsOf(start), stepsOf(end)];
   const isBounded = unit === 'rows' && start.kind !== 'unbounded' && end.kind !== 'unbounded';
   const isShort = isBounded && first !== undefined && last !== undefined && last - first < SHORT_FRAME_ROWS;
-  if (isRunning || isShort || grows) return SCANNING;
+  // Merging states that keep every value would cost as much as reading their rows.
+  const keepsAll = grows && (distinct || !accumulator?.isBounded);
+  if (isRunning || isShort || keepsAll) return SCANNING;
   if (!distinct) return BY_TREE;
   return exclude === 'none' ? BY_TREE_OF_FIRSTS : BY_TREE_OF_VALUES;
 }

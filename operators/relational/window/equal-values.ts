@@ -12,7 +12,7 @@ interface Ranked {
   readonly rank: I32;
   readonly row: I32;
   /** The nearest row before it in its partition with the same arguments, or NO_ROW. */
-  previous(): I32;
+  readonly previous: () => I32;
 }
 
 /** The ranks of a partition are its own indices. Rows that the aggregate skips get the last of them. */

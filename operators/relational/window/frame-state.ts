@@ -4,22 +4,15 @@ import { Task } from '../../functions/aggregates/task.ts';
 import {
   type Accumulator,
   type AggregateFunction,
+  type AggregateTypes,
   accumulatorOf,
   type Slot,
 } from '../../functions/definition.ts';
 import type { Shape } from '../../memory/index.ts';
-import { type Field, loadField, placeInRow, RowLayout } from '../../pipeline/row-layout.ts';
-import {
-  anyNull,
-  decoded,
-  type Emitter,
-  exact,
-  isTrue,
-  store,
-  unlessNull,
-  type Value,
-} from '../../values/index.ts';
+import { type Field, loadField, RowLayout } from '../../pipeline/row-layout.ts';
+import { anyNull, decoded, type Emitter, exact, isTrue, unlessNull, type Value } from '../../values/index.ts';
 import { type I32, i32, i64 } from '../../wasm/index.ts';
+import { slotsOf } from '../aggregate/states.ts';
 import type { WindowCompiler } from './compiler.ts';
 
 const COUNT_BYTES = 4;
@@ -39,7 +32,7 @@ export interface Target {
 
 export class FrameState {
   readonly accumulator: Accumulator | undefined;
-  /** Its size follows its rows, so merging two costs as much as taking in their rows. */
+  /** It lies in a heap, and its result may take as long as its rows did. */
   readonly grows: boolean;
   readonly bytes: number;
   private readonly fields: readonly Field[];
@@ -57,7 +50,7 @@ export class FrameState {
     this.bytes = layout.bytes;
   }
 
-  get types(): Parameters<AggregateFunction['result']>[3] {
+  get types(): AggregateTypes {
     return { args: this.call.args.map(({ type }) => type), returns: this.call.column.type };
   }
 
@@ -129,17 +122,12 @@ export class FrameState {
     return unlessNull(e, isEmpty, () => compute(exact({ min: 0n, max: this.w.maxRows }, count.toI64U())));
   }
 
-  private values(e: Emitter, address: I32): Value[] {
-    return this.fields.map((field) => loadField(e, field, address));
+  private slots(e: Emitter, { address, heap }: Target): Slot[] {
+    return slotsOf(e, this.fields, { row: address, heap });
   }
 
-  private slots(e: Emitter, { address, heap }: Target): Slot[] {
-    return this.fields.map((field) => ({
-      shape: field.shape,
-      heap,
-      get: () => loadField(e, field, address),
-      set: (value) => store(e, placeInRow(field, address), value, heap),
-    }));
+  private values(e: Emitter, address: I32): Value[] {
+    return this.fields.map((field) => loadField(e, field, address));
   }
 }
 

@@ -14,6 +14,8 @@ import type { Method, Site } from './method.ts';
 const FAN_OUT = 4;
 /** About what bringing the runs around one row up to date costs. */
 export const REFRESH_WORK = 32;
+/** The same for merging a state that lies in a heap. */
+const SKETCH_WORK = 512;
 
 export class SegmentTree {
   private readonly nodes: number;
@@ -54,7 +56,7 @@ export class SegmentTree {
         const length = f.let(i32(1).shl(bits.and(~1)));
         this.absorb(e, target, at, length);
         at.set(at.add(length));
-        budget.spend(1);
+        budget.spend(this.state.grows ? SKETCH_WORK : 1);
       });
     }
     return this.state.result(e, target.address);

@@ -9,7 +9,7 @@ import { required } from '../../../planner/index.ts';
 import { stateWord } from '../../pipeline/compiler.ts';
 import { type Emitter, expect } from '../../values/index.ts';
 import { type I32, i32, i64, select } from '../../wasm/index.ts';
-import type { Span, WindowCompiler } from './compiler.ts';
+import type { Span, WindowCompiler, Words } from './compiler.ts';
 import { inOrderOfValues } from './equal-values.ts';
 import type { AggregateOverFrame } from './frame-state.ts';
 import { piecesOf } from './frames.ts';
@@ -23,7 +23,7 @@ const SEARCH_WORK = 32;
 
 class WaveletTree {
   private readonly blocks: number;
-  private readonly rowOfRank;
+  private readonly rowOfRank: Words;
 
   constructor(
     private readonly w: WindowCompiler,
@@ -102,7 +102,7 @@ export const BY_RANK: Method = {
     const { w, e, state, row, frame, budget } = site;
     const tree = new WaveletTree(w, state.call);
     const partition = w.partitions.around(e, row);
-    const fromSorted = required(state.call.fn.fromSorted, 'quantile');
+    const fromSorted = required(state.call.fn.fromSorted?.bind(state.call.fn), 'quantile');
     return state.overCount(e, admittedRows(site), (count) =>
       fromSorted(
         e,
