@@ -40,13 +40,16 @@ export function key(scope: Scope, type: Type): string {
   return /^(\(?-?\d+\)?|'([^']|'')*'|true|false)$/.test(sql) ? `${sql}::${widest(type)}` : sql;
 }
 
+const LENIENT_TESTS = ['IS NOT NULL', '<>', '<>'];
+const TESTS = ['IS NULL', ...LENIENT_TESTS, '>=', '>=', '<=', '<=', '>', '='];
+
 const PREDICATES: readonly Production<string>[] = [
   { name: 'any predicate', make: (scope) => expression(scope, 'bool') },
   { name: 'column test', weight: 4, make: columnTest },
   {
     name: 'two tests',
     weight: 2,
-    make: (scope) => `${columnTest(scope)} AND ${expression(scope, 'bool')} IS NOT FALSE`,
+    make: (scope) => `${columnTest(scope)} AND ${columnTest(scope, LENIENT_TESTS)}`,
   },
   {
     name: 'alternatives',
@@ -76,27 +79,15 @@ export function predicate(scope: Scope): string {
     const sql = produce(PREDICATES, scope);
     // One that reads no column keeps all rows or none, and too many answers would be empty.
     const isConstant = !scope.columns.some(({ name }) => sql.includes(name));
-    const other = scope.dice.maybe('or else', isConstant ? 0.8 : 0.1, () => columnTest(scope));
+    const other = scope.dice.maybe('or else', isConstant ? 0.9 : 0.3, () => columnTest(scope, LENIENT_TESTS));
     return other === undefined ? sql : `(${sql} OR ${other})`;
   });
 }
 
-/** What a scan can skip segments by, and a join can pass to its other side. Most rows pass most of them. */
-function columnTest(scope: Scope): string {
+/** What a scan can skip segments by, and a join can pass to its other side. */
+function columnTest(scope: Scope, tests = TESTS): string {
   const { name, type } = scope.dice.choose(scope.columns.toReversed());
-  const test = scope.dice.pick([
-    'IS NULL',
-    'IS NOT NULL',
-    'IS NOT NULL',
-    '>=',
-    '>=',
-    '<=',
-    '<>',
-    '<>',
-    '<>',
-    '>',
-    '=',
-  ]);
+  const test = scope.dice.pick(tests);
   return `${name} ${test}${test.startsWith('IS') ? '' : ` ${constant(scope, type)}`}`;
 }
 

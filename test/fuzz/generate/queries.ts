@@ -167,7 +167,7 @@ function grouped(
   });
   const after = { ...flat(within), columns: [...calls, ...keys], depth: 1 };
   const { list, columns } = selectList(after, wanted, (type) => expression(after, type));
-  const having = dice.maybe('having', 0.15, () => `HAVING ${predicate(after)}`);
+  const having = dice.maybe('having', 0.1, () => `HAVING ${predicate(after)}`);
   const groups =
     clause === '' ? (list.includes(calls[0].name) ? undefined : 'GROUP BY ()') : `GROUP BY ${clause}`;
   return { sql: clauses('SELECT', list, from, groups, having), columns };

@@ -49,7 +49,7 @@ const SHAPES: readonly Production<Shape, [Relation]>[] = [
         ? `${facts.columns[0].name} % 5 = ${expression(flat(over(scope, other)), 'int')}`
         : comparison(scope, facts.columns.slice(1), other.columns, ['=']);
       const columns = [total(scope, facts, dice.pick<Type>(['big', 'huge', 'int'])), group];
-      const join = dice.pick(['JOIN', 'JOIN', 'LEFT JOIN', 'RIGHT JOIN']);
+      const join = dice.pick(['JOIN', 'LEFT JOIN', 'RIGHT JOIN']);
       return {
         rest: `FROM ${facts.sql} ${join} ${other.sql} ON ${on} GROUP BY ${group.name}`,
         columns,

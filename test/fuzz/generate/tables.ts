@@ -36,7 +36,7 @@ export function table(scope: Scope): { relation: Relation; statements: Statement
     rows += added;
   };
   const writeOut = (): void => {
-    const tuples = dice.many('row', 1, 9, (index) => [
+    const tuples = dice.many('row', 1, 12, (index) => [
       rows + index,
       ...columns.map((column) => cell(dice, column)),
     ]);
