@@ -103,7 +103,7 @@ describe('JSON agrees with DuckDB', () => {
     expectSame(`
       [json_valid(s), json_valid(bad)]
       CASE WHEN json_valid(bad) THEN bad ->> 'a' END
-      json_pretty(replace(s, 'NaN', '1'))
+      json_pretty(regexp_replace(s, 'NaN|18446744073709551616', '1', 'g'))
       json_structure(j)
       [json_contains(j, '{"a": 7}'), json_contains(j, '[]'), json_contains(s, '1.5'), json_contains(j, j -> 'b')]
       json_merge_patch(j, j -> 'a', '{"b": null, "c": {"d": null}}')

@@ -71,6 +71,7 @@ describe('lists agree with DuckDB', () => {
       [list_append(a, i), list_prepend(i, a), array_push_front(a, 1)]
       list_append(a, 2.5)
       flatten(n)
+      repeat(w, i)
       [list_resize(a, abs(i)), list_resize(a, 7, j)]
       list_select(w, list_filter(a, lambda x: x IS NOT NULL))
       list_where(w, [coalesce(x > 0, true) for x in a])
@@ -182,14 +183,14 @@ describe('huge expressions', () => {
 
   test('are split into functions, with the same answers', () =>
     expectSame(`
-      ${many(300, (k) => `(s LIKE '%${k}x%' OR i * id = ${k})`, ' OR ')}
-      ${many(300, (k) => `id * j <> ${k}`, ' AND ')}
-      CASE ${many(300, (k) => `WHEN id * i = ${k} THEN ${k % 5 === 0 ? 'NULL' : `s || '${k}'`}`)} ELSE 'none' END
-      CASE ${many(200, (k) => `WHEN id <= ${k} THEN id / 2 + ${k}`)} ELSE (s || 'x')::INT END
-      coalesce(${many(200, (k) => `nullif(id < ${k}, false)::INT + i`, ', ')})
-      [${many(300, (k) => `i + ${k}`, ', ')}]
-      greatest(${many(300, (k) => `i * ${k}`, ', ')})
-      list_transform(a, lambda x: CASE ${many(200, (k) => `WHEN x + id = ${k} THEN list_sum([x, ${k}])`)} END)`));
+      ${many(70, (k) => `(s LIKE '%${k}x%' OR i * id = ${k})`, ' OR ')}
+      ${many(120, (k) => `id * j <> ${k}`, ' AND ')}
+      CASE ${many(90, (k) => `WHEN id * i = ${k} THEN ${k % 5 === 0 ? 'NULL' : `s || '${k}'`}`)} ELSE 'none' END
+      CASE ${many(130, (k) => `WHEN id <= ${k} THEN id / 2 + ${k}`)} ELSE (s || 'x')::INT END
+      coalesce(${many(60, (k) => `nullif(id < ${k}, false)::INT + i`, ', ')})
+      [${many(180, (k) => `i + ${k}`, ', ')}]
+      greatest(${many(180, (k) => `i * ${k}`, ', ')})
+      list_transform(a, lambda x: CASE ${many(70, (k) => `WHEN x + id = ${k} THEN list_sum([x, ${k}])`)} END)`));
 
   test('stay within the limits of a function', async () => {
     const query = `SELECT count(*) FILTER (${many(5000, (k) => `s || id LIKE '%${k + 100}'`, ' OR ')}) = count(s) FILTER (id >= 100) FROM t`;

@@ -20,7 +20,7 @@ export function overRows(setup: string[]) {
   return {
     ours,
     /** Takes an expression on each line. Both engines must give the same type and text for every row. */
-    async expectSame(exprs: string) {
+    expectSame: async (exprs: string) => {
       for (const expr of lines(exprs)) {
         const [got, wanted] = await Promise.all([ours, theirs].map((ask) => ask(select(expr)).catch(String)));
         if (typeof got === 'string' || typeof wanted === 'string') {
@@ -37,7 +37,7 @@ export function overRows(setup: string[]) {
       }
     },
     /** Both engines must fail on each, and ours with this code. */
-    async expectFailure(code: string, exprs: string) {
+    expectFailure: async (code: string, exprs: string) => {
       for (const expr of lines(exprs)) {
         await expect.soft(ours(select(expr)), expr).rejects.toMatchObject({ code });
         await expect.soft(theirs(select(expr)), expr).rejects.toThrow();

@@ -1,14 +1,15 @@
 /** SQL values to JSON, and back. */
-import { typeNamed } from '../../../planner/bind/type-text.ts';
 import {
   type Expr,
   fieldIndex,
   isJson,
+  isUnnamed,
   JSON_TYPE,
   listOf,
   SqlError,
   type SqlType,
   structOf,
+  typeNamed,
   VARCHAR,
 } from '../../../planner/index.ts';
 import { type Emitter, type Unpacked, unlessNull, type Value } from '../../values/index.ts';
@@ -18,7 +19,6 @@ import type { ScalarFunction } from '../definition.ts';
 import { onHost } from '../on-host.ts';
 import { constantText, type Overload, scalar } from '../overloads.ts';
 import { documentType, printed } from './extract.ts';
-import { withNumbersRespelled } from './numbers.ts';
 import { type Json, JsonObject, parseJson, printJson } from './parse.ts';
 
 /** Takes any arguments that `accepts` does, and builds a document of them once each is JSON. */
@@ -28,10 +28,12 @@ function builder(
   accepts: (args: readonly Expr[]) => boolean,
   build: (parts: Json[]) => Json,
 ): Overload {
-  const emit = onHost(name, ({ args, timeZone }) => (values) => {
-    const parts = values.map((value, at) => jsonOf(value, args[at], timeZone));
-    return printJson(build(parts.map((part, at) => (isJson(args[at]) ? withNumbersRespelled(part) : part))));
-  });
+  const emit = onHost(
+    name,
+    ({ args, timeZone }) =>
+      (values) =>
+        printJson(build(values.map((value, at) => jsonOf(value, args[at], timeZone)))),
+  );
   return {
     parameters,
     resolve: (args) =>
@@ -70,14 +72,16 @@ function typeOfStructure(structure: Json): SqlType {
   });
 }
 
-/** Leaves out the keys that the type has no field for, which a strict cast would refuse. */
+/** Where the type has a struct, keeps only the keys of its fields. A value that is not an object has none. */
 function pruned(json: Json, type: SqlType): Json {
   if (type.kind === 'list' && Array.isArray(json))
     return json.map((element) => pruned(element, type.element));
-  if (type.kind !== 'struct' || !(json instanceof JsonObject)) return json;
+  if (type.kind === 'map' && json instanceof JsonObject)
+    return new JsonObject(json.entries.map(([key, value]) => [key, pruned(value, type.value)]));
+  if (type.kind !== 'struct' || isUnnamed(type) || json === null) return json;
   return new JsonObject(
     type.fields.flatMap(({ name, type: fieldType }) => {
-      const value = json.get(name);
+      const value = json instanceof JsonObject ? json.get(name) : undefined;
       return value === undefined ? [] : [[name, pruned(value, fieldType)] as const];
     }),
   );

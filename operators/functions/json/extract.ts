@@ -38,7 +38,7 @@ interface Reading {
   /** Without this, a missing value gives NULL. */
   readonly ifMissing?: boolean;
   /** The same as `read`, for plain text, in generated code. */
-  readPlain?(f: FunctionBuilder, text: TextValue): Value;
+  readonly readPlain?: (f: FunctionBuilder, text: TextValue) => Value;
 }
 
 export function printed(json: Json): string {

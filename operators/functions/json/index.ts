@@ -20,6 +20,7 @@ A constant path of keys and indexes from the front is much the fastest, since no
 
 - A comma before a closing bracket is malformed, and so are other spellings of \`NaN\` and \`Infinity\`.
 - A number with more digits than a DOUBLE holds keeps them all. Others are respelled as in DuckDB: \`1.50\` becomes \`1.5\`.
+- \`json_pretty\` also indents \`NaN\` and integers of more than 64 bits.
 - A DOUBLE −0.0 is written as \`0.0\`.
 - \`from_json\` turns a number into VARCHAR as JSON spells it: \`1e-7\`, where DuckDB has \`1e-07\`.`;
 

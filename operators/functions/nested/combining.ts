@@ -100,6 +100,15 @@ function resize(e: Emitter, list: List, size: ExactValue, filler = e.constant(nu
   });
 }
 
+function repeat(e: Emitter, [list, times]: readonly [List, ExactValue]): Value {
+  const { f } = e;
+  const bytes = f.let(list.length.sub(1).toI64U());
+  const count = f.let(select(times.low.lt(0).or(bytes.isZero()), i64(0), times.low));
+  const built = PackedBuilder.expecting(e, select(count.gt(2 ** 31), count, count.mul(bytes)));
+  f.for(0, count.toI32(), () => built.addSpan(allElements(list)));
+  return built.list();
+}
+
 function selectByPosition(e: Emitter, [list, positions]: readonly [List, List]): Value {
   const { f } = e;
   const spans = SpanArray.of(e, list);
@@ -216,6 +225,11 @@ export const COMBINING_FUNCTIONS: readonly ScalarFunction[] = [
     strict: false,
     about: '`list_prepend`, with the list first.',
     example: ['array_push_front([1, 2], 0)', '[0, 1, 2]'],
+  }),
+  scalar('repeat', [generic(['T[]', 'BIGINT'], listOf, repeat)], {
+    canFail: true,
+    about: 'The elements of the list, so many times over.',
+    example: ['repeat([1, 2], 2)', '[1, 2, 1, 2]'],
   }),
   scalar('flatten', [FLATTEN], {
     about: 'The elements of the lists in a list. It removes one level.',

@@ -43,9 +43,9 @@ export interface LambdaFunction extends ScalarFunction {
 
 interface Definition extends Documented {
   readonly forms: readonly string[];
-  parameters(element: SqlType, initial?: SqlType): readonly SqlType[];
-  resolve(element: SqlType, body: Expr, initial?: Expr): Resolution | undefined;
-  emit(e: Emitter, list: List, apply: Apply, call: Call, initial?: Value): Value;
+  readonly parameters: (element: SqlType, initial?: SqlType) => readonly SqlType[];
+  readonly resolve: (element: SqlType, body: Expr, initial?: Expr) => Resolution | undefined;
+  readonly emit: (e: Emitter, list: List, apply: Apply, call: Call, initial?: Value) => Value;
 }
 
 function withLambda(
