@@ -45,14 +45,14 @@ export function resolveAggregate(
   let { fn, args } = locating(at, () => named.specialize?.(written, valueOf)) ?? { fn: named, args: written };
   if (order.length > 0 && fn.ordered !== undefined) {
     // The plain form goes first, so that an error shows the arguments as they were written.
-    resolveCall(context, fn, args, at);
+    resolveCall(context, { ...fn, name: named.name }, args, at);
     const keys = order.flatMap(({ expr, descending, nullsFirst }) => [
       expr,
       constant(`${descending ? 'desc' : 'asc'} nulls ${nullsFirst ? 'first' : 'last'}`, VARCHAR),
     ]);
     [fn, args] = [fn.ordered, [...args, callFunction(context, 'create_sort_key', keys, at)]];
   }
-  return { fn, ...resolveCall(context, fn, args, at) };
+  return { fn, ...resolveCall(context, { ...fn, name: named.name }, args, at) };
 }
 
 /** What an aggregate and an aggregate over a window have in common. */

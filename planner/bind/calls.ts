@@ -36,7 +36,8 @@ import { bindWindow, WINDOW_FUNCTIONS } from './windows.ts';
 const INFIX_FUNCTIONS: Partial<Record<string, string>> = {
   '^': 'pow',
   '**': 'pow',
-  '~': 'regexp_full_match',
+  '~': 'regexp_matches',
+  '~*': 'regexp_matches',
   '~~': 'like',
   '~~*': 'ilike',
   '^@': 'starts_with',
@@ -216,7 +217,7 @@ export function bindOperator(scope: Scope, { symbol, args: operands, at }: Opera
   const negated = symbol.startsWith('!');
   const positive = negated ? symbol.slice(1) : symbol;
   const name = args.length === 1 ? positive : (INFIX_FUNCTIONS[positive] ?? positive);
-  const call = callFunction(context, name, args, at);
+  const call = callFunction(context, name, positive === '~*' ? [...args, stringLiteral('i')] : args, at);
   return negated ? not(call) : call;
 }
 

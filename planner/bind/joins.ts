@@ -55,7 +55,21 @@ export function bindJoin(surroundings: Surroundings, syntax: JoinedTables): Sour
     return { ...translated(type === 'semi' || type === 'anti' ? left : { tables, columns }, renamed), plan };
   }
   const plan = planJoin(scope, type, left.plan, right.plan, conditions, at);
+  if (type === 'full' && using) return withStoredColumns(context, { plan, tables, columns });
   return type === 'semi' || type === 'anti' ? { ...left, plan } : { plan, tables, columns };
+}
+
+/** Otherwise each of a run of FULL JOINs would compute its merged columns from those of all before it. */
+function withStoredColumns({ ids }: Context, source: Source): Source {
+  const merged = source.columns.filter(({ expr }) => expr.kind !== 'column');
+  const stored = new Map(
+    merged.map((named) => [named, { column: ids.fresh(named.name, named.expr.type), expr: named.expr }]),
+  );
+  const columns = source.columns.map((named) => ({
+    ...named,
+    expr: stored.get(named)?.column ?? named.expr,
+  }));
+  return { ...source, plan: extend(source.plan, [...stored.values()]), columns };
 }
 
 function translated(names: Namespace, renamed: ReadonlyMap<ColumnId, Expr>): Namespace {
@@ -142,7 +156,6 @@ function mergeColumns(
         type: common,
         args: sides.map((side) => convert(context, side, common, at)),
       };
-      context.chargeReuse(expr, at);
     }
     merged.set(first, { ...first, expr });
     absorbed.add(second);

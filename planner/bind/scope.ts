@@ -22,7 +22,7 @@ export interface NamedColumn {
   readonly name: string;
   /** The name in lower case. */
   readonly key: string;
-  /** Not a plain column only for the merged column of a FULL JOIN … USING. */
+  /** Not a plain column only while a FULL JOIN … USING is being bound, and for the fields of a struct. */
   readonly expr: Expr;
   readonly unsupportedType?: string;
   /** A second key that it answers to. */

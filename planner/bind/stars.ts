@@ -74,7 +74,9 @@ export function expandPattern(scope: Scope, syntax: Expression): Selected[] | un
       : test.kind === 'call' && ['glob', 'regexp_full_match'].includes(test.name);
   if (!isPattern || !('args' in test) || test.args[0]?.kind !== 'star') return undefined;
   const { at } = syntax;
-  const onName = { ...test, args: test.args.with(0, { kind: 'name', at, parts: ['name'] }) };
+  // As in DuckDB, a regular expression need match only a part of the name.
+  const partial = test.kind === 'call' && test.name !== 'glob' ? { name: 'regexp_matches' } : {};
+  const onName = { ...test, ...partial, args: test.args.with(0, { kind: 'name', at, parts: ['name'] }) };
   const body = syntax.kind === 'not' ? { ...syntax, operand: onName } : onName;
   return passing(scope, expandStar(scope, test.args[0]), {
     kind: 'lambda',

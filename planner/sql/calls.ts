@@ -4,7 +4,7 @@ import { errorAt } from './errors.ts';
 import { parseArithmetic, parseExpression } from './expressions.ts';
 import { INTERVAL_UNITS } from './keywords.ts';
 import { parseOrderBy } from './query.ts';
-import type { Expression, FunctionCall, Identifier, Position } from './syntax.ts';
+import type { Expression, FunctionCall, Identifier, OrderItem, Position } from './syntax.ts';
 import { parseOver } from './windows.ts';
 
 type Invocation = Pick<FunctionCall, 'name' | 'args' | 'names' | 'distinct' | 'orderBy'>;
@@ -25,7 +25,7 @@ export function parseCall(cursor: Cursor, name: string, at: Position, receiver?:
   let invocation =
     receiver === undefined ? parseInvocation(cursor, key) : parseChained(cursor, key, receiver);
   let ignoreNulls = parseNullTreatment(cursor);
-  if (cursor.accept('order')) invocation = { ...invocation, orderBy: parseOrderBy(cursor) };
+  if (cursor.accept('order')) invocation = ordered(invocation, parseOrderBy(cursor), at);
   ignoreNulls ??= parseNullTreatment(cursor);
   cursor.expect(')');
   if (key === 'columns' && invocation.args.length === 1)
@@ -49,7 +49,7 @@ function parseNullTreatment(cursor: Cursor): boolean | undefined {
   return cursor.accept('respect', 'nulls') ? false : undefined;
 }
 
-/** For a percentile, what is ordered is the argument, and a descending order negates the fraction. */
+/** For a percentile or a mode, what is ordered is the argument. */
 function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position): Invocation {
   cursor.expect('(', 'order');
   const orderBy = parseOrderBy(cursor);
@@ -57,8 +57,15 @@ function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position):
   const name = ORDERED_SETS[invocation.name];
   if (name === undefined) return { ...invocation, orderBy };
   if (orderBy.length > 1) throw errorAt('SQL_SYNTAX', `${invocation.name} orders by one expression`, at);
+  return ordered({ name, args: [orderBy[0].expr, ...invocation.args] }, orderBy, at);
+}
+
+/** A quantile counts from the other end when its order descends, which a negative fraction says. */
+function ordered(invocation: Invocation, orderBy: readonly OrderItem[], at: Position): Invocation {
+  const { name, args } = invocation;
+  if (!/^quantile(_cont|_disc)?$/.test(name)) return { ...invocation, orderBy };
   const [{ expr, direction }] = orderBy;
-  if (name === 'mode') return { name, args: [expr, ...invocation.args], orderBy };
+  const type = { text: 'DOUBLE', at, modifiers: [] };
   const negated = (fraction: Expression): Expression =>
     fraction.kind === 'list'
       ? { ...fraction, items: fraction.items.map(negated) }
@@ -66,17 +73,10 @@ function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position):
           kind: 'operator',
           at,
           symbol: '-',
-          args: [
-            {
-              kind: 'cast',
-              at,
-              operand: fraction,
-              type: { text: 'DOUBLE', at, modifiers: [] },
-              orNull: false,
-            },
-          ],
+          args: [{ kind: 'cast', at, operand: fraction, type, orNull: false }],
         };
-  return { name, args: [expr, ...(direction === 'desc' ? invocation.args.map(negated) : invocation.args)] };
+  const [value, ...fractions] = args.length === 1 ? [expr, ...args] : args;
+  return { ...invocation, args: [value, ...(direction === 'desc' ? fractions.map(negated) : fractions)] };
 }
 
 function parseFilter(cursor: Cursor): Expression | undefined {

@@ -71,7 +71,7 @@ const INFIXES = new Map<string, Infix>([
   ...infixes('between', POWER.membership, parseBetween),
   ...infixes('in', POWER.membership, parseIn),
   ...infixes('like ilike', POWER.membership, parseLike),
-  ...infixes('|| & | << >> ~ !~ ~~ !~~ ~~* !~~* -> ->> ^@ && @> <@ <-> <=>', POWER.other, parseBinary),
+  ...infixes('|| & | << >> ~ !~ ~* !~* ~~ !~~ ~~* !~~* -> ->> ^@ && @> <@ <-> <=>', POWER.other, parseBinary),
   ...infixes('+ -', POWER.sum, parseBinary),
   ...infixes('* / // %', POWER.product, parseBinary),
   ...infixes('^ **', POWER.exponent, parseBinary),

@@ -17,7 +17,10 @@ import {
 } from '../../planner/index.ts';
 
 const column = (name, type, more = {}) => ({ name, type, statistics: { nullable: true }, ...more });
-const table = (name, ...columns) => ({ kind: 'table', table: { name, columns, rows: 10, morsels: 1 } });
+const table = (name, ...columns) => ({
+  kind: 'table',
+  table: { name, columns, rows: 10, morsels: 1, definition: { columns, keys: [] } },
+});
 const view = (sql) => ({ kind: 'view', view: { sql, columnNames: [] } });
 
 const RELATIONS = {
@@ -96,7 +99,7 @@ describe('errors', () => {
   test.each([
     ['SELECT a,\n  lable FROM t', 2, 3, 'Did you mean "Label"?'],
     ['SELECT 1 FROM flihgts', 1, 15, 'Did you mean "flights"?'],
-    ['SELECT cuont(*) FROM t', 1, 8, 'Did you mean "count"?'],
+    ['SELECT cuont(*) FROM t', 1, 8, 'Did you mean "count" or "cot"?'],
     ['SELECT 1::intger', 1, 11, 'Did you mean "integer"?'],
     ['FROM rnage(3)', 1, 6, 'Did you mean "range"?'],
     ['SELECT flight.delay FROM flights', 1, 8, 'Did you mean "flights"?'],
@@ -136,9 +139,9 @@ describe('options', () => {
     expect(predicates).toMatchObject([{ kind: 'in', values: [1n, 2n] }]);
   });
 
-  test('a parameter that is missing or of the wrong shape', () => {
+  test('a parameter that is missing, and one that is a list', () => {
     expect(failure('SELECT $2', { parameters: [list[0]] }).message).toContain('$2 has no value');
-    expect(failure('SELECT $1', { parameters: [list] }).message).toContain('is a list');
+    expect(bound('SELECT $1', { parameters: [list] }).query.outputs[0].column.type.kind).toBe('list');
   });
 
   test('settings and the clock', () => {
@@ -147,7 +150,7 @@ describe('options', () => {
       bound('SELECT 1 ORDER BY 1', { defaultNullOrder: 'nulls_first' }).query.plan.keys[0].nullsFirst,
     ).toBe(true);
     const { assignments } = bound('SELECT now(), current_date', { now: -1n }).query.plan;
-    expect(assignments.map(({ expr }) => expr.value)).toEqual([-1n, -1n]);
+    expect(functions.evaluate(assignments.map(({ expr }) => expr))).toEqual([-1n, -1n]);
   });
 
   test.each([
