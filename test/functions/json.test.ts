@@ -113,7 +113,7 @@ describe('JSON agrees with DuckDB', () => {
     expectSame(`
       to_json({i: id, f: id / 8, d: id * 0.10, t: DATE '2024-02-28' + id, l: [p, s], m: MAP {id: true}, r: (1, p), j: j})
       [to_json(p), to_json(j), json_array(id, p, j), json_object('a', p, 'b', [id])]
-      from_json(replace(s, '0.0000001', '1'), '{"a": "VARCHAR", "b": ["DOUBLE"], "ab": {"a": "JSON"}}')
+      from_json(regexp_replace(s, '0[.]0000001|-0[.]0', '1', 'g'), '{"a": "VARCHAR", "b": ["DOUBLE"], "ab": {"a": "JSON"}}')
       from_json(j, '"JSON"')
       from_json(json_object('a', id, 'b', p), '{"a": "TINYINT", "c": "DATE"}')
       from_json_strict(json_object('a', [id], 'b', p), '{"a": ["DECIMAL(5,1)"]}')`));
