@@ -25,7 +25,7 @@ import {
   type WindowFunction,
   windowCallExpressions,
 } from '../plan/index.ts';
-import { notSupported } from '../sql/errors.ts';
+import { errorAt, notSupported } from '../sql/errors.ts';
 import type { FrameSyntax, FunctionCall, Position, WindowSpec } from '../sql/syntax.ts';
 import { aggregateNamed, bindAggregateCall } from './aggregates.ts';
 import { callFunction, unknownFunction } from './calls.ts';
@@ -183,8 +183,8 @@ function rangeBound(
 ): { key: Expr; offset: Expr } {
   if (isConstant(offset)) {
     const [{ value }] = evaluate(context, [offset], at);
-    if (value === null || ((typeof value === 'bigint' || typeof value === 'number') && value < 0)) {
-      throw invalid('The offset of a frame cannot be negative or NULL', at);
+    if ((typeof value === 'bigint' || typeof value === 'number') && value < 0) {
+      throw errorAt('DATA_ERROR', 'The offset of a frame cannot be negative', at);
     }
   }
   // A bound may lie outside the key's own type.
