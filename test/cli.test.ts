@@ -9,6 +9,7 @@ import { decimal, FLOAT, VARCHAR } from '../planner/index.ts';
 import { describeError } from '../runtime/cli/describe-error.ts';
 import { FORMATS } from '../runtime/cli/formats.ts';
 import { addParameter } from '../runtime/cli/named-parameters.ts';
+import { describeColumns } from '../runtime/results/columns.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'bobbin-cli-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -39,7 +40,7 @@ describe('a format', () => {
     ['-0.50', 1, null],
   ];
   const print = (format, printed = rows) => {
-    const printer = FORMATS[format](columns);
+    const printer = FORMATS[format](describeColumns(columns));
     return printer.heading + printed.map((row) => printer.row(row)).join('') + printer.end();
   };
   const objects = [

@@ -6,7 +6,6 @@ import { tableFromIPC, tableToIPC } from 'apache-arrow';
 import { afterAll, describe, expect, test } from 'vitest';
 import { FORMATS } from '../runtime/cli/formats.ts';
 import { open } from '../runtime/index.ts';
-import { resultColumnOf } from '../runtime/results/columns.ts';
 import { expectSameAsDuckDB, openOracle } from './support/oracle.ts';
 
 const [db, oracle] = await Promise.all([open(), openOracle()]);
@@ -102,7 +101,7 @@ test("the command's formats", async () => {
       '\\xFF'::BLOB AS b, '[1,\n2]'::JSON AS j`,
     { rowMode: 'array', types: { bigint: 'string' } },
   );
-  const print = (format) => FORMATS[format](columns.map(resultColumnOf)).row(rows[0]);
+  const print = (format) => FORMATS[format](columns).row(rows[0]);
   expect(print('csv')).toBe(
     `"[{'n': 9007199254740993, 'x': 1.0, 't': '2024-02-29 00:00:00'}]","{1=(2.50, NULL)}",\\xFF,"[1,\n2]"\n`,
   );

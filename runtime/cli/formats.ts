@@ -1,6 +1,7 @@
 /** The ways to print a result. Each takes a row at a time, so none holds a large result in memory. */
 import Table from 'cli-table3';
-import { type ResultColumn, uniqueNames } from '../results/columns.ts';
+import type { Column } from '../options.ts';
+import { type ResultColumn, resultColumnOf, uniqueNames } from '../results/columns.ts';
 import { type CellWriter, displayText, isNumericType, jsonText, sqlText, visible } from './cells.ts';
 
 type Columns = readonly ResultColumn[];
@@ -14,9 +15,20 @@ export interface Printer {
   end(): string;
 }
 
-export type Format = (columns: Columns) => Printer;
+/** The columns must be those of a result. */
+export type Format = (columns: readonly Column[]) => Printer;
 
-export const FORMATS = { table, csv, json, ndjson, markdown } satisfies Record<string, Format>;
+function typed(printer: (columns: Columns) => Printer): Format {
+  return (columns) => printer(columns.map(resultColumnOf));
+}
+
+export const FORMATS = {
+  table: typed(table),
+  csv: typed(csv),
+  json: typed(json),
+  ndjson: typed(ndjson),
+  markdown: typed(markdown),
+};
 export type FormatName = keyof typeof FORMATS;
 
 /** A table's widths depend on all its rows, so a long result is a run of tables. */

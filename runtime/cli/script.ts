@@ -1,7 +1,6 @@
 /** Runs a script's statements in order, and stops at the first that fails. */
 import { tokenize } from '../../planner/index.ts';
 import { type Database, SqlError, splitStatements } from '../index.ts';
-import { resultColumnOf } from '../results/columns.ts';
 import { FORMATS, type Format, planFormat } from './formats.ts';
 import type { Invocation } from './invocation.ts';
 import { type NumberedStatement, numberParameters } from './named-parameters.ts';
@@ -34,7 +33,7 @@ async function printResult(
 ): Promise<void> {
   const rows = db.stream<unknown[]>(text, { params, signal, rowMode: 'array', types: { bigint: 'string' } });
   const columns = await rows.columns();
-  const printer = format(columns.map(resultColumnOf));
+  const printer = format(columns);
   // Nothing is printed before the first row, so a query that fails early leaves no heading behind.
   let heading = (output.isEmpty ? '' : printer.separator) + printer.heading;
   try {
