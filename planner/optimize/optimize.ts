@@ -1,5 +1,6 @@
 import type { Query } from '../plan/index.ts';
 import { type Context, onPlan, type Rewrite } from './rewrite.ts';
+import { aggregateBeforeCopies } from './rewrites/aggregate-before-copies.ts';
 import { aggregateEarly } from './rewrites/aggregate-early.ts';
 import { dropNullChecks } from './rewrites/drop-null-checks.ts';
 import { factorOrs } from './rewrites/factor-ors.ts';
@@ -51,6 +52,7 @@ const PASSES: readonly { readonly name?: string; readonly run: Rewrite }[] = [
   { name: 'top_n', run: onPlan(topN) },
   // By cost.
   { name: 'order_filters', run: onPlan(orderFilters) },
+  { name: 'aggregate_before_copies', run: onPlan(aggregateBeforeCopies) },
   { name: 'order_joins', run: onPlan(orderJoins) },
   { name: 'aggregate_early', run: onPlan(aggregateEarly) },
   { name: 'drop_null_checks', run: onPlan(dropNullChecks) },

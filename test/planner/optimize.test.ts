@@ -126,6 +126,20 @@ const OUTLINES: Record<string, [string, string][]> = {
     ],
     ['FROM sales JOIN shops ON s_shop = shop WHERE city * 2 > 7', 'inner(sales, shops[*(city, 2) > 7])'],
   ],
+  'windows and UNNEST': [
+    [
+      'FROM (SELECT city, shop, rank() OVER (PARTITION BY city ORDER BY shop) FROM shops) WHERE city = 1 AND shop = 2',
+      'filter(window(shops[city = 1]))',
+    ],
+    [
+      'SELECT shop FROM (SELECT shop, rank() OVER (ORDER BY city) FROM shops) WHERE shop = 2',
+      'shops[shop = 2]',
+    ],
+    [
+      'FROM (SELECT shop, unnest([city, shop]) AS e FROM shops) WHERE shop = 2 AND e = 1',
+      'filter(unnest(shops[shop = 2]))',
+    ],
+  ],
   'filters stay where moving them would show': [
     ['FROM sales JOIN items ON s_item = item WHERE code::INT > 7', 'filter(inner(sales, items))'],
     ['FROM sales, shops WHERE s_shop = shop AND random() < 0.5', 'filter(inner(sales, shops))'],

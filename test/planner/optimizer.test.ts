@@ -65,6 +65,12 @@ const QUERIES: Record<string, string[]> = {
      WHERE h.shop = s.shop AND s.item = i.item AND EXISTS (FROM sales t WHERE t.shop = h.shop AND t.item > i.item)`,
     'FROM items a, items b, shops WHERE a.brand = shop AND b.brand = shop AND a.item - 4 = shop',
   ],
+  aggregate_before_copies: [
+    'SELECT brand, shop, sum(price) FROM sales JOIN items USING (item) GROUP BY ROLLUP (brand, shop)',
+    'SELECT item % 3, shop, count(*), count(price), avg(price), max(sold) FILTER (item > 9), grouping(shop) FROM sales GROUP BY CUBE (item % 3, shop)',
+    'SELECT shop, count(*), sum(price) FROM sales WHERE item + shop < 0 GROUP BY ROLLUP (shop)',
+    'SELECT shop, median(price), count(DISTINCT item) FROM sales GROUP BY ROLLUP (shop)',
+  ],
   aggregate_early: [
     'SELECT brand, count(*), count(price), sum(price), avg(price), min(sold) FROM items LEFT JOIN sales USING (item) GROUP BY 1',
     'SELECT city, count(*), sum(price) FILTER (item > 3) FROM sales LEFT JOIN shops USING (shop) GROUP BY 1',

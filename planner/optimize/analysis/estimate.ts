@@ -171,6 +171,13 @@ function united({ inputs, columns, sources }: Union): Estimate {
     const spreads = parts.map((part, index) => spreadOf(sources[index][position], part));
     const widest = spreads.reduce((a, b) => (a.domain >= b.domain ? a : b));
     const distinct = spreads.reduce((sum, spread) => sum + spread.distinct, 0);
-    return { distinct, domain: Math.max(widest.domain, distinct), guessed: widest.guessed, nullable: true };
+    const domain = Math.max(widest.domain, distinct);
+    return { distinct, domain, guessed: widest.guessed, nullable: true, bounds: spanning(spreads) };
   });
+}
+
+function spanning(spreads: readonly Spread[]): Spread['bounds'] {
+  return spreads
+    .map(({ bounds }) => bounds)
+    .reduce((a, b) => a && b && { min: Math.min(a.min, b.min), max: Math.max(a.max, b.max) });
 }

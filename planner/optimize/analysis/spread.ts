@@ -126,6 +126,7 @@ function combined(
 
 /** A key may use as few as one in this many of the values within its bounds. */
 const SPARSEST_KEY = 8;
+const NARROW_PART = 8;
 
 /**
  * One pair of values in this many is equal. The smaller domain is taken to lie within the larger, and
@@ -133,8 +134,20 @@ const SPARSEST_KEY = 8;
  */
 export function sharedDomain(a: Spread, b: Spread): number {
   const [smaller, larger] = a.domain <= b.domain ? [a, b] : [b, a];
+  if (usesNarrowPart(smaller, larger)) return Math.max(1, smaller.domain, larger.distinct);
   const hasGaps = larger.fromBounds && smaller.guessed && smaller.domain * SPARSEST_KEY >= larger.domain;
   return Math.max(1, larger.guessed || hasGaps ? smaller.domain : larger.domain);
+}
+
+/**
+ * Sales use a few years of a calendar that spans centuries. A filter on the calendar is then taken to ask for
+ * days that are in use, and not for days at random.
+ */
+function usesNarrowPart(part: Spread, whole: Spread): boolean {
+  if (part.bounds === undefined || whole.bounds === undefined || part.guessed || whole.guessed) return false;
+  const [narrow, wide] = [part.bounds, whole.bounds].map(({ min, max }) => max - min + 1);
+  const refersToWhole = part.table === undefined || part.table.rows > narrow;
+  return refersToWhole && narrow * NARROW_PART <= wide;
 }
 
 /** The spread of `a` in the rows where it equals `b`. */

@@ -2,6 +2,7 @@
 import { outputsOf, type Plan } from '../../plan/index.ts';
 import { estimateRows } from '../analysis/estimate.ts';
 import { joinRows, type KeySpreads, keyDomain, plausibleRows } from '../analysis/join-size.ts';
+import { sharedDomain } from '../analysis/spread.ts';
 import {
   type Attachment,
   contains,
@@ -112,7 +113,7 @@ export class CostModel {
   ): Tree | undefined {
     if (overlaps(build.set, this.pinned)) return undefined;
     const misses = 1 + Math.min(2, Math.max(0, Math.log2(build.rows / CACHED_ROWS) / 3));
-    const passing = filtersDriver ? Math.min(1, pairs / probe.rows) : 1;
+    const passing = filtersDriver ? this.sharePassing(probe, build, pairs) : 1;
     const probing = probe.rows * (hasKey ? passing * misses : build.rows * NESTED_LOOP_PAIR);
     const streamingCost = probe.streamingCost * passing + probing + pairs * OUTPUT_ROW;
     const building = build.cost + build.rows * (BUILD_ROW * misses + BUILD_COLUMN * build.width);
@@ -128,6 +129,19 @@ export class CostModel {
       driverKeyed: probe.driverKeyed,
       inputs: { probe, build },
     };
+  }
+
+  /** Each key has a runtime filter of its own, so several let through more rows than match on all at once. */
+  private sharePassing(probe: Tree, build: Tree, pairs: number): number {
+    const matching = Math.min(1, pairs / probe.rows);
+    if (matching === 1 || probe.rows < CACHED_ROWS || build.rows < CACHED_ROWS) return matching;
+    const keys = this.keysBetween(probe, build);
+    if (keys.length < 2) return matching;
+    const shares = keys.map(([probed, built]) => Math.min(1, built.distinct / sharedDomain(probed, built)));
+    return Math.max(
+      matching,
+      shares.reduce((a, b) => a * b),
+    );
   }
 
   private hasOtherKey(a: RelationSet, b: RelationSet): boolean {
@@ -147,7 +161,7 @@ export class CostModel {
     if (rows === undefined) {
       rows = right.attachment
         ? joinRows(right.attachment.join.type, left.rows, right.rows, right.attachment.matching)
-        : (left.rows * right.rows) / this.keyDomain(left, right);
+        : (left.rows * right.rows) / keyDomain(this.keysBetween(left, right));
       for (const { selectivity } of predicatesBetween(this.graph, left, right)) rows *= selectivity;
       rows = plausibleRows(rows);
       this.sizes.set(key, rows);
@@ -155,9 +169,9 @@ export class CostModel {
     return rows;
   }
 
-  private keyDomain(left: Tree, right: Tree): number {
+  private keysBetween(left: Tree, right: Tree): KeySpreads[] {
     const links = linksBetween(this.graph, left.set, right.set);
-    return keyDomain(links.map(([a, b]): KeySpreads => [spreadOfMembers(a), spreadOfMembers(b)]));
+    return links.map(([a, b]) => [spreadOfMembers(a, left.rows), spreadOfMembers(b, right.rows)]);
   }
 }
 

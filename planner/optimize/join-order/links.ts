@@ -1,5 +1,5 @@
 /** The conditions that come into force when two sets of relations meet. */
-import { matched, type Spread } from '../analysis/spread.ts';
+import { atMost, matched, type Spread } from '../analysis/spread.ts';
 import {
   contains,
   type JoinGraph,
@@ -29,9 +29,10 @@ export function linksBetween(graph: JoinGraph, left: RelationSet, right: Relatio
   return crossing.map(({ members }) => [within(members, left), within(members, right)]);
 }
 
-/** The spread of members that are already known to be equal. */
-export function spreadOfMembers(members: readonly Member[]): Spread {
-  return members.map(({ spread }) => spread).reduce(matched);
+/** The spread of members that are already known to be equal, in a tree that yields so many rows. */
+export function spreadOfMembers(members: readonly Member[], rows: number): Spread {
+  const shared = members.map(({ spread }) => spread).reduce(matched);
+  return atMost(shared, rows) ?? shared;
 }
 
 /** The predicates that can be evaluated on the two sets together, but on neither alone. */

@@ -1,28 +1,18 @@
-/**
- * Aggregates one side of a join by its keys first, when that leaves the join a small share of the rows.
- * Rows that agree on all that the join and the groups read have the same fate, so they can travel as one.
- */
+/** Aggregates one side of a join by its keys first, when that leaves the join a small share of the rows. */
 import {
   type Aggregate,
   type AggregateCall,
   type ColumnId,
-  columnsIn,
   type Expr,
-  expressionsOf,
-  isVolatile,
   type Join,
   mapInputs,
   outputIds,
-  outputsOf,
   type Plan,
-  passThrough,
-  project,
 } from '../../plan/index.ts';
+import { earlyGroups, splitAround } from '../analysis/early-aggregates.ts';
 import { estimateRows } from '../analysis/estimate.ts';
 import { mayFail } from '../analysis/failure.ts';
-import { hasLookalikes } from '../analysis/lookalikes.ts';
 import { strictColumns } from '../analysis/nulls.ts';
-import { hasTwoSteps, inTwoSteps } from '../analysis/partial-aggregates.ts';
 import { readsOnly } from '../analysis/predicates.ts';
 import type { Context } from '../rewrite.ts';
 import { buildSmallerSide } from './order-joins.ts';
@@ -41,38 +31,26 @@ export function aggregateEarly(plan: Plan, context: Context): Plan {
 function split(aggregate: Aggregate, context: Context): Plan | undefined {
   const [join] = aggregate.inputs;
   if (join.kind !== 'join' || !['inner', 'left', 'right'].includes(join.type)) return undefined;
-  if (!aggregate.calls.every(hasTwoSteps)) return undefined;
-  if ([aggregate, join].flatMap(expressionsOf).some(isVolatile)) return undefined;
   return splitAt(aggregate, join, 0, context) ?? splitAt(aggregate, join, 1, context);
 }
 
-function splitAt({ groups, calls }: Aggregate, join: Join, side: 0 | 1, context: Context): Plan | undefined {
+function splitAt(aggregate: Aggregate, join: Join, side: 0 | 1, context: Context): Plan | undefined {
   const input = join.inputs[side];
   const rows = estimateRows(input);
   if (rows < LEAST_ROWS || estimateRows(join) < rows * LEAST_SHARE_JOINED) return undefined;
   const padded = join.type === (side === 0 ? 'right' : 'left');
   const columns = outputIds(input);
-  if (!calls.every((call) => canRunEarly(call, input, columns, padded))) return undefined;
+  if (!aggregate.calls.every((call) => canRunEarly(call, input, columns, padded))) return undefined;
 
-  const read = columnsIn([...join.conditions, ...groups.map(({ expr }) => expr)]);
-  const keys = outputsOf(input).filter(({ id }) => read.has(id));
-  if (keys.length === 0 || keys.some(({ type }) => hasLookalikes(type))) return undefined;
-  const grouped: Aggregate = { kind: 'aggregate', inputs: [input], groups: keys.map(passThrough), calls: [] };
-  if (estimateRows(grouped) * LEAST_ROWS_PER_GROUP > rows) return undefined;
+  const grouped = earlyGroups(aggregate, join, side);
+  if (grouped === undefined || estimateRows(grouped) * LEAST_ROWS_PER_GROUP > rows) return undefined;
 
-  const steps = calls.map((call) => inTwoSteps(call, context, padded));
-  const early = { ...grouped, calls: steps.flatMap(({ partials }) => partials) };
-  const joined = mapInputs(join, (other, index) =>
-    aggregateEarly(index === side ? early : other, context),
-  ) as Join;
-  const late: Aggregate = {
-    kind: 'aggregate',
-    inputs: [context.joinOrder === 'auto' ? buildSmallerSide(joined) : joined],
-    groups,
-    calls: steps.flatMap(({ finals }) => finals),
-  };
-  const results = calls.map(({ column }, index) => ({ column, expr: steps[index].result }));
-  return project(late, [...groups.map(({ column }) => passThrough(column)), ...results]);
+  return splitAround(aggregate, grouped, context, padded, (early) => {
+    const joined = mapInputs(join, (other, index) =>
+      aggregateEarly(index === side ? early : other, context),
+    ) as Join;
+    return context.joinOrder === 'auto' ? buildSmallerSide(joined) : joined;
+  });
 }
 
 /** It will also see rows that the join drops, and will miss the rows of NULLs that an outer join adds. */
