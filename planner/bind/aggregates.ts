@@ -13,6 +13,7 @@ import {
   type SqlType,
   VARCHAR,
 } from '../plan/index.ts';
+import { notSupported } from '../sql/errors.ts';
 import type { FunctionCall, Position } from '../sql/syntax.ts';
 import { callFunction, resolveCall } from './calls.ts';
 import { type Context, invalid, locating } from './context.ts';
@@ -63,8 +64,13 @@ export function bindAggregateCall(
 ): Resolved & Pick<AggregateCall, 'distinct' | 'filter'> {
   const { context } = scope;
   const { at } = syntax;
-  if (syntax.args.some(({ kind }) => kind === 'star'))
-    throw invalid(`${named.name} does not take *`, at, `Write ${named.name}(COLUMNS(*)).`);
+  if (syntax.args.some(({ kind }) => kind === 'star')) {
+    throw notSupported(
+      `* as an argument of ${named.name}`,
+      at,
+      `Name a column, or write ${named.name}(COLUMNS(*)).`,
+    );
+  }
   if (syntax.names) throw invalid(`${named.name} takes no named argument`, at);
   if (syntax.ignoreNulls)
     throw invalid('IGNORE NULLS applies only to lag, lead, first_value, last_value and nth_value', at);

@@ -1,11 +1,10 @@
 /**
- * An ASOF join takes one sort, whatever the data. Both sides are stacked and ordered by time within each key.
+ * An ASOF join takes two sorts, whatever the data. Both sides are stacked and ordered by time within each key.
  * Each right row then starts a run, and every left row takes its columns from the first row of its run.
  */
 import {
   BIGINT,
   type ColumnId,
-  type ColumnRef,
   type Compare,
   columnsIn,
   compare,
@@ -13,10 +12,11 @@ import {
   DEFAULT_FRAME,
   type Expr,
   FALSE,
+  type Frame,
   filter,
   isNull,
   MIRRORED,
-  not,
+  or,
   outputIds,
   outputsOf,
   type Plan,
@@ -34,6 +34,7 @@ import {
   type Relation,
   type Site,
   unionAll,
+  when,
   windowCall,
 } from './decorrelate/index.ts';
 
@@ -48,63 +49,89 @@ export function joinAsOf(
   conditions: readonly Expr[],
 ): { plan: Plan; renamed: Map<ColumnId, Expr> } {
   const { ids } = site.context;
-  if (type === 'right' || type === 'full') throw notSupported(`ASOF ${type.toUpperCase()} JOIN`, site.at);
   const comparisons = conditions.map((condition) => leftFirst(site, condition, left, right));
   const keys = comparisons.filter(({ op }) => op === '=' || op === 'is');
   const [time, ...others] = comparisons.filter((comparison) => !keys.includes(comparison));
   if (time === undefined || others.length > 0)
     throw invalid('An ASOF JOIN needs exactly one of <, <=, > and >=', site.at);
 
-  const [leftColumns, rightColumns] = [outputsOf(left), outputsOf(right)];
-  const nulls = (columns: readonly ColumnRef[]): Expr[] =>
-    columns.map((column) => constant(null, column.type));
-  const side = (input: Plan, index: 0 | 1, values: readonly Expr[]): Relation => {
-    const assignments = [
-      index === 1 ? TRUE : FALSE,
-      ...[time, ...keys].map(({ args }) => args[index]),
-      ...values,
-    ].map((expr) => assign(ids, expr));
-    return { plan: project(input, assignments), columns: assigned(assignments) };
-  };
-  const matchable = [time, ...keys].flatMap(({ op, args }) => (op === 'is' ? [] : not(isNull(args[1]))));
-  const stacked = unionAll(ids, [
-    side(left, 0, [...leftColumns, ...nulls(rightColumns)]),
-    side(filter(right, matchable), 1, [...nulls(leftColumns), ...rightColumns]),
-  ]);
-  const [isRight, moment, ...rest] = stacked.columns;
-  const [partition, values] = [rest.slice(0, keys.length), rest.slice(keys.length)];
-
-  const run: WindowCall = {
+  const stacked = stack(site, left, right, [time, ...keys]);
+  const [isRight, isOrphan, moment, ...rest] = stacked.columns;
+  const [partition, values] = [[isOrphan, ...rest.slice(0, keys.length)], rest.slice(keys.length)];
+  const count = (frame: Frame, only?: Expr): WindowCall => ({
     ...aggregateCall(site, 'count', []),
-    filter: isRight,
-    frame: RUNNING,
+    filter: only,
+    frame,
     ignoreNulls: false,
-  };
+  });
+  const run = count(RUNNING, isRight);
   const order = [
     { column: moment, descending: time.op.startsWith('<'), nullsFirst: true },
     { column: isRight, descending: time.op.endsWith('='), nullsFirst: true },
   ];
   const runs: Plan = { kind: 'window', inputs: [stacked.plan], partition, order, calls: [run] };
+
+  const leftWidth = outputsOf(left).length;
   const firsts = values
-    .slice(leftColumns.length)
+    .slice(leftWidth)
     .map((value) => windowCall(ids, 'first_value', value.type, [value], RUNNING));
+  const runLength = count({ ...RUNNING, end: { kind: 'unbounded' } });
   const rightFirst = [{ column: isRight, descending: true, nullsFirst: true }];
   const filled: Plan = {
     kind: 'window',
     inputs: [runs],
     partition: [...partition, run.column],
     order: rightFirst,
-    calls: firsts,
+    calls: [...firsts, runLength],
   };
 
-  const hasMatch = compare(type === 'anti' ? '=' : '>', run.column, constant(0n, BIGINT));
-  const results = [...values.slice(0, leftColumns.length), ...assigned(firsts)];
+  const keepsLeft =
+    type === 'left' || type === 'full'
+      ? TRUE
+      : compare(type === 'anti' ? '=' : '>', run.column, constant(0n, BIGINT));
+  const keepsRight =
+    type === 'right' || type === 'full' ? compare('=', runLength.column, constant(1n, BIGINT)) : FALSE;
+  const results = [...values.slice(0, leftWidth), ...assigned(firsts)];
   return {
-    plan: filter(filled, type === 'left' ? [not(isRight)] : [not(isRight), hasMatch]),
+    plan: filter(filled, [when(isRight, keepsRight, keepsLeft)]),
     renamed: new Map(
-      [...leftColumns, ...rightColumns].map(({ id, name }, index) => [id, { ...results[index], name }]),
+      [left, right].flatMap(outputsOf).map(({ id, name }, index) => [id, { ...results[index], name }]),
     ),
   };
+}
+
+/**
+ * The columns are: whether the row is from the right; whether it is one from there that a NULL keeps from any
+ * match; its side of each comparison; and the columns of both sides.
+ */
+function stack(
+  { context: { ids } }: Site,
+  left: Plan,
+  right: Plan,
+  comparisons: readonly Compare[],
+): Relation {
+  const nulls = (side: Plan): Expr[] => outputsOf(side).map((column) => constant(null, column.type));
+  const isOrphan = or(comparisons.flatMap(({ op, args }) => (op === 'is' ? [] : isNull(args[1]))));
+  const rows = (input: Plan, exprs: readonly Expr[]): Relation => {
+    const assignments = exprs.map((expr) => assign(ids, expr));
+    return { plan: project(input, assignments), columns: assigned(assignments) };
+  };
+  return unionAll(ids, [
+    rows(left, [
+      FALSE,
+      FALSE,
+      ...comparisons.map(({ args }) => args[0]),
+      ...outputsOf(left),
+      ...nulls(right),
+    ]),
+    rows(right, [
+      TRUE,
+      isOrphan,
+      ...comparisons.map(({ args }) => args[1]),
+      ...nulls(left),
+      ...outputsOf(right),
+    ]),
+  ]);
 }
 
 function leftFirst({ at }: Site, condition: Expr, left: Plan, right: Plan): Compare {

@@ -2,6 +2,7 @@
 import {
   type ArgumentNames,
   BIGINT,
+  canFail,
   constant,
   DATE,
   DOUBLE,
@@ -18,7 +19,7 @@ import {
 } from '../plan/index.ts';
 import { nearForms } from '../plan/near-forms.ts';
 import { notSupported } from '../sql/errors.ts';
-import type { FunctionCall, IntervalOf, Operator, Position } from '../sql/syntax.ts';
+import type { Expression, FunctionCall, IntervalOf, Operator, Position } from '../sql/syntax.ts';
 import { aggregateNamed, bindAggregate, bindGroupingCall } from './aggregates.ts';
 import { CLOCK_FUNCTIONS, now } from './clock.ts';
 import { type Context, counted, invalid, locating } from './context.ts';
@@ -28,6 +29,7 @@ import { bindLambdaCall } from './lambdas.ts';
 import { stringLiteral } from './literals.ts';
 import { MISSING_FUNCTIONS } from './missing-functions.ts';
 import type { Scope } from './scope.ts';
+import { selectColumns } from './stars.ts';
 import { shared } from './subqueries.ts';
 import { nearMatches } from './suggest.ts';
 import { bindUnnest, isUnnest } from './unnest.ts';
@@ -60,6 +62,7 @@ const SPECIAL_FORMS = new Map<string, SpecialForm>([
   ['ifnull', { arity: 2, bind: coalesce }],
   ['nullif', { arity: 2, bind: nullIf }],
   ['if', { arity: 3, bind: ifThenElse }],
+  ['try', { arity: 1, bind: (_, [expr], at) => attempted(expr, at) }],
   [
     'ago',
     {
@@ -93,7 +96,7 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   if (fn !== undefined && lambda?.kind === 'lambda')
     return bindLambdaCall(scope, fn, syntax.args.toSpliced(1, 1), lambda, at);
 
-  const args = syntax.args.map((arg) => bindExpression(scope, arg));
+  const args = syntax.args.flatMap((arg) => bindArgument(scope, arg));
   if (syntax.notation === 'field' && args[1].kind === 'constant' && typeof args[1].value === 'string')
     return fieldOf(context, args[0], args[1].value, at);
   if (form === undefined)
@@ -103,6 +106,12 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
     throw invalid(`${name} takes ${wanted}`, at);
   }
   return form.bind(scope, args, at);
+}
+
+/** `*COLUMNS(…)` is several arguments. */
+function bindArgument(scope: Scope, arg: Expression): Expr[] {
+  if (arg.kind !== 'columns' || !arg.isSpread) return [bindExpression(scope, arg)];
+  return selectColumns(scope, arg).map(({ expr }) => expr);
 }
 
 /** In `struct_pack(a, b := 1)`, a bare column gives its own name. */
@@ -246,6 +255,13 @@ function nullIf(scope: Scope, [first, second]: Expr[], at: Position): Expr {
   const value = shared(scope, first, 2, at);
   const equal = comparison(scope.context, '=', value, second, at);
   return choice(scope.context, [equal], [constant(null, value.type), value], at);
+}
+
+function attempted(expr: Expr, at: Position): Expr {
+  const lenient = expr.kind === 'cast' ? { ...expr, orNull: true } : expr;
+  if (canFail(lenient))
+    throw notSupported('TRY of anything but a cast', at, 'Use TRY_CAST, try_strptime or CASE.');
+  return lenient;
 }
 
 function ifThenElse({ context }: Scope, [condition, ...results]: Expr[], at: Position): Expr {

@@ -17,6 +17,7 @@ import { isConstant } from './conversion.ts';
 import { aggregateBySets, type GroupingSets, groupingBits } from './grouping-sets.ts';
 import type { Scope } from './scope.ts';
 import { attachSubqueries, defer, mapDeferred } from './subqueries.ts';
+import { attachUnnests } from './unnest.ts';
 
 /** One query's GROUP BY, and the rule that what is computed after it reads only groups and aggregates. */
 export class Grouping {
@@ -31,10 +32,12 @@ export class Grouping {
   constructor(
     private readonly scope: Scope,
     exprs: readonly Expr[],
+    /** Those that the groups read, which therefore happen first. */
+    private readonly unnests: readonly Assignment[],
     sets: readonly (readonly number[])[] = [[...exprs.keys()]],
   ) {
     const { ids } = scope.context;
-    this.ungrouped = scope.inputColumns();
+    this.ungrouped = new Set([...scope.inputColumns(), ...unnests.map(({ column }) => column.id)]);
     this.setColumn = ids.fresh('set', INTEGER);
     const positions = exprs.map((expr) => {
       const column = ids.fresh(expr.kind === 'column' ? expr.name : 'group', expr.type);
@@ -45,7 +48,8 @@ export class Grouping {
     this.sets = sets.map((set) => new Set(set.map((index) => positions[index])));
   }
 
-  aggregate(input: Plan): Plan {
+  aggregate(rows: Plan): Plan {
+    const input = attachUnnests(this.scope, rows, this.unnests);
     const calls = [...this.scope.aggregates.values()];
     let node: Aggregate = { kind: 'aggregate', inputs: [input], groups: this.groups, calls };
     if (this.scope.deferred.size > 0) {

@@ -9,6 +9,6 @@ export const MISSING_KEYWORDS = words(`
 export const MISSING_FUNCTIONS = words(`
   alias array_cross_product bit_position bitstring bitstring_agg current_query current_setting currval
   equi_width_bins fill get_bit getvariable json_deep_merge json_group_structure json_insert json_remove json_replace
-  json_set json_strip_nulls make_timestamp_ns nextval path_join regexp_split_to_table set_bit setseed struct_update
-  try union_extract union_tag union_value
+  json_set json_strip_nulls make_timestamp_ns nextval path_join set_bit setseed struct_update
+  union_extract union_tag union_value
 `);

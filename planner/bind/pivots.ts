@@ -212,10 +212,10 @@ function unpivotEntries(scope: Scope, { entries, values }: Unpivot): { name: str
     if (written.kind === 'star') return expandStar(scope, written);
     // A quoted name is a column too.
     const syntax = written.kind === 'string' ? nameOf(written.value, written.at) : written;
-    return bindExpanding(scope, () => bindExpression(scope, syntax)).map(({ name, bound }) => {
+    return bindExpanding(scope, () => bindExpression(scope, syntax)).map(({ column: expanded, bound }) => {
       const read = columnsIn([bound]);
       const column = scope.names.columns.find(({ expr }) => expr.kind === 'column' && read.has(expr.id));
-      return { name: name ?? column?.name ?? printExpression(syntax), expr: bound };
+      return { name: expanded?.name ?? column?.name ?? printExpression(syntax), expr: bound };
     });
   };
   return entries.flatMap(({ exprs, alias }) => {

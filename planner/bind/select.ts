@@ -1,5 +1,4 @@
 /** One SELECT. Its clauses are bound over the input's columns first, and then stacked into a plan. */
-import { required } from '../errors.ts';
 import {
   type AggregateCall,
   type Assignment,
@@ -10,7 +9,6 @@ import {
   conjuncts,
   constant,
   type Expr,
-  exprKey,
   filter,
   isVolatile,
   type Plan,
@@ -19,7 +17,7 @@ import {
   type SortKey,
 } from '../plan/index.ts';
 import { printExpression } from '../sql/print.ts';
-import type { Expression, OrderItem, Position, Select, SelectItem } from '../sql/syntax.ts';
+import type { Expression, OrderItem, Position, Select } from '../sql/syntax.ts';
 import { misplacedAggregate, readsAggregate } from './aggregates.ts';
 import { type Context, checkColumnCount, invalid } from './context.ts';
 import { aggregateCall, assigned, numbered, ONE_ROW, type Relation } from './decorrelate/index.ts';
@@ -28,21 +26,11 @@ import { bindFrom } from './from.ts';
 import { Grouping } from './grouping.ts';
 import { bindOrderBy, type Ordering, positionOf, sorted, sortKeys } from './ordering.ts';
 import { NO_NAMES, Scope, type Surroundings } from './scope.ts';
-import { bindExpanding, expandPattern, expandStar } from './stars.ts';
+import { bindItem, findItem, type Item, type Located, withSortKeys } from './select-list.ts';
+import { bindExpanding } from './stars.ts';
 import { attachSubqueries, columnsRead, filterWithSubqueries, hasSubquery, readsAny } from './subqueries.ts';
-import { attachUnnests, bindUnnest, isUnnest, misplacedUnnest, type Unnested } from './unnest.ts';
+import { attachUnnests, misplacedUnnest, takeUnnests } from './unnest.ts';
 import { attachWindows, mapWindow, misplacedWindow, readsWindow } from './windows.ts';
-
-interface Located {
-  readonly expr: Expr;
-  readonly at: Position;
-}
-
-interface Item extends Located {
-  readonly name: string;
-  readonly isAliased?: boolean;
-  readonly syntax?: Expression;
-}
 
 export function bindSelect(surroundings: Surroundings, select: Select, orderBy: readonly OrderItem[]): Query {
   const { context } = surroundings;
@@ -54,6 +42,7 @@ export function bindSelect(surroundings: Surroundings, select: Select, orderBy: 
   checkColumnCount(items.length, select.at);
   const where = select.where && beforeGrouping(scope, 'WHERE', select.where, bindConditions);
   const groups = bindGroupBy(scope, select, items);
+  const groupedUnnests = takeUnnests(scope, groups);
   const isGrouped = select.groupBy !== undefined || select.having !== undefined;
   if (isGrouped || scope.aggregates.size > 0) scope.groupedColumns = columnsIn(groups);
   const having = select.having && bindHaving(scope, select.having);
@@ -66,7 +55,9 @@ export function bindSelect(surroundings: Surroundings, select: Select, orderBy: 
 
   const groupsNothing = select.groupBy === 'all' && groups.length === 0 && having === undefined;
   const isAggregated = (isGrouped && !groupsNothing) || scope.aggregateColumns.size > 0;
-  const grouping = isAggregated ? new Grouping(scope, groups, select.groupingSets) : undefined;
+  const grouping = isAggregated
+    ? new Grouping(scope, groups, groupedUnnests, select.groupingSets)
+    : undefined;
   const rows = where ? filterWithSubqueries(scope, source.plan, conjuncts(where)) : source.plan;
   const attached = stackClauses(scope, rows, { grouping, having, qualify, computed }, select.at);
   const assignments = attached.exprs.map((expr, index) => ({
@@ -119,27 +110,6 @@ function stackClauses(
   return attachSubqueries(scope, attachUnnests(scope, qualified, unnests), exprs);
 }
 
-function bindItem(scope: Scope, { expr: syntax, alias }: SelectItem): Item[] {
-  const { at } = syntax;
-  const selected = syntax.kind === 'star' ? expandStar(scope, syntax) : expandPattern(scope, syntax);
-  if (selected !== undefined) return selected.map((column) => ({ ...column, at }));
-  const bind = (): Unnested[] =>
-    syntax.kind === 'call' && isUnnest(syntax)
-      ? bindUnnest(scope, syntax)
-      : [{ expr: bindExpression(scope, syntax) }];
-  return bindExpanding(scope, bind).flatMap(({ name: expanded, bound }) =>
-    bound.map(({ name: field, expr }): Item => {
-      if (field !== undefined) return { name: field, expr, at };
-      if (expanded !== undefined)
-        return { name: alias?.replaceAll('\\0', () => expanded) ?? expanded, expr, at };
-      if (alias === undefined) return { name: defaultName(syntax, expr), expr, at, syntax };
-      // The headings of a PIVOT come from its data, and must not hide its columns.
-      if (syntax.kind !== 'cell') scope.aliases.set(alias.toLowerCase(), expr);
-      return { name: alias, expr, at, syntax, isAliased: true };
-    }),
-  );
-}
-
 /** With `COLUMNS(…)` inside, the condition must hold for each column. */
 function bindConditions(scope: Scope, syntax: Expression): Expr {
   return and(bindExpanding(scope, () => bindCondition(scope, syntax)).map(({ bound }) => bound));
@@ -165,14 +135,6 @@ function checkRowByRow(scope: Scope, clause: string, expr: Expr, at: Position): 
   if (readsAny(scope, [expr], scope.unnestedColumns)) throw misplacedUnnest(clause, at);
 }
 
-function defaultName(syntax: Expression, expr: Expr): string {
-  if (syntax.kind === 'position' && expr.kind === 'column') return expr.name;
-  if (syntax.kind !== 'name') return printExpression(syntax);
-  const written = required(syntax.parts.at(-1), 'name');
-  // A column keeps the letter case that it was declared in.
-  return expr.kind === 'column' && expr.name.toLowerCase() === written.toLowerCase() ? expr.name : written;
-}
-
 function beforeGrouping(
   scope: Scope,
   clause: string,
@@ -184,7 +146,8 @@ function beforeGrouping(
   scope.refusesAggregates = undefined;
   // An alias or a position can still bring one in.
   if (readsAggregate(scope, [expr])) throw misplacedAggregate(clause, syntax.at);
-  checkRowByRow(scope, clause, expr, syntax.at);
+  if (clause === 'WHERE') checkRowByRow(scope, clause, expr, syntax.at);
+  else if (readsWindow(scope, [expr])) throw misplacedWindow(clause, syntax.at);
   return expr;
 }
 
@@ -209,31 +172,6 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
     return items.find((item) => item.syntax && printExpression(item.syntax) === text)?.expr ?? expr;
   };
   return groupBy.map((syntax) => beforeGrouping(scope, 'GROUP BY', syntax, bindGroup));
-}
-
-/** In ORDER BY, a bare name means a column of the result before one of the input. */
-function findItem(items: readonly Item[], syntax: Expression): number | undefined {
-  if (syntax.kind !== 'name' || syntax.parts.length > 1) return undefined;
-  const key = syntax.parts[0].toLowerCase();
-  const aliased = items.findLastIndex(({ name, isAliased }) => isAliased && name.toLowerCase() === key);
-  if (aliased !== -1) return aliased;
-  const named = items.filter(({ name }) => name.toLowerCase() === key);
-  return named.length === 1 ? items.indexOf(named[0]) : undefined;
-}
-
-/** Appends the sort keys that the select list lacks, and tells where each key is. */
-function withSortKeys(
-  items: readonly Item[],
-  orderings: readonly Ordering[],
-): { computed: Item[]; positions: number[] } {
-  const computed = [...items];
-  const positions = orderings.map(({ target, item }) => {
-    if (typeof target === 'number') return target;
-    const key = exprKey(target);
-    const index = computed.findIndex(({ expr }) => exprKey(expr) === key);
-    return index === -1 ? computed.push({ name: 'key', expr: target, at: item.expr.at }) - 1 : index;
-  });
-  return { computed, positions };
 }
 
 /** Columns past the first `selected` are sort keys, for which any of the merged rows' values will do. */

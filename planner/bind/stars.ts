@@ -1,5 +1,5 @@
 /** Selections of columns: `*` with its modifiers, and `COLUMNS(…)`. */
-import { constant, type Expr, someExpr, substitute, VARCHAR } from '../plan/index.ts';
+import { constant, type Expr, INTEGER, someExpr, substitute, VARCHAR } from '../plan/index.ts';
 import type { Columns, Expression, Lambda, Name, Star } from '../sql/syntax.ts';
 import { callFunction, fieldsOf } from './calls.ts';
 import { invalid } from './context.ts';
@@ -11,6 +11,11 @@ import { lookUp, type NamedColumn, NO_NAMES, readable, Scope, unknownColumn } fr
 export interface Selected {
   readonly name: string;
   readonly expr: Expr;
+}
+
+export interface Expanded {
+  readonly name: string;
+  readonly from: Columns;
 }
 
 /** Which column each `COLUMNS(…)` of one expression stands for at the moment. */
@@ -86,16 +91,16 @@ export function expandPattern(scope: Scope, syntax: Expression): Selected[] | un
   });
 }
 
-/** Binds once if there is no `COLUMNS(…)` inside, and otherwise once for each column, whose name it gives. */
-export function bindExpanding<Bound>(scope: Scope, bind: () => Bound): { name?: string; bound: Bound }[] {
+/** Binds once if there is no `COLUMNS(…)` inside, and otherwise once for each column. */
+export function bindExpanding<Bound>(scope: Scope, bind: () => Bound): { column?: Expanded; bound: Bound }[] {
   const enclosing = scope.expansion;
   const expansion: Expansion = { index: 0, selections: new Map() };
   scope.expansion = expansion;
   const first = bind();
-  const [selected] = expansion.selections.values();
-  const results = selected?.map(({ name }, index) => {
+  const [selection] = expansion.selections;
+  const results = selection?.[1].map(({ name }, index) => {
     expansion.index = index;
-    return { name, bound: index === 0 ? first : bind() };
+    return { column: { name, from: selection[0] }, bound: index === 0 ? first : bind() };
   });
   scope.expansion = enclosing;
   return results ?? [{ bound: first }];
@@ -103,8 +108,8 @@ export function bindExpanding<Bound>(scope: Scope, bind: () => Bound): { name?: 
 
 export function bindColumns(scope: Scope, syntax: Columns): Expr {
   const { expansion } = scope;
-  if (expansion === undefined) throw invalid('COLUMNS cannot stand here', syntax.at);
-  const selected = expansion.selections.get(syntax) ?? select(scope, syntax);
+  if (expansion === undefined || syntax.isSpread) throw invalid('COLUMNS cannot stand here', syntax.at);
+  const selected = expansion.selections.get(syntax) ?? selectColumns(scope, syntax);
   const [first = selected] = expansion.selections.values();
   if (selected.length === 0) throw invalid('COLUMNS selects no column', syntax.at);
   if (selected.length !== first.length)
@@ -113,7 +118,7 @@ export function bindColumns(scope: Scope, syntax: Columns): Expr {
   return selected[expansion.index].expr;
 }
 
-function select(scope: Scope, { selector, at }: Columns): Selected[] {
+export function selectColumns(scope: Scope, { selector, at }: Columns): Selected[] {
   if (selector.kind === 'star') return expandStar(scope, selector);
   const byPattern = expandPattern(scope, selector);
   if (byPattern !== undefined) return byPattern;
@@ -161,4 +166,16 @@ function whoseNamePasses(
     at,
   );
   return columns.filter((_, index) => verdicts[index].value === true);
+}
+
+/** In the alias of `COLUMNS('pattern')`, `\0` is the column's name, and `\1` what the first group matched. */
+export function expandedAlias(scope: Scope, alias: string, { name, from }: Expanded): string {
+  return alias.replaceAll(/\\(\d)/g, (_, group: string) => {
+    if (group === '0') return name;
+    const { context } = scope;
+    const pattern = bindConstant(scope.surroundings, from.selector, 'COLUMNS', VARCHAR);
+    const args = [constant(name, VARCHAR), pattern, constant(BigInt(group), INTEGER)];
+    return evaluate(context, [callFunction(context, 'regexp_extract', args, from.at)], from.at)[0]
+      .value as string;
+  });
 }

@@ -21,7 +21,6 @@ import {
   rewritePlan,
   TRUE,
 } from '../plan/index.ts';
-import { notSupported } from '../sql/errors.ts';
 import type { Expression, Position, Subquery } from '../sql/syntax.ts';
 import { resolveAggregate } from './aggregates.ts';
 import { callFunction } from './calls.ts';
@@ -82,8 +81,16 @@ export function bindSubquery(scope: Scope, syntax: Subquery): Expr {
   if (syntax.kind !== 'anyRow' || operands === undefined)
     return defer(scope, { kind: 'scalar', plan, expr: columns[0], at, usage });
 
-  if (wanted > 1 && syntax.op !== '=' && syntax.op !== '<>')
-    throw notSupported(`Comparing rows by ${syntax.op} with ANY or ALL`, at);
+  if (wanted > 1 && syntax.op !== '=' && syntax.op !== '<>') {
+    const [left, right] = [operands, columns].map((values) => callFunction(scope.context, 'row', values, at));
+    return defer(scope, {
+      kind: 'any',
+      plan,
+      expr: comparison(scope.context, syntax.op, left, right, at),
+      at,
+      usage,
+    });
+  }
   const tests = operands.map((operand, index) => {
     const sides = [operand, columns[index]];
     if (commonTypeOf(sides) === undefined) throw mismatch((types) => `Cannot compare ${types}`, sides, at);

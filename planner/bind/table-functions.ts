@@ -24,6 +24,7 @@ import { didYouMean } from './suggest.ts';
 
 const SERIES = words('range generate_series');
 const MISSING_TABLE_FUNCTIONS = words(`
+  duckdb_columns duckdb_tables pragma_table_info
   glob json_each json_tree parquet_metadata parquet_schema read_blob read_json read_json_auto read_ndjson read_text
   repeat sniff_csv
 `);

@@ -16,7 +16,7 @@ import { callFunction, fieldsOf } from './calls.ts';
 import { invalid } from './context.ts';
 import { bindConstant, bindExpression } from './expressions.ts';
 import type { Scope } from './scope.ts';
-import { attachSubqueries, readsAny } from './subqueries.ts';
+import { attachSubqueries, columnsRead, readsAny } from './subqueries.ts';
 
 /** A struct opens into its fields, each with its name. */
 export interface Unnested {
@@ -25,7 +25,7 @@ export interface Unnested {
 }
 
 export function isUnnest({ name }: FunctionCall): boolean {
-  return name === 'unnest' || name === 'unlist' || name === 'generate_subscripts';
+  return ['unnest', 'unlist', 'generate_subscripts', 'regexp_split_to_table'].includes(name);
 }
 
 export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
@@ -35,6 +35,10 @@ export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
   if (scope.lambdaParameters.length > 0) throw misplacedUnnest('a lambda', at);
   if (syntax.args.length === 0) throw invalid(`${syntax.name} takes a list`, at);
   let expr = bindExpression(scope, syntax.args[0]);
+  if (syntax.name === 'regexp_split_to_table') {
+    const args = [expr, ...syntax.args.slice(1).map((arg) => bindExpression(scope, arg))];
+    return [{ expr: elementsOf(scope, callFunction(context, 'regexp_split_to_array', args, at)) }];
+  }
   if (syntax.name === 'generate_subscripts') {
     const positions = callFunction(
       context,
@@ -80,6 +84,26 @@ function elementsOf(scope: Scope, list: Expr): Expr {
   scope.unnests.set(key, known);
   scope.unnestedColumns.add(known.column.id);
   return known.column;
+}
+
+/** Removes from the scope those that the expressions read, directly or through others, and gives them. */
+export function takeUnnests(scope: Scope, exprs: readonly Expr[]): Assignment[] {
+  const read = columnsRead(scope, exprs);
+  const taken = [...scope.unnests].filter(([, { column }]) => read.has(column.id));
+  for (const [key, { column }] of taken) {
+    scope.unnests.delete(key);
+    scope.unnestedColumns.delete(column.id);
+  }
+  const own = taken.map(([, unnest]) => unnest);
+  return own.length === 0
+    ? []
+    : [
+        ...takeUnnests(
+          scope,
+          own.map(({ expr }) => expr),
+        ),
+        ...own,
+      ];
 }
 
 /** Lists at one depth are walked side by side. One that is made of another's elements comes after it. */

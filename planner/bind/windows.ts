@@ -122,7 +122,10 @@ function withBase(scope: Scope, spec: WindowSpec, seen: readonly string[]): Wind
 
 function bindComputation(scope: Scope, syntax: FunctionCall): Computation {
   const { context } = scope;
-  const { name, at } = syntax;
+  const { at } = syntax;
+  // With an order of its own, the first value of a frame is an aggregate of it.
+  const isReordered = syntax.orderBy !== undefined && /^(first|last)_value$/.test(syntax.name);
+  const name = isReordered ? syntax.name.replace('_value', '') : syntax.name;
   const needsAggregate = syntax.distinct || syntax.filter || syntax.orderBy;
   const fn =
     WINDOW_FUNCTIONS.find((known) => known === name) ?? (needsAggregate ? undefined : SYNONYMS[name]);

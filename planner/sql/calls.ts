@@ -135,7 +135,7 @@ function parseNamedArguments(
 }
 
 /** `lambda x, i: body`, `x -> body` or `(x, i) -> body`. */
-function parseLambda(cursor: Cursor, allowsArrow: boolean): Expression | undefined {
+export function parseLambda(cursor: Cursor, allowsArrow: boolean): Expression | undefined {
   const at = cursor.peek();
   const parameter = (): Identifier => cursor.identifier('a parameter');
   const hasKeyword = cursor.sees('lambda') && cursor.seesIdentifier(1);

@@ -1,5 +1,5 @@
 /** What operators apply to: literals, names, calls and the forms that open with a keyword. */
-import { parseCall } from './calls.ts';
+import { parseCall, parseLambda } from './calls.ts';
 import { call, parseList, parseMap, parseStruct } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
@@ -56,7 +56,7 @@ function parseKeywordForm(cursor: Cursor, at: Position): Expression | undefined 
     case 'array':
       return parseList(cursor, at);
     case '*':
-      return parseStar(cursor, at);
+      return cursor.accept('*', 'columns', '(') ? parseSpread(cursor, at) : parseStar(cursor, at);
     case 'null':
       cursor.next();
       return { kind: 'null', at };
@@ -124,6 +124,12 @@ function seesTypedLiteral(cursor: Cursor): boolean {
     return cursor.peek(closer).key === ')' && cursor.peek(closer + 1).kind === 'string';
   }
   return (key === 'with' || key === 'without') && cursor.peek(2).key === 'time';
+}
+
+function parseSpread(cursor: Cursor, at: Position): Expression {
+  const selector = parseLambda(cursor, true) ?? parseExpression(cursor);
+  cursor.expect(')');
+  return { kind: 'columns', at, selector, isSpread: true };
 }
 
 function parseParenthesized(cursor: Cursor, at: Position): Expression {

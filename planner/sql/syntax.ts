@@ -122,6 +122,8 @@ export interface Star extends Node<'star'> {
 export interface Columns extends Node<'columns'> {
   /** A star, a regular expression, a list of names, or a lambda that tests a name. */
   readonly selector: Expression;
+  /** With a `*` before it, the columns are instead the arguments of one call. */
+  readonly isSpread?: boolean;
 }
 
 export type Expression =

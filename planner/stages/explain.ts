@@ -8,6 +8,7 @@ import {
   type Frame,
   type FrameBound,
   type Join,
+  joinBounds,
   type Plan,
   type Scan,
   type SortKey,
@@ -113,7 +114,7 @@ class Printer {
     const { type, conditions, mark, runtimeFilters = [] } = join;
     const isHashed = splitConditions(join).keys.length > 0 || (conditions.length === 0 && mark !== undefined);
     return [
-      `${isHashed ? 'Hash' : 'Nested-loop'} join (${type})`,
+      `${isHashed ? 'Hash' : joinBounds(join).length > 0 ? 'Range' : 'Nested-loop'} join (${type})`,
       conditions.length > 0 ? ` on ${this.all(conditions)}` : '',
       mark ? ` marking ${this.expr(mark.test)}` : '',
       ...runtimeFilters.map(({ id, key }) => `, filter ${id} from ${this.expr(key)}`),
