@@ -81,7 +81,7 @@ describe('a fault at any step', () => {
       const controller = new AbortController();
       const injection = injectFault({ kind, step, controller });
       const outcome = await db.query(QUERY, { signal: controller.signal }).then(
-        ({ rows, stats }) => `${rows[0].n} after ${stats.retries} retries`,
+        ({ rows, stats }) => `${Number(rows[0].n)} after ${stats.retries} retries`,
         (error) => error.code,
       );
       expect(injection.hasStruck).toBe(true);
