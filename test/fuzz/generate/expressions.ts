@@ -62,7 +62,7 @@ const PREDICATES: readonly Production<string>[] = [
   { name: 'test', weight: 6, make: (scope) => instantiate(OPERATORS, { ...scope, depth: 1 }, 'bool') },
   {
     name: 'subquery',
-    weight: 2,
+    weight: 4,
     when: (scope) => canNest(scope) && scope.budget >= 1,
     make: (scope) => subquery(scope, 'bool'),
   },
