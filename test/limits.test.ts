@@ -50,6 +50,11 @@ describe('long and wide', { timeout: 60_000 }, () => {
     await db.exec(`CREATE TABLE wide AS SELECT ${list(2000, (i) => `a + ${i} AS c${i}`)} FROM t`);
     const from = (first: number, step = 1) => Array.from({ length: 2000 }, (_, i) => first + i * step);
     expect(await rows('SELECT DISTINCT * FROM wide ORDER BY c1999 DESC LIMIT 1')).toEqual([from(9)]);
+    expect(
+      await rows(
+        'SELECT c0 FROM (FROM wide EXCEPT SELECT * REPLACE (c1999 - c0 % 2 AS c1999) FROM wide) ORDER BY 1',
+      ),
+    ).toEqual([[1], [3], [5], [7], [9]]);
     expect(await rows(`SELECT ${list(2000, (i) => `sum(c${i})`)} FROM wide`)).toEqual([from(45, 10)]);
     expect(await rows('SELECT v.* FROM wide w JOIN wide v ON w.c0 = v.c9')).toEqual([from(0)]);
   });

@@ -26,6 +26,8 @@ const AFTER_LIST = words(
 );
 const OTHER_QUERIES = words('update delete merge');
 
+const MAX_OPERANDS = 4096;
+
 export function parseQuery(cursor: Cursor, commonTables = parseWith(cursor)): Query {
   return cursor.nested(QUERY_DEPTH, () => {
     const at = cursor.peek();
@@ -83,7 +85,9 @@ function parseSetOperations(
       run = { op, byName, operands: [result] };
       result = { kind: 'setOperation', at, ...run };
     }
-    run.operands.push(operand());
+    if (run.operands.push(operand()) > MAX_OPERANDS) {
+      throw errorAt('LIMIT_EXCEEDED', `A set operation has more than ${MAX_OPERANDS} operands`, at);
+    }
   }
 }
 

@@ -148,8 +148,10 @@ export function compileBuild(c: StageCompiler, input: Flow, join: Join, conditio
     return started;
   });
 
-  const filters = (join.runtimeFilters ?? []).map(({ id, key: expr, maxBuildRows }) => {
+  const filters = (join.runtimeFilters ?? []).flatMap(({ id, key: expr, maxBuildRows }) => {
     const key = keys.findIndex(({ right, nullsMatch }) => !nullsMatch && exprKey(right) === exprKey(expr));
+    // A filter that is never filled lets every row through.
+    if (key === -1) return [];
     const map = filterMap(c, id);
     const fill = c.loop('fillFilter', (e, first, count) => {
       const code = new KeyMapCode(e, map);

@@ -1,17 +1,24 @@
 import {
+  and,
   asJoinKey,
+  compare,
   type Expr,
   type Join,
   type JoinBound,
   type JoinKey,
   joinBounds,
   outputIds,
+  required,
   splitConditions,
+  unsigned,
 } from '../../../planner/index.ts';
 import { emitExpression } from '../../expressions/emit.ts';
 import type { Scope } from '../../expressions/scope.ts';
+import { scalarFunction } from '../../functions/registry.ts';
 import { anyNull, decoded, hashValues, keyWord, type Value } from '../../values/index.ts';
 import type { FunctionBuilder, I32, I64 } from '../../wasm/index.ts';
+
+const MAX_KEYS = 16;
 
 export interface JoinKeys {
   readonly keys: readonly JoinKey[];
@@ -27,7 +34,38 @@ export function joinKeys(join: Join): JoinKeys {
     const key = asJoinKey(join.mark.test, outputIds(join.inputs[0]), outputIds(join.inputs[1]));
     if (key?.nullsMatch === false) return { keys: [key], residual: [], bounds: [], keyIsMarkTest: true };
   }
-  return { ...splitConditions(join), bounds: joinBounds(join).slice(0, 2), keyIsMarkTest: false };
+  return {
+    ...withFewKeys(splitConditions(join)),
+    bounds: joinBounds(join).slice(0, 2),
+    keyIsMarkTest: false,
+  };
+}
+
+/** All the keys are in hand at once, so past some number they become one hash and are tested afterwards. */
+function withFewKeys({
+  keys,
+  residual,
+}: Pick<JoinKeys, 'keys' | 'residual'>): Pick<JoinKeys, 'keys' | 'residual'> {
+  if (keys.length <= MAX_KEYS) return { keys, residual };
+  const others = keys.slice(MAX_KEYS);
+  const hashed = {
+    left: hashOf(others.map(({ left }) => left)),
+    right: hashOf(others.map(({ right }) => right)),
+    nullsMatch: false,
+  };
+  const tests = others.map(({ left, right, nullsMatch }) => compare(nullsMatch ? 'is' : '=', left, right));
+  return { keys: [...keys.slice(0, MAX_KEYS), hashed], residual: [and(tests), ...residual] };
+}
+
+function hashOf(exprs: readonly Expr[]): Expr {
+  const share = Math.ceil(exprs.length / MAX_KEYS);
+  const args =
+    share === 1
+      ? exprs
+      : Array.from({ length: Math.ceil(exprs.length / share) }, (_, index) =>
+          hashOf(exprs.slice(index * share, (index + 1) * share)),
+        );
+  return { kind: 'call', fn: required(scalarFunction('hash'), 'hash'), type: unsigned(64), args };
 }
 
 /** The two sides have different dictionaries, so keys are never codes. */
