@@ -10,6 +10,7 @@ import {
   type Relation,
   readsRound,
   scanAll,
+  settled,
 } from './decorrelate/index.ts';
 import { bindBody, bindQuery } from './query.ts';
 import type { Surroundings, VisibleCommonTable } from './scope.ts';
@@ -44,8 +45,13 @@ export function expandCommonTable(common: VisibleCommonTable, at: Position): Que
   const { surroundings, definition } = common;
   const { context } = surroundings;
   common.uses++;
-  if (common.uses === 1 && common.table === undefined) common.table = recursiveTable(common);
   if (common.table !== undefined) return readAll(context, common.table);
+  const recursive = bindRecursive(common);
+  if (recursive !== undefined) {
+    context.chargeCopy(EXPANSION_NODES, at);
+    if (recursive.plan.kind === 'scan') common.table = recursive.plan.table;
+    return recursive;
+  }
 
   const volatileCalls = context.volatileCalls;
   const query = bindQuery(surroundings, definition.query);
@@ -62,12 +68,11 @@ export function expandCommonTable(common: VisibleCommonTable, at: Position): Que
 }
 
 function readAll({ ids }: Context, table: Table): Query {
-  const { plan, columns } = scanAll(ids, table);
-  return { plan, outputs: columns.map((column) => ({ name: column.name, column })) };
+  return asQuery(scanAll(ids, table));
 }
 
 /** Undefined if the query does not read itself. */
-function recursiveTable({ definition, surroundings: outside }: VisibleCommonTable): Table | undefined {
+function bindRecursive({ definition, surroundings: outside }: VisibleCommonTable): Query | undefined {
   const { name, query, isRecursive } = definition;
   const { body, at } = query;
   if (!isRecursive || body.kind !== 'setOperation' || !body.op.startsWith('union')) return undefined;
@@ -90,8 +95,6 @@ function recursiveTable({ definition, surroundings: outside }: VisibleCommonTabl
   if (query.orderBy.length > 0 || query.limit || query.offset)
     throw invalid('A recursive query takes no ORDER BY, LIMIT or OFFSET', at);
   if (body.byName) throw notSupported('UNION BY NAME in a recursive query', body.at);
-  if (freeColumns(first.plan).size + freeColumns(next.plan).size > 0)
-    throw notSupported('A recursive query that reads an outer row', at);
   if (next.outputs.length !== outputs.length) {
     throw invalid(
       `UNION has ${counted(outputs.length, 'column')} on one side and ${next.outputs.length} on the other`,
@@ -106,12 +109,14 @@ function recursiveTable({ definition, surroundings: outside }: VisibleCommonTabl
     const isKnown = found.columns.map((column, index) => compare('is', column, known.columns[index]));
     [start, step] = [distinct(ids, start), { ...found, plan: join('anti', found.plan, known.plan, isKnown) }];
   }
-  return computedTable(name.text, outputs, ROWS_IN_ALL, {
-    kind: 'recursive',
-    start: asQuery(start),
-    step: asQuery(step),
-    latest,
-    earlier,
+  const columns = outputs.map((output) => ids.fresh(output.name, output.column.type));
+  const [inputs, sources] = [
+    [start.plan, step.plan],
+    [start.columns, step.columns],
+  ];
+  return asQuery({
+    plan: settled({ kind: 'union', inputs, columns, sources, rounds: { latest, earlier } }),
+    columns,
   });
 }
 

@@ -7,7 +7,10 @@ import {
   type JoinType,
   join,
   outputIds,
+  outputsOf,
   type Plan,
+  passThrough,
+  project,
   substitute,
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
@@ -15,7 +18,18 @@ import type { Identifier, JoinedTables, Position } from '../sql/syntax.ts';
 import { joinAsOf } from './asof.ts';
 import { type Context, invalid } from './context.ts';
 import { comparison, comparisonType, convert } from './conversion.ts';
-import { assign, coalesce, dependsOn, extend, joinLateral, numbered } from './decorrelate/index.ts';
+import {
+  assign,
+  coalesce,
+  computedOnce,
+  copyPlan,
+  dependsOn,
+  extend,
+  freeColumns,
+  joinLateral,
+  numbered,
+  readsRound,
+} from './decorrelate/index.ts';
 import { bindCondition } from './expressions.ts';
 import { bindFrom } from './from.ts';
 import {
@@ -128,10 +142,32 @@ function planJoin(
   if (onBoth.length === 0) return connect(type, newLeft.plan, newRight.plan, plain);
 
   // Any other filters the optional side anew for each row of the kept side.
-  if (type === 'full') throw notSupported('A subquery that reads both sides of a FULL JOIN', at);
+  if (type === 'full') return joinFullOnSubquery(scope, newLeft.plan, newRight.plan, newLeft.exprs, at);
   const [kept, optional] = type === 'right' ? [newRight, newLeft] : [newLeft, newRight];
   const matches = filterWithSubqueries(scope, optional.plan, newLeft.exprs);
   return joinLateral(site, type === 'right' ? 'left' : type, kept.plan, matches, []);
+}
+
+/** A left join finds the numbers of the right rows that match, and a plain full join then fetches those rows. */
+function joinFullOnSubquery(
+  scope: Scope,
+  left: Plan,
+  right: Plan,
+  conditions: readonly Expr[],
+  at: Position,
+): Plan {
+  const site = { context: scope.context, at };
+  if (freeColumns(right).size > 0 || readsRound(right))
+    throw notSupported('Here, a subquery that reads both sides of a FULL JOIN', at);
+  const { plan, column: number } = numbered(site.context.ids, right, [], []);
+  const stored = computedOnce(plan);
+  const fetched = copyPlan(site, stored);
+  const pairs = joinLateral(site, 'left', left, filterWithSubqueries(scope, stored, conditions), []);
+  const joined = join('full', pairs, fetched.plan, [compare('=', number, fetched.columnFor(number))]);
+  return project(joined, [
+    ...outputsOf(left).map(passThrough),
+    ...outputsOf(right).map((column) => ({ column, expr: fetched.columnFor(column) })),
+  ]);
 }
 
 /** USING and NATURAL: each pair of columns becomes one, in the place of the left. */

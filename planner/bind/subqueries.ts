@@ -7,10 +7,15 @@ import {
   and,
   type ColumnId,
   type ColumnRef,
+  type Comparison,
   canFail,
+  castTo,
+  compare,
+  constant,
   columnsIn,
   commonTypeOf,
   type Expr,
+  FALSE,
   filter,
   isVolatile,
   mapExpressions,
@@ -28,6 +33,7 @@ import { counted, invalid } from './context.ts';
 import { comparison, convert, mismatch } from './conversion.ts';
 import {
   aggregate,
+  aggregateCall,
   asSort,
   coalesce,
   copyPlan,
@@ -38,6 +44,7 @@ import {
   ONE_ROW,
   type Site,
   type Valued,
+  when,
 } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
 import { bindQuery } from './query.ts';
@@ -97,7 +104,29 @@ export function bindSubquery(scope: Scope, syntax: Subquery): Expr {
     const tested = isVolatile(operand) ? computedOnce(scope, operand, at) : operand;
     return comparison(scope.context, syntax.op, tested, columns[index], at);
   });
+  if (['<', '<=', '>', '>='].includes(syntax.op) && freeColumns(plan).size === 0) {
+    return defer(scope, {
+      kind: 'scalar',
+      ...againstExtreme({ context: scope.context, at }, plan, syntax.op, tests[0].args),
+      at,
+      usage,
+    });
+  }
   return defer(scope, { kind: 'any', plan, expr: syntax.op === '=' ? and(tests) : or(tests), at, usage });
+}
+
+/** `x < ANY (…)` needs only the greatest value, and whether there is a NULL. */
+function againstExtreme(site: Site, rows: Plan, op: Comparison, [tested, value]: readonly Expr[]): Valued {
+  const extreme = aggregateCall(site, op.startsWith('<') ? 'max' : 'min', [value]);
+  const [values, all] = [[value], []].map((args) => aggregateCall(site, 'count', args));
+  const holds = compare(op, tested, castTo(extreme.column, value.type));
+  const unknownIfNull = when(compare('=', values.column, all.column), FALSE);
+  const expr = when(
+    compare('=', all.column, constant(0n, all.column.type)),
+    FALSE,
+    or([holds, unknownIfNull]),
+  );
+  return { plan: aggregate(rows, [], [extreme, values, all]), expr };
 }
 
 /** Against a subquery of several columns, a row value is compared field by field. */

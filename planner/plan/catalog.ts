@@ -48,18 +48,17 @@ export interface TableDefinition {
   readonly keys: readonly { readonly kind: 'PRIMARY KEY' | 'UNIQUE'; readonly columns: readonly number[] }[];
 }
 
+/** What a recursive step scans for the rows of the last round, and for those of all rounds so far. */
+export interface Rounds {
+  readonly latest: Table;
+  readonly earlier: Table;
+}
+
 export type Recipe =
   | { readonly kind: 'once'; readonly query: Query }
   /** The rows of `start`, then those of `step`, round after round until it yields none. */
-  | {
-      readonly kind: 'recursive';
-      readonly start: Query;
-      readonly step: Query;
-      /** What `step` scans for the rows of the last round, and for those of all rounds so far. */
-      readonly latest: Table;
-      readonly earlier: Table;
-    }
-  /** One of those two. */
+  | (Rounds & { readonly kind: 'recursive'; readonly start: Query; readonly step: Query })
+  /** A table of `Rounds`. */
   | { readonly kind: 'round' };
 
 export interface View {

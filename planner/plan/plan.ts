@@ -1,4 +1,4 @@
-import type { AggregateSignature, Table } from './catalog.ts';
+import type { AggregateSignature, Rounds, Table } from './catalog.ts';
 import type { ColumnId, ColumnRef, Expr } from './expression.ts';
 import type { WindowCall } from './window.ts';
 
@@ -134,6 +134,8 @@ export interface Limit extends Node<'limit'> {
 export interface Union extends Node<'union'> {
   readonly columns: readonly ColumnRef[];
   readonly sources: readonly (readonly ColumnRef[])[];
+  /** Makes the second input a recursive step. Only the binder meets this. */
+  readonly rounds?: Rounds;
 }
 
 /** Reads other stages, one edge after another. It appears only once stages are cut. */

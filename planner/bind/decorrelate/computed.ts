@@ -1,6 +1,7 @@
 /** Tables whose rows a query computes before the statement's own plan runs. */
 import {
   type ColumnIds,
+  type ColumnRef,
   outputsOf,
   type Plan,
   type Query,
@@ -23,24 +24,27 @@ export function computedTable(name: string, outputs: Query['outputs'], rows: num
 
 export function scanAll(ids: ColumnIds, table: Table): Relation {
   const columns = table.columns.map(({ name, type }) => ids.fresh(name, type));
-  const scanned = columns.map((column, index) => ({ column, index }));
-  return { plan: { kind: 'scan', inputs: [], table, columns: scanned, filters: [] }, columns };
+  return { plan: scanAs(table, columns), columns };
+}
+
+export function scanAs(table: Table, columns: readonly ColumnRef[]): Plan {
+  return {
+    kind: 'scan',
+    inputs: [],
+    table,
+    columns: columns.map((column, index) => ({ column, index })),
+    filters: [],
+  };
 }
 
 /** The same rows and columns, from a plan that can be copied without computing them again. */
 export function computedOnce(plan: Plan): Plan {
   const outputs = outputsOf(plan).map((column) => ({ name: column.name, column }));
-  const table = computedTable('outer rows', outputs, GUESSED_ROWS, {
+  const table = computedTable('stored rows', outputs, GUESSED_ROWS, {
     kind: 'once',
     query: { plan, outputs },
   });
-  return {
-    kind: 'scan',
-    inputs: [],
-    table,
-    columns: outputs.map(({ column }, index) => ({ column, index })),
-    filters: [],
-  };
+  return scanAs(table, outputsOf(plan));
 }
 
 /** Whether the plan belongs to a recursive step, and so has other rows in each round. */

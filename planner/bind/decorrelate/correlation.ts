@@ -191,8 +191,8 @@ export class Correlation {
    * Labels each row with the values of `columns` that it belongs to. They must include every outer column
    * that the conditions read. The result's columns are the labels, to be matched with `is`.
    */
-  label(lifted: Lifted, columns: readonly ColumnRef[]): Relation {
-    const { plan, conditions, localize } = this.pin(lifted, columns);
+  label(lifted: Lifted, columns: readonly ColumnRef[], always = false): Relation {
+    const { plan, conditions, localize } = this.pin(lifted, columns, always);
     const present = conditions.flatMap((condition) => {
       const key = this.asKey(condition, plan);
       return key?.op === '=' ? [not(isNull(key.inner))] : [];

@@ -4,8 +4,9 @@
  * count as constants until their own turn comes.
  */
 export * from './building.ts';
-export { computedTable, readsRound, scanAll } from './computed.ts';
+export { computedOnce, computedTable, readsRound, scanAll } from './computed.ts';
 export { copyPlan } from './copy.ts';
 export { joinAny, joinLateral, joinScalar, type Valued } from './dependent-join.ts';
 export { dependsOn, freeColumns } from './free-columns.ts';
 export { asSort } from './repeatable.ts';
+export { settled } from './recursion.ts';

@@ -24,6 +24,7 @@ import {
 import { assign, assigned, coalesce, extend } from './building.ts';
 import { type Correlation, type Lifted, sameValues } from './correlation.ts';
 import { limitEachPartition } from './partition-limit.ts';
+import { settled, withLabelledRounds } from './recursion.ts';
 import { asSort } from './repeatable.ts';
 
 /** The result has every column of `plan`, and perhaps more. */
@@ -152,17 +153,22 @@ function liftFullJoin(correlation: Correlation, node: Join, ...sides: [Lifted, L
   return { plan: extend(joined, labels), conditions: sameValues(columns, assigned(labels)) };
 }
 
-function liftUnion(correlation: Correlation, node: Union): Lifted {
-  const columns = correlation.outerColumnsOf(node);
-  const inputs = node.inputs.map((input) => correlation.label(lift(correlation, input), columns));
+function liftUnion(correlation: Correlation, written: Union): Lifted {
+  const columns = correlation.outerColumnsOf(written);
+  const { rounds } = written;
+  const node = rounds === undefined ? written : withLabelledRounds(correlation, written, rounds, columns);
+  // A recursion that no outer row asks for might never end.
+  const inputs = node.inputs.map((input) =>
+    correlation.label(lift(correlation, input), columns, rounds !== undefined),
+  );
   const labels = columns.map(({ name, type }) => correlation.ids.fresh(name, type));
   const plan: Union = {
-    kind: 'union',
+    ...node,
     inputs: inputs.map((input) => input.plan),
     columns: [...node.columns, ...labels],
     sources: node.sources.map((sources, index) => [...sources, ...inputs[index].columns]),
   };
-  return { plan, conditions: sameValues(columns, labels) };
+  return { plan: settled(plan), conditions: sameValues(columns, labels) };
 }
 
 function liftWindow(correlation: Correlation, node: Window): Lifted {
