@@ -96,6 +96,10 @@ const quantile = fc.oneof(
   sql`quantile_disc(${column}, 0.3)`,
   sql`quantile_cont(${number}, 0.9)`,
 );
+const distinctQuantile = fc.oneof(
+  sql`${oneOf('median', 'mad')}(DISTINCT ${number})`,
+  sql`quantile_disc(DISTINCT ${column}, ${oneOf('0.3', '[1, 0]')})`,
+);
 const inRowOrder = sql`${oneOf('arbitrary', 'any_value')}(${column})`;
 const collecting = oneOf("string_agg(words, '|')", 'list(rare)');
 
@@ -108,6 +112,8 @@ const CALLS = {
   'aggregates that collect': sql`${collecting} ${filter} OVER (${shortFrame})`,
   DISTINCT: sql`${distinctCall} ${filter} OVER (${anyFrame})`,
   quantiles: sql`${quantile} ${filter} OVER (${anyFrame})`,
+  'quantiles of distinct values': sql`${distinctQuantile} ${filter} OVER (${anyFrame})`,
+  entropy: sql`1 + entropy(${oneOf('', '', 'DISTINCT')} ${oneOf('dense', 'rare', 'words', 'flag')}) ${filter} OVER (${anyFrame})`,
 };
 
 const source = oneOf('medium', 'medium', 'medium', 'small', 'nothing');
@@ -171,7 +177,7 @@ describe.each([
 
   test('a query can be stopped in the middle of a window', async () => {
     const slow =
-      'SELECT max(w) FROM (SELECT entropy(id) OVER (ORDER BY id ROWS 60000 PRECEDING) AS w FROM large)';
+      'SELECT max(w) FROM (SELECT approx_top_k(id, 1) OVER (ORDER BY id ROWS 60000 PRECEDING) AS w FROM large)';
     await expect(db.query(slow, { timeoutMs: 100 })).rejects.toMatchObject({ code: 'TIMEOUT' });
   });
 

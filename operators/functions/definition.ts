@@ -74,6 +74,8 @@ export interface AggregateFunction extends AggregateSignature, Documented {
   fromSorted?(e: Emitter, nth: (index: I64) => Value, count: I64, types: AggregateTypes): Value;
   /** Its result is the most frequent value. */
   readonly isMode?: true;
+  /** Its result is the entropy of the values. */
+  readonly isEntropy?: true;
 }
 
 export function accumulatorOf(fn: AggregateFunction, types: readonly SqlType[]): Accumulator | undefined {

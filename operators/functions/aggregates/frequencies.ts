@@ -14,7 +14,7 @@ import { countOf, Tally } from './tally.ts';
 import { Task } from './task.ts';
 
 const LETTERS = "FROM (VALUES ('a'), ('b'), ('b'), ('c')) t(x)";
-const log2 = hostRoutine('entropyLog2', [F64], [F64], Math.log2);
+export const log2 = hostRoutine('entropyLog2', [F64], [F64], Math.log2);
 
 function tallyFor([type]: readonly SqlType[]): Tally {
   return new Tally(type);
@@ -91,6 +91,7 @@ const ENTROPY = aggregate({
   about: 'The Shannon entropy of the values, in bits. It is 0 over no rows.',
   example: [`entropy(x) ${LETTERS}`, '1.5'],
   overNothing: 0,
+  isEntropy: true,
   accumulatorFor: tallyFor,
   resolve: takesAny(1, () => DOUBLE),
   result(e, state, count, { args }, task = new Task(e)) {

@@ -11,7 +11,7 @@ import { emitFrame } from './frames.ts';
 import { Budget, type Method, type Site } from './method.ts';
 import { COUNTING, SCANNING } from './scanning.ts';
 import { BY_TREE, BY_TREE_OF_FIRSTS } from './segment-tree.ts';
-import { BY_TREE_OF_VALUES, MOST_FREQUENT } from './tally.ts';
+import { BY_DISTINCT_RANK, BY_TREE_OF_VALUES, ENTROPY, MOST_FREQUENT } from './tally.ts';
 import { BY_RANK } from './wavelet-tree.ts';
 
 /** Reading so few rows again is quicker than a tree. */
@@ -53,6 +53,10 @@ function methodFor({ call, accumulator, grows }: FrameState): Method {
   const [first, last] = [stepsOf(start), stepsOf(end)];
   const isBounded = unit === 'rows' && start.kind !== 'unbounded' && end.kind !== 'unbounded';
   const isShort = isBounded && first !== undefined && last !== undefined && last - first < SHORT_FRAME_ROWS;
+  if (!isWhole && !isShort) {
+    if (fn.fromSorted !== undefined) return BY_DISTINCT_RANK;
+    if (fn.isEntropy) return ENTROPY;
+  }
   // Merging states that keep every value would cost as much as reading their rows.
   const keepsAll = grows && (distinct || !accumulator?.isBounded);
   if (isRunning || isShort || keepsAll) return SCANNING;

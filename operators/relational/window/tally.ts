@@ -1,8 +1,11 @@
 /** Keeps how often each value occurs in the frame, by counting only the rows that enter or leave it. */
+import { required } from '../../../planner/index.ts';
+import { log2 } from '../../functions/aggregates/frequencies.ts';
+import { floatValue } from '../../functions/overloads.ts';
 import { stateWord } from '../../pipeline/compiler.ts';
-import { type I32, i32, select } from '../../wasm/index.ts';
-import type { Span } from './compiler.ts';
-import { firstsOfValues } from './equal-values.ts';
+import { type F64, type FunctionBuilder, type I32, i32, select } from '../../wasm/index.ts';
+import type { Span, Words } from './compiler.ts';
+import { firstsOfValues, inOrderOfValues } from './equal-values.ts';
 import type { Method, Site } from './method.ts';
 import { admittedRows } from './scanning.ts';
 import { REFRESH_WORK, SegmentTree } from './segment-tree.ts';
@@ -69,6 +72,16 @@ export const MOST_FREQUENT: Method = {
   },
 };
 
+/** Tells only of the values that the frame gains or loses altogether. */
+function followValues(site: Site, counts: Words, visit: Recount): void {
+  const { e } = site;
+  moveToFrame(site, (value, change) => {
+    const before = e.f.let(counts.get(e, value));
+    counts.set(e, value, before.add(change));
+    e.f.if(before.gt(0).ne(before.add(change).gt(0)), () => visit(value, change));
+  });
+}
+
 /** DISTINCT under EXCLUDE: a tree takes the first row of each value that the frame has. */
 export const BY_TREE_OF_VALUES: Method = {
   visits: 'in blocks',
@@ -76,11 +89,96 @@ export const BY_TREE_OF_VALUES: Method = {
     const { w, e, state, row } = site;
     const counts = w.words(true);
     const tree = new SegmentTree(w, state, (within, value) => counts.get(within, value).gt(0));
-    moveToFrame(site, (value, change) => {
-      const before = e.f.let(counts.get(e, value));
-      counts.set(e, value, before.add(change));
-      e.f.if(before.gt(0).ne(before.add(change).gt(0)), () => tree.refresh(e, value));
-    });
+    followValues(site, counts, (value) => tree.refresh(e, value));
     return tree.result(site, [w.partitions.around(e, row)]);
   },
 };
+
+/** Quantiles of DISTINCT values: a Fenwick tree counts the frame's values by their rank. */
+export const BY_DISTINCT_RANK: Method = {
+  visits: 'in blocks',
+  emit(site) {
+    const { w, e, state, budget } = site;
+    const { f } = e;
+    const [rankOfRow, rowOfRank, sums, values] = [w.words(), w.words(), w.words(true), w.variable()];
+    inOrderOfValues(w, state.call, (within, { rank, row }) => {
+      rankOfRow.set(within, row, rank);
+      rowOfRank.set(within, rank, row);
+    });
+    followValues(site, w.words(true), (value, change) => {
+      values.set(e, values.get(e).add(change));
+      const at = f.let(rankOfRow.get(e, value));
+      f.while(at.ltU(w.rows(e)), () => {
+        sums.set(e, at, sums.get(e, at).add(change));
+        at.set(at.or(at.add(1)));
+      });
+    });
+    const nth = (index: I32): I32 => {
+      const [rank, toSkip] = [f.let(i32(0)), f.let(index)];
+      const step = f.let(i32(1).shl(i32(31).sub(w.rows(e).clz())));
+      f.while(step, () => {
+        const last = f.let(rank.add(step).sub(1));
+        f.if(last.ltU(w.rows(e)), () =>
+          f.if(sums.get(e, last).leU(toSkip), () => {
+            toSkip.set(toSkip.sub(sums.get(e, last)));
+            rank.set(last.add(1));
+          }),
+        );
+        step.set(step.shrU(1));
+      });
+      budget.spend(REFRESH_WORK);
+      return f.let(rowOfRank.get(e, rank));
+    };
+    const fromSorted = required(state.call.fn.fromSorted?.bind(state.call.fn), 'quantile');
+    const count = f.let(values.get(e));
+    return state.overCount(e, count, () =>
+      fromSorted(e, (index) => state.argumentsAt(e, nth(index.toI32()))[0], count.toI64U(), state.types),
+    );
+  },
+};
+
+/**
+ * The entropy of n rows is (n log n − Σ c log c) / n, over the count c of each value. A binary tree keeps the sum,
+ * since a running total would carry the rounding of earlier frames.
+ */
+export const ENTROPY: Method = {
+  visits: 'in blocks',
+  emit(site) {
+    const { w, e, state } = site;
+    const { f } = e;
+    const counts = w.words(true);
+    if (state.call.distinct) {
+      const values = w.variable();
+      followValues(site, counts, (_, change) => values.set(e, values.get(e).add(change)));
+      return floatValue(e, f.call(log2, atLeastOne(f, values.get(e)))[0]);
+    }
+    const table = w.table(16, true);
+    const node = (index: I32): I32 => stateWord(e, table).at(index, 8);
+    const timesLog = (count: F64): F64 => count.mul(f.call(log2, count)[0]);
+    moveToFrame(site, (value, change) => {
+      counts.set(e, value, counts.get(e, value).add(change));
+      const at = f.let(w.rows(e).add(value));
+      f.storeF64(node(at), timesLog(atLeastOne(f, counts.get(e, value))));
+      f.while(at.gtU(1), () => {
+        f.storeF64(
+          node(at.shrU(1)),
+          node(at)
+            .loadF64()
+            .add(node(at.xor(1)).loadF64()),
+        );
+        at.set(at.shrU(1));
+      });
+    });
+    const rows = atLeastOne(f, admittedRows(site));
+    return floatValue(
+      e,
+      timesLog(rows)
+        .sub(node(i32(1)).loadF64())
+        .div(rows),
+    );
+  },
+};
+
+function atLeastOne(f: FunctionBuilder, count: I32): F64 {
+  return f.let(select(count.gt(0), count, i32(1)).toI64().toF64());
+}
