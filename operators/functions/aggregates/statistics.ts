@@ -37,12 +37,10 @@ function moments(name: string, arity: number, pairs: readonly Pair[]): Accumulat
   };
 }
 
-const SPREAD = moments('spread', 1, [[0, 0]]);
-const JOINT_SPREAD = moments('joint spread', 2, [
-  [0, 1],
-  [0, 0],
-  [1, 1],
-]);
+const SQUARES: Pair = [0, 0];
+const JOINT_PAIRS: readonly Pair[] = [[0, 1], SQUARES, [1, 1]];
+const SPREAD = moments('spread', 1, [SQUARES]);
+const JOINT_SPREAD = moments('joint spread', 2, JOINT_PAIRS);
 
 /** The mean, then the sums of the second, third and fourth powers of the distances from it. */
 function combinePowers(
@@ -90,6 +88,16 @@ type Define = (
   isNull?: OfDoubles['isNull'],
 ) => AggregateFunction;
 
+/** An infinite value leaves a sum infinite if it came last, and NaN otherwise. The order must not show. */
+function settled(state: readonly F64[], arity: number): F64[] {
+  const pairs = arity === 1 ? [SQUARES] : JOINT_PAIRS;
+  const zeroIfFinite = (mean: number): F64 => state[mean].sub(state[mean]);
+  return state.map((field, index) => {
+    const pair = index < arity ? undefined : pairs.at(index - arity);
+    return pair === undefined ? field : field.add(zeroIfFinite(pair[0])).add(zeroIfFinite(pair[1]));
+  });
+}
+
 function family(accumulator: Accumulator, parameters: readonly string[], args: string): Define {
   const rows = 'FROM (VALUES (1, 1), (2, 3), (3, 2), (6, 6)) t(y, x)';
   return (names, about, result, formula, isNull) =>
@@ -98,7 +106,7 @@ function family(accumulator: Accumulator, parameters: readonly string[], args: s
       example: [`round(${names[0]}(${args}), 3) ${rows}`, result],
       parameters,
       accumulator,
-      compute: (_, state, count) => formula(state, count),
+      compute: (_, state, count) => formula(settled(state, parameters.length), count),
       isNull,
     });
 }
