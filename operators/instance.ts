@@ -19,6 +19,7 @@ import { sortStep } from './relational/sort/sort.ts';
 import { unnestStep } from './relational/unnest.ts';
 import { WindowStep } from './relational/window/step.ts';
 import { TableWriter, type Written } from './tables/table-writer.ts';
+import { Stopped } from './wasm/index.ts';
 
 export interface InstanceReport {
   /** In the order of `Program.metered`. */
@@ -53,6 +54,16 @@ export class StageInstance {
 
   /** Yields what it must wait for, or nothing when it only pauses. */
   *run(): Generator<Wait | undefined> {
+    try {
+      yield* this.runPipelines();
+    } catch (error) {
+      if (!(error instanceof Stopped)) throw error;
+      // To end would pass for a complete result, and to fail would hide why the query was stopped.
+      for (;;) yield;
+    }
+  }
+
+  private *runPipelines(): Generator<Wait | undefined> {
     const { program, context, pace } = this;
     const builds = program.builds.map(({ build }) => new Build(build, context));
     const steps = program.steps.map((spec) => createStep(spec, context, builds));

@@ -7,6 +7,7 @@ import {
   constant,
   type Expr,
   exprKey,
+  isByteString,
   isVolatile,
   isWidening,
   type Lambda,
@@ -29,7 +30,7 @@ import {
   unlessNull,
   type Value,
 } from '../values/index.ts';
-import { i32, select } from '../wasm/index.ts';
+import { i32, leaveIfStopped, select } from '../wasm/index.ts';
 import { emitInList } from './in-list.ts';
 import { isHuge, outlined, runsOf } from './outline.ts';
 import { Scope } from './scope.ts';
@@ -44,8 +45,16 @@ export function emitExpression(scope: Scope, expr: Expr): Value {
   });
 }
 
+/** One string or list may be of any length, and every row of a batch may share it. */
+function mayTakeLong({ kind, type, args }: Expr): boolean {
+  if (kind === 'compare') return args.every((arg) => arg.kind !== 'constant' && isByteString(arg.type));
+  if (kind !== 'call' && kind !== 'cast') return false;
+  return isByteString(type) || args.some((arg) => isByteString(arg.type));
+}
+
 function emitNode(scope: Scope, expr: Expr): Value {
   const { e } = scope;
+  if (mayTakeLong(expr)) leaveIfStopped(e.f);
   const arg = (index: number): Value => emitExpression(scope, expr.args[index]);
   switch (expr.kind) {
     case 'column':
@@ -117,6 +126,7 @@ function emitWithLambda(
       ...parameters.map(({ id }, index) => [id, values[index]] as const),
       ...captures.map(({ id }, index) => [id, args[own.length + index]] as const),
     ]);
+    leaveIfStopped(e.f);
     return emitExpression(Scope.of(e, known), body);
   };
   return (call.fn as LambdaFunction).emitApplying(e, own, apply, call);

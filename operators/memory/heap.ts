@@ -2,7 +2,7 @@
  * A bump allocator for strings and rows. Its whole state is a small record in the arena, so generated
  * code allocates inline, and a heap can travel between threads inside a block. One thread uses it at a time.
  */
-import { type FunctionBuilder, hostRoutine, I32 } from '../wasm/index.ts';
+import { type FunctionBuilder, hostRoutine, I32, leaveIfStopped } from '../wasm/index.ts';
 import { arena, type Owner, PAGE_BYTES } from './arena.ts';
 
 const CURSOR = 0;
@@ -75,7 +75,10 @@ export function emitAllocate(f: FunctionBuilder, heap: I32, bytes: I32): I32 {
   f.if(
     bytes.leU(heap.loadI32(END).sub(address)),
     () => f.store32(heap, address.add(bytes), CURSOR),
-    () => address.set(f.call(allocateInNewChunk, heap, bytes)[0]),
+    () => {
+      leaveIfStopped(f);
+      address.set(f.call(allocateInNewChunk, heap, bytes)[0]);
+    },
   );
   return address;
 }

@@ -1,5 +1,6 @@
 import type { Inlet, Outlet } from '../exchange/channel.ts';
 import { arena, rewindHeap, type Workspace, zero } from '../memory/index.ts';
+import { STOP_FLAG_BYTES } from '../wasm/index.ts';
 import { Batch } from './step.ts';
 
 /** A generated function, by its name in the query's module. */
@@ -12,8 +13,8 @@ export interface LoopSpec {
 /** Every loop has this one type. Strings that it made last until it is called again. */
 export type Loop = (a?: number, b?: number, c?: number, d?: number) => number;
 
-/** The query's data begins with the positions 0, 1, 2, …: the selection of a whole batch. */
-export const EVERY_ROW_OFFSET = 0;
+/** After its stop flag, the query's data has the positions 0, 1, 2, …: the selection of a whole batch. */
+export const EVERY_ROW_OFFSET = STOP_FLAG_BYTES;
 
 /** What the layer above gives to one instance of a stage. */
 export interface Surroundings {

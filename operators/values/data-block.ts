@@ -1,9 +1,12 @@
 import { alignUp, arena } from '../memory/index.ts';
+import { STOP_FLAG, STOP_FLAG_BYTES } from '../wasm/index.ts';
 
 /** The memory that a query's code and all its threads share: constants, and words that start at zero. */
 export class DataBlock {
+  /** The offset of the word that is set to stop the query. */
+  readonly stopFlag = STOP_FLAG;
   private readonly constants = new Map<Uint8Array, number>();
-  private size = 0;
+  private size = STOP_FLAG_BYTES;
 
   get bytes(): number {
     return this.size;

@@ -1,7 +1,7 @@
 /** Equal values hash alike whatever their width or nullability. A code hashes as itself, not as its text. */
 import { internalError } from '../../planner/index.ts';
 import { INLINE_BYTES } from '../memory/index.ts';
-import { type FunctionBuilder, I32, I64, i64, routine, select } from '../wasm/index.ts';
+import { type FunctionBuilder, I32, I64, i64, leaveIfStopped, routine, select } from '../wasm/index.ts';
 import { floatOrderKey, intervalLength } from './compare.ts';
 import { viewWords } from './text.ts';
 import type { ExactValue, TextValue, Value } from './value.ts';
@@ -18,6 +18,7 @@ function absorb(f: FunctionBuilder, hash: I64, word: I64): I64 {
 
 /** For more than 12 bytes. The last word overlaps the one before, so nothing past the end is read. */
 const hashLongText = routine('hashLongText', [I32, I32], [I64], (f, pointer, length) => {
+  leaveIfStopped(f);
   const hash = f.let(length.toI64U().mul(GOLDEN));
   const last = f.let(pointer.add(length).sub(8));
   f.for(pointer, last, (word) => hash.set(absorb(f, hash, word.loadI64())), 8);

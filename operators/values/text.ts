@@ -1,6 +1,15 @@
 /** Strings in generated code: between views and (pointer, length), and the loops over their bytes. */
 import { emitAllocate, INLINE_BYTES, VIEW_BYTES } from '../memory/index.ts';
-import { type FunctionBuilder, I32, type I64, i32, routine, select, V128 } from '../wasm/index.ts';
+import {
+  type FunctionBuilder,
+  I32,
+  i32,
+  type I64,
+  leaveIfStopped,
+  routine,
+  select,
+  V128,
+} from '../wasm/index.ts';
 import type { Emitter } from './emitter.ts';
 import type { TextValue, Value } from './value.ts';
 
@@ -91,6 +100,7 @@ export const compareText = routine(
   [I32, I32, I32, I32],
   [I32],
   (f, a, aLength, b, bLength) => {
+    leaveIfStopped(f);
     const shared = f.let(select(aLength.ltU(bLength), aLength, bLength));
     const at = firstDifference(f, a, b, shared);
     f.if(at.ltU(shared), () => f.return(a.add(at).loadU8().sub(b.add(at).loadU8())));

@@ -18,3 +18,4 @@ export {
   type Width,
 } from './terms.ts';
 export { compileModule } from './compile.ts';
+export { leaveIfStopped, STOP_FLAG, STOP_FLAG_BYTES, Stopped } from './stop.ts';

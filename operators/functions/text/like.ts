@@ -4,7 +4,7 @@
  */
 import { BOOLEAN, type Call, SqlError } from '../../../planner/index.ts';
 import type { Emitter, TextValue, Value } from '../../values/index.ts';
-import { I32, i32, routine, select } from '../../wasm/index.ts';
+import { I32, i32, leaveIfStopped, routine, select } from '../../wasm/index.ts';
 import { changeCase, lowerText } from './letter-case.ts';
 import { booleanValue, constantText, type Overload, scalar, takes } from '../overloads.ts';
 import { characterBytes, constantNeedle, endOf, partOf, search } from './strings.ts';
@@ -75,6 +75,7 @@ const matchPattern = routine('matchPattern', [I32, I32, I32, I32], [I32], (f, at
       again.jump();
     });
     f.if(afterRun.isZero(), () => f.return(i32(0)));
+    leaveIfStopped(f);
     runEnd.set(runEnd.add(characterBytes(runEnd)));
     at.set(runEnd);
     next.set(afterRun);

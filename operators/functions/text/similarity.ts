@@ -1,7 +1,7 @@
 /** How far apart two strings are. */
 import { BIGINT, DOUBLE, SqlError } from '../../../planner/index.ts';
 import type { Emitter, TextValue, Value } from '../../values/index.ts';
-import { hostRoutine, I32, i32, select } from '../../wasm/index.ts';
+import { hostRoutine, I32, i32, leaveIfStopped, select } from '../../wasm/index.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { inJavaScript } from '../in-javascript.ts';
 import { Whole } from '../whole.ts';
@@ -18,7 +18,7 @@ import {
 type Points = readonly number[];
 type Measure = (a: Points, b: Points) => number;
 
-/** One comparison cannot be cancelled, so its work is bounded. */
+/** A comparison in JavaScript cannot be cancelled, so its work is bounded. */
 const MAX_PAIRS = 100_000_000;
 const WINKLER = { threshold: 0.7, longestPrefix: 4, weight: 0.1 };
 
@@ -59,6 +59,7 @@ function levenshtein(e: Emitter, [a, b]: readonly TextValue[]): Value {
     end.set(end.add(CELL_BYTES));
   });
   forEachPoint(a, (point) => {
+    leaveIfStopped(f);
     const diagonal = f.let(done);
     done.set(done.add(1));
     cost.set(done);

@@ -14,9 +14,10 @@ import {
   type FunctionBuilder,
   hostRoutine,
   I32,
-  I64,
   i32,
+  I64,
   i64,
+  leaveIfStopped,
   type Local,
   routine,
   select,
@@ -262,6 +263,7 @@ export function search(f: FunctionBuilder, start: I32, end: I32, needle: Needle)
           found.set(candidate);
           done.jump();
         });
+        leaveIfStopped(f);
         candidates.set(candidates.and(candidates.sub(1)));
       });
     };

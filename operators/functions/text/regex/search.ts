@@ -1,7 +1,7 @@
 /** Finds a pattern's matches: by generated code if the pattern is a constant, and else by re2js. */
 import { arena } from '../../../memory/index.ts';
 import type { Emitter, TextValue } from '../../../values/index.ts';
-import { hostRoutine, I32, i32, select } from '../../../wasm/index.ts';
+import { hostRoutine, I32, i32, leaveIfStopped, select } from '../../../wasm/index.ts';
 import { matchLiterals } from '../like.ts';
 import { partOf } from '../strings.ts';
 import { isAnchored, prefixOf, stepsOf } from './automaton.ts';
@@ -66,6 +66,7 @@ export class Search {
     const { backtracker, marks, text, groups } = this;
     const { f } = this.e;
     const { value, flags } = this.pattern;
+    leaveIfStopped(f);
     const found = f.local(I32);
     const askRe2 = (): void => {
       const source = [value.pointer, value.length, i32(flags)] as const;
