@@ -19,6 +19,7 @@ import { callFunction, resolveCall } from './calls.ts';
 import { type Context, invalid, locating } from './context.ts';
 import { evaluate, isConstant } from './conversion.ts';
 import { bindCondition, bindExpression } from './expressions.ts';
+import { checkNoLambdaParameter } from './lambdas.ts';
 import { type Direction, directionOf } from './ordering.ts';
 import type { Scope } from './scope.ts';
 import { readsAny } from './subqueries.ts';
@@ -27,8 +28,13 @@ import { misplacedWindow, readsWindow } from './windows.ts';
 
 type Resolved = Pick<AggregateCall, 'fn' | 'args'> & { readonly returns: SqlType };
 
+const SYNONYMS = new Map([
+  ['count_star', 'count'],
+  ['every', 'bool_and'],
+]);
+
 export function aggregateNamed({ functions }: Context, name: string): AggregateSignature | undefined {
-  return functions.aggregate(name === 'count_star' ? 'count' : name);
+  return functions.aggregate(SYNONYMS.get(name) ?? name);
 }
 
 /** Chooses a form of the aggregate. If it cares about order, the keys become one more argument. */
@@ -92,14 +98,17 @@ export function bindAggregateCall(
 
 /** Returns the column that will hold the result. */
 export function bindAggregate(scope: Scope, named: AggregateSignature, syntax: FunctionCall): Expr {
-  const { context, groupedColumns, lambdaParameters } = scope;
+  const { context, groupedColumns } = scope;
   const { at } = syntax;
-  [scope.groupedColumns, scope.lambdaParameters] = [undefined, []];
+  scope.groupedColumns = undefined;
   const { fn, args, returns, distinct, filter } = bindAggregateCall(scope, named, syntax);
-  [scope.groupedColumns, scope.lambdaParameters] = [groupedColumns, lambdaParameters];
+  scope.groupedColumns = groupedColumns;
 
   const inputs = filter === undefined ? args : [...args, filter];
+  checkNoLambdaParameter(scope, inputs, 'An aggregate', at);
   const owner = ownerOf(scope, inputs);
+  if (owner !== scope && owner.cellFilter !== undefined)
+    throw notSupported("An aggregate of a PIVOT's rows inside a subquery", at);
   if (owner.refusesAggregates !== undefined) throw misplacedAggregate(owner.refusesAggregates, at);
   if (readsAggregate(owner, inputs)) throw invalid('Aggregates cannot be nested', at);
   if (readsWindow(owner, inputs)) throw misplacedWindow('an aggregate', at);
@@ -139,14 +148,15 @@ export function readsAggregate(scope: Scope, exprs: readonly Expr[]): boolean {
 
 /** `GROUPING(…)` counts as an aggregate, and `Grouping.rewrite` works it out. */
 export function bindGroupingCall(scope: Scope, { args, at }: FunctionCall): Expr {
-  if (scope.refusesAggregates !== undefined)
-    throw invalid(`GROUPING cannot stand in ${scope.refusesAggregates}`, at);
   if (args.length === 0 || args.length > 63) throw invalid('GROUPING takes from 1 to 63 arguments', at);
+  const tested = args.map((arg) => bindExpression(scope, arg));
+  const reader = ownerOf(scope, tested);
+  // A subquery may itself group by a column of a query that is not grouped yet.
+  const owner = reader.refusesAggregates === undefined ? reader : scope;
+  if (owner.refusesAggregates !== undefined)
+    throw invalid(`GROUPING cannot stand in ${owner.refusesAggregates}`, at);
   const column = scope.context.ids.fresh('grouping', BIGINT);
-  scope.groupingCalls.set(
-    column.id,
-    args.map((arg) => bindExpression(scope, arg)),
-  );
-  scope.aggregateColumns.add(column.id);
+  owner.groupingCalls.set(column.id, tested);
+  owner.aggregateColumns.add(column.id);
   return column;
 }

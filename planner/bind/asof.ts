@@ -135,14 +135,21 @@ function stack(
 }
 
 function leftFirst({ at }: Site, condition: Expr, left: Plan, right: Plan): Compare {
-  const readsOnly = (expr: Expr, side: Plan): boolean => {
+  // Columns of an outer query count for either side.
+  const avoids = (expr: Expr, side: Plan): boolean => {
     const own = outputIds(side);
-    return [...columnsIn([expr])].every((id) => own.has(id));
+    return ![...columnsIn([expr])].some((id) => own.has(id));
   };
+  // A test of one side alone is a key, which the other side always passes.
+  if (avoids(condition, right)) return compare('=', condition, TRUE);
+  if (avoids(condition, left)) return compare('=', TRUE, condition);
   if (condition.kind === 'compare' && condition.op !== '<>' && condition.op !== 'is not') {
     const [a, b] = condition.args;
-    if (readsOnly(a, left) && readsOnly(b, right)) return condition;
-    if (readsOnly(a, right) && readsOnly(b, left)) return compare(MIRRORED[condition.op], b, a);
+    if (avoids(a, right) && avoids(b, left)) return condition;
+    if (avoids(a, left) && avoids(b, right)) return compare(MIRRORED[condition.op], b, a);
   }
-  throw notSupported('A condition of an ASOF JOIN that does not compare one side with the other', at);
+  throw notSupported(
+    'A condition of an ASOF JOIN that reads both sides, other than by =, <, <=, > or >=,',
+    at,
+  );
 }

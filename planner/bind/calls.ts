@@ -92,6 +92,7 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   const clause =
     (syntax.distinct && 'DISTINCT') || (syntax.filter && 'FILTER') || (syntax.orderBy && 'ORDER BY');
   if (clause) throw invalid(`${clause} needs an aggregate, and ${name} is not one`, at);
+  if (syntax.ignoreNulls) throw invalid(`IGNORE NULLS needs a window function, and ${name} is not one`, at);
   const [, lambda] = syntax.args;
   if (fn !== undefined && lambda?.kind === 'lambda')
     return bindLambdaCall(scope, fn, syntax.args.toSpliced(1, 1), lambda, at);
@@ -223,11 +224,23 @@ export function bindOperator(scope: Scope, { symbol, args: operands, at }: Opera
   if (symbol === '/' && context.options.integerDivision) return callFunction(context, '//', args, at);
   if (symbol === '<@') return callFunction(context, 'list_has_all', args.toReversed(), at);
   if (symbol === '@') return callFunction(context, 'abs', args, at);
+  if (symbol === '||') return concatenation(context, args, at);
   const negated = symbol.startsWith('!');
   const positive = negated ? symbol.slice(1) : symbol;
   const name = args.length === 1 ? positive : (INFIX_FUNCTIONS[positive] ?? positive);
   const call = callFunction(context, name, positive === '~*' ? [...args, stringLiteral('i')] : args, at);
   return negated ? not(call) : call;
+}
+
+/** As in PostgreSQL, a list also joins with one element. A string literal could be a list, so it is none. */
+function concatenation(context: Context, [left, right]: Expr[], at: Position): Expr {
+  const isElement = (expr: Expr): boolean =>
+    !['list', 'null'].includes(expr.type.kind) && !(expr.kind === 'constant' && expr.type.kind === 'varchar');
+  if (left.type.kind === 'list' && isElement(right))
+    return callFunction(context, 'list_append', [left, right], at);
+  if (right.type.kind === 'list' && isElement(left))
+    return callFunction(context, 'list_prepend', [left, right], at);
+  return callFunction(context, '||', [left, right], at);
 }
 
 /** `INTERVAL n DAY` is `to_days(n)`. Only seconds and milliseconds keep a fraction. */

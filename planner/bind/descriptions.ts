@@ -10,7 +10,7 @@ import {
 } from '../plan/index.ts';
 import { parse } from '../sql/statements.ts';
 import type { Description, Query as QuerySyntax } from '../sql/syntax.ts';
-import { withCommonTables } from './common-tables.ts';
+import { EXPANSION_NODES, withCommonTables } from './common-tables.ts';
 import { constantRows } from './information-schema.ts';
 import { bindQuery } from './query.ts';
 import type { Surroundings } from './scope.ts';
@@ -48,6 +48,8 @@ function constraintsOf(plan: Plan, { id }: ColumnRef): (string | null)[] {
 /** One pass of aggregates gives a list for each statistic, with an element for each column. */
 export function bindSummarize(surroundings: Surroundings, { query, at }: Description): Query {
   const { outputs } = bindQuery(surroundings, query);
+  // The query is bound again below.
+  surroundings.context.chargeCopy(EXPANSION_NODES * (10 + outputs.length), at);
   const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
   const hasMiddle = (type: SqlType): boolean =>
     isNumeric(type) || type.kind === 'date' || type.kind === 'timestamp';

@@ -59,6 +59,8 @@ function bindReshaped(surroundings: Surroundings, reference: Pivot | Unpivot | S
     const source = bindFrom(surroundings, reference.source);
     return { ...source, plan: sampled(surroundings.context, source.plan, reference.sample) };
   }
+  // A PIVOT binds its source more than once.
+  surroundings.context.chargeCopy(10 * EXPANSION_NODES, reference.at);
   const query =
     reference.kind === 'pivot' ? bindPivot(surroundings, reference) : bindUnpivot(surroundings, reference);
   return named(rowsOf(query), 'unnamed_pivot', reference.alias);

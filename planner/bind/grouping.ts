@@ -48,8 +48,8 @@ export class Grouping {
     this.sets = sets.map((set) => new Set(set.map((index) => positions[index])));
   }
 
-  aggregate(rows: Plan): Plan {
-    const input = attachUnnests(this.scope, rows, this.unnests);
+  aggregate(rows: Plan, at: Position): Plan {
+    const input = attachUnnests(this.scope, rows, this.unnests, at);
     const calls = [...this.scope.aggregates.values()];
     let node: Aggregate = { kind: 'aggregate', inputs: [input], groups: this.groups, calls };
     if (this.scope.deferred.size > 0) {

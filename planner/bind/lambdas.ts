@@ -21,6 +21,9 @@ import { bindExpression } from './expressions.ts';
 import type { Scope } from './scope.ts';
 import { readsAny } from './subqueries.ts';
 
+/** A body may be bound twice, so the work can double with each lambda inside another. */
+const LAMBDA_NODES = 100;
+
 /** `written` are the other arguments: the list and, for `list_reduce`, perhaps a first value. */
 export function bindLambdaCall(
   scope: Scope,
@@ -57,6 +60,17 @@ export function bindLambdaCall(
   };
 }
 
+/** What is computed over many rows is there before the lambda runs. */
+export function checkNoLambdaParameter(
+  scope: Scope,
+  inputs: readonly Expr[],
+  what: string,
+  at: Position,
+): void {
+  if (readsAny(scope, inputs, new Set(scope.lambdaParameters.map(({ id }) => id))))
+    throw invalid(`${what} cannot read a lambda's parameter`, at);
+}
+
 function bindBody(
   scope: Scope,
   fn: ScalarSignature,
@@ -72,6 +86,7 @@ function bindBody(
     throw invalid(`The lambda of ${fn.name} takes at most ${counted(types.length, 'parameter')}`, lambda.at);
   }
   const parameters = lambda.parameters.map(({ text }, index) => context.ids.fresh(text, types[index]));
+  context.chargeCopy(LAMBDA_NODES, at);
   const enclosing = scope.lambdaParameters;
   scope.lambdaParameters = [...enclosing, ...parameters];
   const body = bindExpression(scope, lambda.body);

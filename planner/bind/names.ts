@@ -8,15 +8,20 @@ import { counted, invalid } from './context.ts';
 import { MISSING_KEYWORDS } from './missing-functions.ts';
 import { checkSchema, isOwnSchema, lookUp, readable, type Scope, unknownColumn } from './scope.ts';
 
+/** Database, schema, table and column. */
+const MAX_NAME_PARTS = 4;
+
 export function bindName(scope: Scope, name: Name): Expr {
   const { context } = scope;
   const { parts, at } = name;
   // In `a.b.c`, the longest beginning that names a column does, and the rest are its fields.
-  for (let length = parts.length; length > 0; length--) {
+  for (let length = Math.min(parts.length, MAX_NAME_PARTS); length > 0; length--) {
     const own = parts.slice(0, length);
     const column = isOwnSchema(own.slice(0, -2)) ? lookUp(scope, { ...name, parts: own }) : undefined;
     if (column === undefined || (length < parts.length && !isNested(column.type) && !isJson(column.type)))
       continue;
+    context.descend(parts.length - length, at);
+    context.ascend(parts.length - length);
     return parts.slice(length).reduce((value, field) => fieldOf(context, value, field, at), column);
   }
   checkSchema(name, 2);

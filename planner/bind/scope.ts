@@ -78,6 +78,8 @@ export class Scope {
   readonly windowColumns = new Set<ColumnId>();
   readonly unnests = new Map<string, Assignment>();
   readonly unnestedColumns = new Set<ColumnId>();
+  /** Those that GROUP BY has taken, by the same keys. */
+  readonly groupedUnnests = new Map<string, ColumnRef>();
   /** The arguments of each call of GROUPING, keyed by its stand-in. */
   readonly groupingCalls = new Map<ColumnId, readonly Expr[]>();
   namedWindows: readonly NamedWindow[] = [];

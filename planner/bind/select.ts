@@ -105,9 +105,9 @@ function stackClauses(
     expr: grouped({ expr, at }),
   }));
   const exprs = computed.map(grouped);
-  const groups = filtered(grouping?.aggregate(input) ?? input, having);
+  const groups = filtered(grouping?.aggregate(input, at) ?? input, having);
   const qualified = filtered(attachWindows(scope, groups, windows), qualify);
-  return attachSubqueries(scope, attachUnnests(scope, qualified, unnests), exprs);
+  return attachSubqueries(scope, attachUnnests(scope, qualified, unnests, at), exprs);
 }
 
 /** With `COLUMNS(…)` inside, the condition must hold for each column. */
@@ -168,10 +168,18 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
     const expr = (isColumn ? undefined : scope.aliases.get(key)) ?? bindExpression(scope, syntax);
     if (syntax.kind === 'name' || !hasSubquery(scope, expr)) return expr;
     // Two bindings of a subquery share no column, so only their text shows that they are the same.
-    const text = printExpression(syntax);
-    return items.find((item) => item.syntax && printExpression(item.syntax) === text)?.expr ?? expr;
+    const text = spelling(syntax);
+    return items.find((item) => item.syntax && spelling(item.syntax) === text)?.expr ?? expr;
   };
   return groupBy.map((syntax) => beforeGrouping(scope, 'GROUP BY', syntax, bindGroup));
+}
+
+/** Printing checks the depth, but leaves out clauses such as DISTINCT ON. */
+function spelling(syntax: Expression): string {
+  return (
+    printExpression(syntax) +
+    JSON.stringify(syntax, (key, part: unknown) => (key === 'at' ? undefined : part))
+  );
 }
 
 /** Columns past the first `selected` are sort keys, for which any of the merged rows' values will do. */

@@ -16,7 +16,7 @@ import { callFunction } from './calls.ts';
 import { invalid, locating } from './context.ts';
 import { freeColumns, numbered, ONE_ROW } from './decorrelate/index.ts';
 import { bindConstant, bindExpression, parameter } from './expressions.ts';
-import { named, type Rows, scanOf } from './from.ts';
+import { distinctNames, named, type Rows, scanOf } from './from.ts';
 import { namedColumn, NO_NAMES, Scope, type Source, type Surroundings } from './scope.ts';
 import type { Parameter } from './statement.ts';
 import { attachSubqueries } from './subqueries.ts';
@@ -24,18 +24,18 @@ import { didYouMean } from './suggest.ts';
 
 const SERIES = words('range generate_series');
 const MISSING_TABLE_FUNCTIONS = words(`
-  duckdb_columns duckdb_tables pragma_table_info
+  duckdb_columns duckdb_functions duckdb_settings duckdb_tables duckdb_views pragma_table_info query query_table
   glob json_each json_tree parquet_metadata parquet_schema read_blob read_json read_json_auto read_ndjson read_text
   repeat sniff_csv
 `);
 
 export function bindTableFunction(surroundings: Surroundings, call: TableFunction): Source {
-  const { name, alias, withOrdinality } = call;
+  const { name, alias } = call;
   const key = name.toLowerCase();
   const hasOneColumn = key === 'unnest' || SERIES.has(key);
   const rows =
     (hasOneColumn ? unnested(surroundings, key, call) : undefined) ?? fromCatalog(surroundings, key, call);
-  if (!hasOneColumn || alias === undefined || alias.columns.length > 0 || withOrdinality)
+  if (!hasOneColumn || alias === undefined || alias.columns.length > 0 || rows.columns.length > 1)
     return named(rows, name, alias);
   // In `range(3) r`, the only column is called `r` too.
   const columns = [{ ...rows.columns[0], name: alias.text, key: alias.text.toLowerCase(), synonym: key }];
@@ -59,21 +59,23 @@ function unnested(
   if (key !== 'unnest' && !isCorrelated && !exprs.some(({ type }) => type.kind === 'interval'))
     return undefined;
 
-  let [list] = key === 'unnest' ? exprs : [callFunction(context, key, exprs, at)];
-  if (list?.type.kind === 'null') list = constant(null, listOf(NULL));
-  if (list?.type.kind !== 'list' || (key === 'unnest' && exprs.length > 1)) {
-    throw invalid(`unnest takes one list, not (${exprs.map(({ type }) => typeName(type)).join(', ')})`, at);
-  }
-  const lists = [{ column: context.ids.fresh(key, list.type.element), expr: list }];
+  if (exprs.length === 0) throw invalid(`${key} takes at least one argument`, at);
+  const lists = (key === 'unnest' ? exprs : [callFunction(context, key, exprs, at)]).map((given) => {
+    const expr = given.type.kind === 'null' ? constant(null, listOf(NULL)) : given;
+    if (expr.type.kind !== 'list') throw invalid(`unnest takes lists, not ${typeName(expr.type)}`, at);
+    return { column: context.ids.fresh(key, expr.type.element), expr };
+  });
   if (withOrdinality) {
-    const bounds: Expr[] = [constant(1n, BIGINT), callFunction(context, 'len', [list], at)];
+    const lengths = lists.map(({ expr }) => callFunction(context, 'len', [expr], at));
+    const bounds: Expr[] = [constant(1n, BIGINT), callFunction(context, 'greatest', lengths, at)];
     lists.push({
       column: context.ids.fresh('ordinality', BIGINT),
       expr: callFunction(context, 'generate_series', bounds, at),
     });
   }
   const plan: Plan = { kind: 'unnest', inputs: [input], lists };
-  return { plan, columns: lists.map(({ column }) => namedColumn(column.name, column)) };
+  const names = distinctNames(lists.map(({ column }) => column.name));
+  return { plan, columns: lists.map(({ column }, index) => namedColumn(names[index], column)) };
 }
 
 function fromCatalog(

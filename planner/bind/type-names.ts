@@ -48,6 +48,7 @@ const SPELLINGS: readonly [string, SqlType][] = [
   ['double float8', DOUBLE],
   ['varchar text string char character bpchar nvarchar', VARCHAR],
   ['json', JSON_TYPE],
+  ['jsonb', JSON_TYPE],
   ['blob bytea binary varbinary', BLOB],
   ['uuid guid', UUID],
   ['date', DATE],

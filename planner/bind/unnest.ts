@@ -2,6 +2,7 @@
 import {
   type Assignment,
   BIGINT,
+  type ColumnId,
   constant,
   type Expr,
   exprKey,
@@ -16,7 +17,7 @@ import { callFunction, fieldsOf } from './calls.ts';
 import { invalid } from './context.ts';
 import { bindConstant, bindExpression } from './expressions.ts';
 import type { Scope } from './scope.ts';
-import { attachSubqueries, columnsRead, readsAny } from './subqueries.ts';
+import { attachSubqueries, columnsRead } from './subqueries.ts';
 
 /** A struct opens into its fields, each with its name. */
 export interface Unnested {
@@ -31,7 +32,8 @@ export function isUnnest({ name }: FunctionCall): boolean {
 export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
   const { context } = scope;
   const { at } = syntax;
-  if (scope.refusesAggregates !== undefined) throw misplacedUnnest(scope.refusesAggregates, at);
+  const clause = scope.refusesAggregates;
+  if (clause !== undefined && clause !== 'GROUP BY') throw misplacedUnnest(clause, at);
   if (scope.lambdaParameters.length > 0) throw misplacedUnnest('a lambda', at);
   if (syntax.args.length === 0) throw invalid(`${syntax.name} takes a list`, at);
   let expr = bindExpression(scope, syntax.args[0]);
@@ -80,6 +82,8 @@ function depthOf(scope: Scope, { args, names, at }: FunctionCall): number {
 function elementsOf(scope: Scope, list: Expr): Expr {
   const column = scope.context.ids.fresh('unnest', list.type.kind === 'list' ? list.type.element : NULL);
   const key = isVolatile(list) ? String(column.id) : exprKey(list);
+  const grouped = scope.groupedUnnests.get(key);
+  if (grouped !== undefined) return grouped;
   const known = scope.unnests.get(key) ?? { column, expr: list };
   scope.unnests.set(key, known);
   scope.unnestedColumns.add(known.column.id);
@@ -88,35 +92,39 @@ function elementsOf(scope: Scope, list: Expr): Expr {
 
 /** Removes from the scope those that the expressions read, directly or through others, and gives them. */
 export function takeUnnests(scope: Scope, exprs: readonly Expr[]): Assignment[] {
-  const read = columnsRead(scope, exprs);
-  const taken = [...scope.unnests].filter(([, { column }]) => read.has(column.id));
-  for (const [key, { column }] of taken) {
+  const read = new Set(columnsRead(scope, exprs));
+  const taken: Assignment[] = [];
+  // Each comes after those that it reads.
+  for (const [key, unnest] of [...scope.unnests].toReversed()) {
+    if (!read.has(unnest.column.id)) continue;
+    for (const id of columnsRead(scope, [unnest.expr])) read.add(id);
     scope.unnests.delete(key);
-    scope.unnestedColumns.delete(column.id);
+    scope.unnestedColumns.delete(unnest.column.id);
+    scope.groupedUnnests.set(key, unnest.column);
+    taken.push(unnest);
   }
-  const own = taken.map(([, unnest]) => unnest);
-  return own.length === 0
-    ? []
-    : [
-        ...takeUnnests(
-          scope,
-          own.map(({ expr }) => expr),
-        ),
-        ...own,
-      ];
+  return taken.toReversed();
 }
 
 /** Lists at one depth are walked side by side. One that is made of another's elements comes after it. */
-export function attachUnnests(scope: Scope, input: Plan, unnests: readonly Assignment[]): Plan {
-  if (unnests.length === 0) return input;
-  const pending = new Set(unnests.map(({ column }) => column.id));
-  const ready = unnests.filter(({ expr }) => !readsAny(scope, [expr], pending));
-  const { plan, exprs } = attachSubqueries(
-    scope,
-    input,
-    ready.map(({ expr }) => expr),
-  );
-  const lists = ready.map(({ column }, index) => ({ column, expr: exprs[index] }));
-  const later = unnests.filter((unnest) => !ready.includes(unnest));
-  return attachUnnests(scope, { kind: 'unnest', inputs: [plan], lists }, later);
+export function attachUnnests(scope: Scope, input: Plan, unnests: readonly Assignment[], at: Position): Plan {
+  const depths = new Map<ColumnId, number>();
+  const levels: Assignment[][] = [];
+  for (const unnest of unnests) {
+    const read = [...columnsRead(scope, [unnest.expr])];
+    const depth = read.reduce((most, id) => Math.max(most, (depths.get(id) ?? -1) + 1), 0);
+    depths.set(unnest.column.id, depth);
+    (levels[depth] ??= []).push(unnest);
+  }
+  return levels.reduce((rows: Plan, level): Plan => {
+    const { plan, exprs } = attachSubqueries(
+      scope,
+      rows,
+      level.map(({ expr }) => expr),
+    );
+    const lists = level.map(({ column }, index) => ({ column, expr: exprs[index] }));
+    const unnested: Plan = { kind: 'unnest', inputs: [plan], lists };
+    scope.context.checkHeight(unnested, at);
+    return unnested;
+  }, input);
 }

@@ -33,6 +33,7 @@ import { invalid } from './context.ts';
 import { comparisonType, convert, evaluate, isConstant } from './conversion.ts';
 import { assign, extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
+import { checkNoLambdaParameter } from './lambdas.ts';
 import { type Direction, directionOf } from './ordering.ts';
 import type { Scope } from './scope.ts';
 import { attachSubqueries, readsAny } from './subqueries.ts';
@@ -51,11 +52,11 @@ export const WINDOW_FUNCTIONS: readonly WindowFunction[] = [
   ...OFFSET_FUNCTIONS,
   ...VALUE_FUNCTIONS,
 ];
-const SYNONYMS: Partial<Record<string, WindowFunction>> = {
-  rank_dense: 'dense_rank',
-  first: 'first_value',
-  last: 'last_value',
-};
+const SYNONYMS = new Map<string, WindowFunction>([
+  ['rank_dense', 'dense_rank'],
+  ['first', 'first_value'],
+  ['last', 'last_value'],
+]);
 const ARGUMENT_COUNTS: Partial<Record<WindowFunction, readonly number[]>> = {
   ntile: [1],
   lag: [1, 2, 3],
@@ -80,6 +81,7 @@ export function bindWindow(scope: Scope, syntax: FunctionCall, over: WindowSpec)
   const call = { column, ...computation, frame, ignoreNulls: syntax.ignoreNulls === true };
   const window = { partition, order, call, at };
   const inputs = windowExpressions(window);
+  checkNoLambdaParameter(scope, inputs, 'A window function', at);
   if (readsWindow(scope, inputs)) throw invalid('Window functions cannot be nested', at);
   if (readsAny(scope, inputs, scope.unnestedColumns))
     throw invalid('UNNEST cannot stand in a window function', at);
@@ -107,7 +109,9 @@ function withBase(scope: Scope, spec: WindowSpec, seen: readonly string[]): Wind
   if (named.length === 0 || seen.includes(text.toLowerCase()))
     throw invalid(`Window "${text}" does not exist`, at);
   if (named.length > 1) throw invalid(`WINDOW names "${text}" twice`, at);
+  scope.context.descend(1, at);
   const base = withBase(scope, named[0].spec, [...seen, text.toLowerCase()]);
+  scope.context.ascend(1);
   const clashes = (part: 'partitionBy' | 'orderBy'): boolean =>
     spec[part].length > 0 && base[part].length > 0;
   if (clashes('partitionBy') || clashes('orderBy') || (spec.frame && base.frame)) {
@@ -128,7 +132,7 @@ function bindComputation(scope: Scope, syntax: FunctionCall): Computation {
   const name = isReordered ? syntax.name.replace('_value', '') : syntax.name;
   const needsAggregate = syntax.distinct || syntax.filter || syntax.orderBy;
   const fn =
-    WINDOW_FUNCTIONS.find((known) => known === name) ?? (needsAggregate ? undefined : SYNONYMS[name]);
+    WINDOW_FUNCTIONS.find((known) => known === name) ?? (needsAggregate ? undefined : SYNONYMS.get(name));
   if (fn === undefined) {
     const aggregate = aggregateNamed(context, name);
     if (aggregate !== undefined) return bindAggregateCall(scope, aggregate, syntax);

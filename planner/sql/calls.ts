@@ -10,11 +10,11 @@ import { parseOver } from './windows.ts';
 type Invocation = Pick<FunctionCall, 'name' | 'args' | 'names' | 'distinct' | 'orderBy'>;
 
 const TRIMS = { both: 'trim', leading: 'ltrim', trailing: 'rtrim' };
-const ORDERED_SETS: Partial<Record<string, string>> = {
-  percentile_cont: 'quantile_cont',
-  percentile_disc: 'quantile_disc',
-  mode: 'mode',
-};
+const ORDERED_SETS = new Map([
+  ['percentile_cont', 'quantile_cont'],
+  ['percentile_disc', 'quantile_disc'],
+  ['mode', 'mode'],
+]);
 /** In any other call, `x -> y` reaches into JSON. */
 const TAKES_LAMBDA = /^((list|array)_)?(transform|apply|filter|reduce)$|^columns$/;
 
@@ -30,9 +30,13 @@ export function parseCall(cursor: Cursor, name: string, at: Position, receiver?:
   cursor.expect(')');
   if (key === 'columns' && invocation.args.length === 1)
     return { kind: 'columns', at, selector: invocation.args[0] };
+  const [first] = invocation.args;
+  if (key === 'unpack' && invocation.args.length === 1 && first.kind === 'columns')
+    return { ...first, isSpread: true };
   if (cursor.accept('within', 'group')) invocation = parseWithinGroup(cursor, invocation, at);
   const filter = parseFilter(cursor);
-  ignoreNulls ??= parseNullTreatment(cursor);
+  // Without OVER, it belongs to the call around this one.
+  if (cursor.peek(2).key === 'over') ignoreNulls ??= parseNullTreatment(cursor);
   const over = cursor.accept('over') ? parseOver(cursor) : undefined;
   return { kind: 'call', at, ...invocation, filter, ignoreNulls, over };
 }
@@ -54,7 +58,7 @@ function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position):
   cursor.expect('(', 'order');
   const orderBy = parseOrderBy(cursor);
   cursor.expect(')');
-  const name = ORDERED_SETS[invocation.name];
+  const name = ORDERED_SETS.get(invocation.name);
   if (name === undefined) return { ...invocation, orderBy };
   if (orderBy.length > 1) throw errorAt('SQL_SYNTAX', `${invocation.name} orders by one expression`, at);
   return ordered({ name, args: [orderBy[0].expr, ...invocation.args] }, orderBy, at);

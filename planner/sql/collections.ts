@@ -92,6 +92,7 @@ export function parseSubscript(cursor: Cursor, operand: Expression): Expression 
 /** `.field`, or `.f(…)`, which passes the operand as the first argument. */
 export function parseMember(cursor: Cursor, operand: Expression): Expression {
   const at = cursor.next();
+  if (cursor.accept('*')) return call('unnest', at, call('struct_concat', at, operand));
   const name = cursor.label('the name of a field').text;
   if (cursor.sees('(')) return parseCall(cursor, name, at, operand);
   return { ...call('struct_extract', at, operand, { kind: 'string', at, value: name }), notation: 'field' };

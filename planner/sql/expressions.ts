@@ -189,19 +189,20 @@ function parseAny(cursor: Cursor, operand: Expression, op: Comparison, at: Posit
   cursor.expect('(');
   const list = parseExpression(cursor);
   cursor.expect(')');
-  return overList(operand, op, list, at) ?? overElements(operand, op, list, at);
+  return (
+    overList(operand, op, list, at) ??
+    overElements(list, (right) => ({ kind: 'compare', at, op, left: operand, right }), at)
+  );
 }
 
-/** TRUE if the comparison holds for an element, and otherwise NULL if it is NULL for one. */
-function overElements(left: Expression, op: Comparison, list: Expression, at: Position): Expression {
+/** TRUE if the test holds for an element, and otherwise NULL if it is NULL for one. */
+function overElements(
+  list: Expression,
+  testOf: (element: Expression) => Expression,
+  at: Position,
+): Expression {
   const element = { text: 'an element', at };
-  const test: Expression = {
-    kind: 'compare',
-    at,
-    op,
-    left,
-    right: { kind: 'name', at, parts: [element.text] },
-  };
+  const test = testOf({ kind: 'name', at, parts: [element.text] });
   const holdsForSome = (body: Expression): Expression =>
     call('len', at, call('list_filter', at, list, { kind: 'lambda', at, parameters: [element], body }));
   const branches = [
@@ -279,9 +280,27 @@ function parsePattern(cursor: Cursor, text: Expression): Expression {
 
 function parseLike(cursor: Cursor, text: Expression): Expression {
   const at = cursor.next();
-  cursor.refuse('any', 'LIKE ANY');
-  cursor.refuse('all', 'LIKE ALL');
+  const symbol = at.key === 'like' ? '~~' : '~~*';
+  if (cursor.sees('any') || cursor.sees('all')) return parseLikeList(cursor, text, symbol, at);
   const args = [text, parseArithmetic(cursor)];
   if (cursor.accept('escape')) args.push(parseArithmetic(cursor));
-  return { kind: 'operator', at, symbol: at.key === 'like' ? '~~' : '~~*', args };
+  return { kind: 'operator', at, symbol, args };
+}
+
+/** `LIKE ANY (list)` and `LIKE ALL (list)`. A NOT before LIKE applies to each pattern. */
+function parseLikeList(cursor: Cursor, text: Expression, symbol: string, at: Position): Expression {
+  const isNegated = cursor.peek(-2).key === 'not';
+  const isAll = cursor.next().key === 'all';
+  if (cursor.seesParenthesizedQuery()) throw notSupported('LIKE with a subquery of patterns', at);
+  cursor.expect('(');
+  const list = parseExpression(cursor);
+  cursor.expect(')');
+  const sought = isAll === isNegated ? symbol : `!${symbol}`;
+  const some = overElements(
+    list,
+    (pattern) => ({ kind: 'operator', at, symbol: sought, args: [text, pattern] }),
+    at,
+  );
+  // The caller negates the whole once more.
+  return isAll === isNegated ? some : negate(some, at);
 }

@@ -22,10 +22,16 @@ export function parseGroupBy(cursor: Cursor): Pick<Select, 'groupBy' | 'grouping
   return { groupBy, groupingSets: sets.map((set) => set.map((expr) => groupBy.indexOf(expr))) };
 }
 
-function product(cursor: Cursor, factors: readonly (readonly GroupingSet[])[]): readonly GroupingSet[] {
-  if (factors.reduce((count, { length }) => count * length, 1) > MAX_SETS) {
+function checkSetCount(cursor: Cursor, count: number): void {
+  if (count > MAX_SETS)
     throw errorAt('LIMIT_EXCEEDED', `GROUP BY has more than ${MAX_SETS} grouping sets`, cursor.peek(-1));
-  }
+}
+
+function product(cursor: Cursor, factors: readonly (readonly GroupingSet[])[]): readonly GroupingSet[] {
+  checkSetCount(
+    cursor,
+    factors.reduce((count, { length }) => count * length, 1),
+  );
   return factors.reduce(
     (sets, factor) => sets.flatMap((set) => factor.map((more) => [...set, ...more])),
     [[]],
@@ -45,6 +51,7 @@ function parseElement(cursor: Cursor): readonly GroupingSet[] {
       cursor,
       parts.map((part) => [part, []]),
     );
+  checkSetCount(cursor, parts.length + 1);
   return [...parts.map((_, dropped) => parts.slice(0, parts.length - dropped).flat()), []];
 }
 

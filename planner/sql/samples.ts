@@ -8,8 +8,9 @@ export function parseSample(cursor: Cursor): Sample {
   let method = acceptMethod(cursor);
   const isEnclosed = cursor.accept('(');
   const size = parseNumber(cursor);
-  const isPercent =
-    cursor.acceptOneOf('%', 'percent', 'rows') === undefined ? false : cursor.peek(-1).key !== 'rows';
+  const unit = cursor.acceptOneOf('%', 'percent', 'rows');
+  // In the standard's `BERNOULLI (10)`, the number is a percentage.
+  const isPercent = unit === undefined ? (method ?? 'reservoir') !== 'reservoir' : unit !== 'rows';
   if (isEnclosed) cursor.expect(')');
   let seed: number | undefined;
   if (method === undefined && cursor.accept('(')) {

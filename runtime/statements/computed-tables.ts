@@ -7,15 +7,22 @@ import type { Runner } from './runner.ts';
 
 export class ComputedTables {
   private readonly computed = new Map<Table, Table>();
+  private readonly rowsNeeded = new Map<Table, number>();
 
   constructor(private readonly runner: Runner) {}
 
-  /** The same query over real tables. `rounds` are left for the caller to replace. */
-  async resolve(query: Query, rounds: readonly Table[] = []): Promise<Query> {
+  /** The same query over real tables. */
+  resolve(query: Query): Promise<Query> {
+    noteRowsNeeded(query.plan, this.rowsNeeded);
+    return this.resolvePart(query);
+  }
+
+  /** `rounds` are left for the caller to replace. */
+  private async resolvePart(query: Query, rounds: readonly Table[] = []): Promise<Query> {
     const pending = madeUpTables(query.plan).filter((table) => !rounds.includes(table));
     for (const table of pending) {
       if (!this.computed.has(table))
-        this.computed.set(table, await this.compute(table, rowsNeeded(query.plan, table)));
+        this.computed.set(table, await this.compute(table, this.rowsNeeded.get(table) ?? Infinity));
     }
     return pending.length === 0 ? query : scanning(query, this.computed);
   }
@@ -32,10 +39,11 @@ export class ComputedTables {
       keys: [],
     });
     this.runner.atEnd(() => table.drop());
-    if (recipe.kind === 'once') await append(this.runner, table, await this.resolve(recipe.query), 'side');
+    if (recipe.kind === 'once')
+      await append(this.runner, table, await this.resolvePart(recipe.query), 'side');
     else {
-      const start = await this.resolve(recipe.start);
-      const step = await this.resolve(recipe.step, [recipe.latest, recipe.earlier]);
+      const start = await this.resolvePart(recipe.start);
+      const step = await this.resolvePart(recipe.step, [recipe.latest, recipe.earlier]);
       await recurse(this.runner, table, { ...recipe, start, step }, enough);
     }
     const { source, release } = table.read();
@@ -58,13 +66,17 @@ export function madeUpTables(plan: Plan): Table[] {
   return tables;
 }
 
-/** A LIMIT straight over a recursive query ends it, even if nothing else would. */
-function rowsNeeded(plan: Plan, table: Table): number {
-  const belowProjections = (node: Plan): Plan =>
-    node.kind === 'project' ? belowProjections(node.inputs[0]) : node;
-  const limit = belowProjections(plan);
-  const source = limit.kind === 'limit' ? belowProjections(limit.inputs[0]) : undefined;
-  return limit.kind === 'limit' && source?.kind === 'scan' && source.table === table
-    ? limit.count + limit.offset
-    : Infinity;
+/** A recursive query can stop early only if a LIMIT stands straight over every scan of it, in any recipe too. */
+function noteRowsNeeded(plan: Plan, needed: Map<Table, number>, wanted = Infinity): void {
+  if (plan.kind === 'limit') noteRowsNeeded(plan.inputs[0], needed, plan.count + plan.offset);
+  else if (plan.kind === 'project') noteRowsNeeded(plan.inputs[0], needed, wanted);
+  else if (plan.kind !== 'scan') for (const input of plan.inputs) noteRowsNeeded(input, needed);
+  else if (plan.table.recipe !== undefined) {
+    const { recipe } = plan.table;
+    const known = needed.get(plan.table);
+    needed.set(plan.table, Math.max(known ?? 0, wanted));
+    if (known !== undefined || recipe.kind === 'round') return;
+    for (const part of recipe.kind === 'once' ? [recipe.query] : [recipe.start, recipe.step])
+      noteRowsNeeded(part.plan, needed);
+  }
 }

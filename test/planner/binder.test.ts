@@ -216,6 +216,10 @@ describe('size', () => {
       'WITH that doubles': `WITH q0 AS (FROM t)${repeat(40, (i) => `, q${i + 1} AS (FROM q${i} UNION ALL FROM q${i})`)} FROM q40`,
       'aliases that double': `SELECT a AS x0${repeat(40, (i) => `, x${i} + x${i} AS x${i + 1}`)} FROM t`,
       'a chain of aliases': `SELECT a AS x0${repeat(2000, (i) => `, x${i} + 1 AS x${i + 1}`)} FROM t`,
+      'a chain of windows': `SELECT count(*) OVER w600 FROM t WINDOW w0 AS ()${repeat(600, (i) => `, w${i + 1} AS (w${i})`)}`,
+      'a chain of UNNEST': `SELECT unnest([1]) AS x0${repeat(600, (i) => `, unnest([x${i}]) AS x${i + 1}`)}`,
+      'lambdas that double': `SELECT ${'list_reduce([1, 2], lambda x, y: 0.5 * '.repeat(24)}1${')'.repeat(24)}`,
+      'PIVOT that doubles': `FROM t ${'PIVOT (max(a) FOR b IN (1 AS a, 2 AS b)) '.repeat(24)}`,
       'NULLIF that doubles': `SELECT ${'nullif('.repeat(60)}a${', 1)'.repeat(60)} FROM t`,
     }),
   )('too much is refused: %s', (_, text) => {
