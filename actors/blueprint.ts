@@ -30,5 +30,5 @@ export function drawBlueprint(
     };
     return { wiring, offset: data.reserve(channelBytes(wiring), CACHE_LINE_BYTES) };
   });
-  return { channels, stopFlag: data.reserve(4, CACHE_LINE_BYTES), exits: data.reserve(4 * stages.length) };
+  return { channels, stopFlag: data.stopFlag, exits: data.reserve(4 * stages.length) };
 }

@@ -117,6 +117,18 @@ describe.each([
     await expectSameOrder('SELECT * FROM sorted', sorted);
   });
 
+  // One batch of each would take minutes. On the calling thread no timer could fire in the middle of it.
+  test
+    .runIf(seed === 1)
+    .each([
+      'SELECT sum(len(l)) FROM (SELECT list(range) OVER () AS l FROM range(1000000))',
+      'SELECT sum(list_transform(range(300000 + range), lambda x: list_sum(range(x)))[1]) FROM range(9)',
+      "SELECT count(*) FROM range(9) WHERE repeat('a', 1000000 + range) LIKE '%' || repeat('a', 50000) || '_b%'",
+      "SELECT regexp_extract_all(repeat('a', 500000 + range), 'a*b|a') FROM range(9)",
+    ])('a batch of long values can be stopped: %s', async (query) => {
+    await expect(db.query(query, { timeoutMs: 200 })).rejects.toMatchObject({ code: 'TIMEOUT' });
+  });
+
   test('a wide table', async () => {
     const columns = Array.from({ length: 100 }, (_, at) => `${KEYS[at % KEYS.length]} AS c${at}`);
     const wide = `SELECT id, ${columns.join(', ')} FROM medium`;
