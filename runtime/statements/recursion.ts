@@ -3,6 +3,7 @@ import type { ActorReport } from '../../actors/index.ts';
 import {
   arena,
   emptySummary,
+  PAGE_BYTES,
   type ReaderPlan,
   type ScanSource,
   type StoredColumn,
@@ -98,7 +99,17 @@ class Recursion {
       this.earlier.fill(this.contents.segments);
       added = await this.write(step);
       await this.mergeAllBut(added.length);
+      this.checkMemory();
     }
+  }
+
+  /** Each round is a query of its own, which is not charged for the rows of those before it. */
+  private checkMemory(): void {
+    // A floor: a segment takes at least a page.
+    if (this.contents.segments.length * PAGE_BYTES <= this.runner.memoryLimit) return;
+    throw new SqlError('OUT_OF_MEMORY', `The rows of "${this.recipe.latest.name}" outgrow the memory limit`, {
+      hint: 'Give the recursive step a WHERE clause that ends it, or raise memoryLimit.',
+    });
   }
 
   private stepFor(rows: number): Prepared {

@@ -103,6 +103,10 @@ export class StatementRun implements Runner {
     return this.engine.owner;
   }
 
+  get memoryLimit(): number {
+    return this.settings.memoryLimit;
+  }
+
   atEnd(release: () => void): void {
     this.releases.push(release);
   }

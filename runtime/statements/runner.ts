@@ -8,6 +8,7 @@ export interface Runner {
   readonly ids: ColumnIds;
   /** The database, which owns the segments that a query has committed. */
   readonly owner: Owner;
+  readonly memoryLimit: number;
   prepare(query: Query, target?: TableTarget): Prepared;
   /** Settles when the query has ended. */
   complete(prepared: Prepared, consumer: Partial<Consumer>, role?: Role): Promise<Execution>;

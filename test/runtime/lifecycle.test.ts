@@ -1,14 +1,17 @@
 /** However a query ends, it ends alone and leaves nothing behind. */
 import { setImmediate } from 'node:timers/promises';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { type Database, open } from '../../runtime/index.ts';
 import { inspectEngine, workerThreads } from '../../runtime/inspect.ts';
+import { StatementRun } from '../../runtime/statements/run.ts';
 import { expectNoLeak } from '../support/leaks.ts';
 
 const ENDLESS = {
   scan: 'SELECT count(*) FROM range(1000000000000000) WHERE range % 7 = 8',
   'cross join': 'SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE (a.range + b.range) % 9 = 10',
   'top-N': 'SELECT range FROM range(1000000000000000) ORDER BY range % 1001 LIMIT 5',
+  'step of a recursion': `WITH RECURSIVE r(n) AS (
+    SELECT 1 UNION SELECT n + 1 FROM r, range(1000000000000000) WHERE range % 7 = n + 7) FROM r`,
 };
 
 let db: Database;
@@ -18,6 +21,7 @@ beforeEach(async () => {
 });
 
 afterEach(async () => {
+  vi.restoreAllMocks();
   await db.close();
   expectNoLeak();
 });
@@ -65,6 +69,13 @@ test.each([
     "CREATE TABLE t AS SELECT 'row number ' || range FROM range(50000000)",
     { memoryLimit: '8MB' },
   ],
+  ['DATA_ERROR', 'WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 + 0 // (n - 50) FROM r) FROM r', {}],
+  [
+    'OUT_OF_MEMORY',
+    'WITH RECURSIVE r(n) AS (FROM range(20000) UNION ALL SELECT n + 1 FROM r) SELECT count(*) FROM r',
+    { memoryLimit: '8MB' },
+  ],
+  ['DATA_ERROR', "WITH x AS (SELECT random() AS r FROM range(9000)) SELECT (r || 'x')::INT FROM x", {}],
 ])('%s fails one query and leaves no page: %s', async (code, query, options) => {
   await expect(db.query(query, options)).rejects.toMatchObject({ name: 'SqlError', code });
   expectNoLeak();
@@ -79,7 +90,7 @@ test('short queries finish while long ones run', async () => {
   await actorsAreRunning();
   await Promise.all(Array.from({ length: 30 }, expectStillWorking));
   controller.abort();
-  expect(await Promise.all(long)).toEqual(['CANCELLED', 'CANCELLED', 'CANCELLED']);
+  expect(await Promise.all(long)).toEqual(long.map(() => 'CANCELLED'));
 });
 
 test('closing cancels what is running or waiting, and refuses what comes after', async () => {
@@ -107,6 +118,58 @@ test('a writer that waits for its turn can time out, and those behind it still w
   await third;
   expect(await first).toBe('CANCELLED');
   expect((await db.query('FROM a')).columns).toEqual([{ name: 'x', type: 'INTEGER' }]);
+});
+
+describe('a recursion of many short rounds', () => {
+  const COUNTING = 'WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r) SELECT max(n) FROM r';
+
+  test('lets a timer cancel it', async () => {
+    const running = db.query(COUNTING, { signal: AbortSignal.timeout(150) });
+    await expect(running).rejects.toMatchObject({ code: 'CANCELLED' });
+    expectNoLeak();
+  });
+
+  test('times out', async () => {
+    await expect(db.query(COUNTING, { timeoutMs: 150 })).rejects.toMatchObject({ code: 'TIMEOUT' });
+    expectNoLeak();
+  });
+});
+
+describe('a key check', () => {
+  const INSERT = "INSERT INTO t SELECT range, 'new' FROM range(1, 400000)";
+
+  beforeEach(() => db.exec("CREATE TABLE t (k BIGINT PRIMARY KEY, s TEXT); INSERT INTO t VALUES (0, 'old')"));
+
+  async function expectUnchangedAfter(failing: () => Promise<unknown>, code: string) {
+    const { pagesInUse } = inspectEngine();
+    await expect(failing()).rejects.toMatchObject({ code });
+    expect(inspectEngine()).toMatchObject({ pagesInUse, liveActors: 0 });
+    expect((await db.query('SELECT s FROM t')).rows).toEqual([{ s: 'old' }]);
+  }
+
+  test('that fails frees the new rows', () =>
+    expectUnchangedAfter(() => db.exec("INSERT INTO t SELECT range, 'new' FROM range(50000)"), 'DATA_ERROR'));
+
+  test('that runs out of memory frees the new rows', async () => {
+    const options = { memoryLimit: '8MB' };
+    // Without the key, the same rows fit.
+    await db.exec("CREATE TABLE u AS SELECT range, 'new' FROM range(400000); DROP TABLE u", options);
+    await expectUnchangedAfter(() => db.exec(INSERT, options), 'OUT_OF_MEMORY');
+  });
+
+  test.each([
+    ['CANCELLED', (controller) => controller.abort()],
+    ['TIMEOUT', () => vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 100_000)],
+  ])('that ends as %s frees the new rows', async (code, interrupt) => {
+    const controller = new AbortController();
+    const prepare = Reflect.get(StatementRun.prototype, 'prepare');
+    // Only the check is prepared without a table to write.
+    vi.spyOn(StatementRun.prototype, 'prepare').mockImplementation(function (query, target) {
+      if (target === undefined && query.outputs[0].name === 'k') interrupt(controller);
+      return prepare.call(this, query, target);
+    });
+    await expectUnchangedAfter(() => db.exec(INSERT, { signal: controller.signal, timeoutMs: 60_000 }), code);
+  });
 });
 
 describe('a stream', () => {
