@@ -127,6 +127,10 @@ export class Arena {
     this.owners.fill(parent, first, first + pages);
   }
 
+  runBytes(address: number): number {
+    return this.runLengths[address >>> 16] * PAGE_BYTES;
+  }
+
   heldBytes(owner: Owner): number {
     return Atomics.load(this.ledgers, owner * LEDGER_WORDS + HELD) * PAGE_BYTES;
   }

@@ -5,7 +5,10 @@ import {
   constant,
   type Expr,
   filter,
+  expressionsOf,
   isNull,
+  isVolatile,
+  type Plan,
   not,
   project,
   type Query,
@@ -162,6 +165,14 @@ function textsOf(
 ): (string | null)[][] {
   const { ids, catalog } = surroundings.context;
   const { plan, outputs } = bindQuery(surroundings, syntax);
+  // The columns would come from one draw, and the cells from another.
+  if (sorts && drawsAtRandom(plan)) {
+    throw notSupported(
+      'A PIVOT without IN over a volatile input',
+      syntax.at,
+      'Store it with CREATE TABLE … AS first.',
+    );
+  }
   if (freeColumns(plan).size > 0)
     throw notSupported('A PIVOT whose values depend on an outer row', syntax.at);
   if (outputs.length !== width)
@@ -176,6 +187,20 @@ function textsOf(
     outputs: texts.map(({ column }) => ({ name: column.name, column })),
   });
   return answer.map((row) => row.map((value) => (typeof value === 'string' ? value : null)));
+}
+
+function drawsAtRandom(plan: Plan): boolean {
+  const recipe = plan.kind === 'scan' ? plan.table.recipe : undefined;
+  const stored =
+    recipe?.kind === 'once'
+      ? [recipe.query]
+      : recipe?.kind === 'recursive'
+        ? [recipe.start, recipe.step]
+        : [];
+  return (
+    expressionsOf(plan).some(isVolatile) ||
+    [...plan.inputs, ...stored.map((query) => query.plan)].some(drawsAtRandom)
+  );
 }
 
 export function bindUnpivot(surroundings: Surroundings, unpivot: Unpivot): Query {

@@ -3,7 +3,6 @@ import type { ActorReport } from '../../actors/index.ts';
 import {
   arena,
   emptySummary,
-  PAGE_BYTES,
   type ReaderPlan,
   type ScanSource,
   type StoredColumn,
@@ -105,8 +104,8 @@ class Recursion {
 
   /** Each round is a query of its own, which is not charged for the rows of those before it. */
   private checkMemory(): void {
-    // A floor: a segment takes at least a page.
-    if (this.contents.segments.length * PAGE_BYTES <= this.runner.memoryLimit) return;
+    const bytes = this.contents.segments.reduce((sum, segment) => sum + arena().runBytes(segment), 0);
+    if (bytes <= this.runner.memoryLimit) return;
     throw new SqlError('OUT_OF_MEMORY', `The rows of "${this.recipe.latest.name}" outgrow the memory limit`, {
       hint: 'Give the recursive step a WHERE clause that ends it, or raise memoryLimit.',
     });

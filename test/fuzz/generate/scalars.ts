@@ -6,6 +6,9 @@
  */
 import type { Templates } from './templates.ts';
 
+/** DuckDB measures similarity in bytes, and Bobbin in characters. */
+const ASCII_TEXT = "regexp_replace($text, '[^ -~]', '?', 'g')";
+
 /** What plans are made of, and what the optimizer reasons about. None can fail. */
 export const OPERATORS: Templates = {
   any: [
@@ -86,7 +89,8 @@ export const FUNCTIONS: Templates = {
   ],
   big: [
     '$(length|strlen)($text)',
-    '$(strpos|levenshtein)($text, $text)',
+    'strpos($text, $text)',
+    `levenshtein(${ASCII_TEXT}, ${ASCII_TEXT})`,
     '$(year|month|day|quarter|week|dayofweek|dayofyear|isoyear)($$(date|timestamp|zoned))',
     '$(hour|minute|second|microsecond)($$(timestamp|time|interval))',
     "date_diff('$(day|month|year|hour)', $timestamp, $timestamp)",
@@ -203,5 +207,5 @@ export const APPROXIMATE: readonly string[] = [
   '($decimal / $(3|0.7))',
   '$$(decimal|huge)::DOUBLE',
   'epoch($$(timestamp|interval))',
-  'jaro_winkler_similarity($text, $text)',
+  `jaro_winkler_similarity(${ASCII_TEXT}, ${ASCII_TEXT})`,
 ];
