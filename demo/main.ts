@@ -1,6 +1,6 @@
 /** `npm run demo`: questions about 3 million US flights of 2001, answered straight from the files. */
 import { type Database, open } from 'bobbin-sql';
-import { FORMATS } from '../runtime/cli/formats.ts';
+import Table from 'cli-table3';
 import { QUESTIONS, type Question } from './questions.ts';
 
 /** Relative to the project's root, where npm runs scripts. */
@@ -18,10 +18,15 @@ async function answer(db: Database, { title, query }: Question): Promise<void> {
   const start = performance.now();
   const { columns, rows, stats } = await db.query<unknown[]>(query, { rowMode: 'array' });
   const ms = performance.now() - start;
-  const table = FORMATS.table(columns);
-  const drawn = rows.map((row) => table.row(row)).join('') + table.end();
+  const table = new Table({
+    head: columns.map(({ name }) => name),
+    colAligns: columns.map(({ type }) => (type === 'VARCHAR' ? 'left' : 'right')),
+    style: { head: [], border: [], compact: true },
+  });
+  table.push(...rows.map((row) => row.map(String)));
+  console.log(table.toString());
   console.log(
-    `${drawn.trimEnd()} in ${ms.toFixed(0)} ms, from ${stats.rowsScanned.toLocaleString('en')} scanned`,
+    `${rows.length} rows in ${ms.toFixed(0)} ms, from ${stats.rowsScanned.toLocaleString('en')} scanned`,
   );
 }
 

@@ -30,3 +30,9 @@ test('require works', async () => {
     "require('bobbin-sql').open().then((db) => db.query('SELECT 1 AS a')).then((r) => console.log(r.rows))";
   expect(await outputOf(script, 'commonjs')).toBe('[ { a: 1 } ]');
 });
+
+test('the demo answers its questions and shows a plan', async () => {
+  const { stdout } = await promisify(execFile)(process.execPath, ['scripts/run.mjs', 'demo']);
+  expect(stdout).toMatch(/New York +│ Los Angeles +│ +4359/);
+  expect(stdout).toContain('Hash join');
+});
