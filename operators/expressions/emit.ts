@@ -30,7 +30,7 @@ import {
   unlessNull,
   type Value,
 } from '../values/index.ts';
-import { i32, leaveIfStopped, select } from '../wasm/index.ts';
+import { I32, i32, leaveIfStopped, select } from '../wasm/index.ts';
 import { emitInList } from './in-list.ts';
 import { isHuge, outlined, runsOf } from './outline.ts';
 import { Scope } from './scope.ts';
@@ -40,9 +40,23 @@ export function emitExpression(scope: Scope, expr: Expr): Value {
   if (expr.kind === 'constant') return scope.e.constant(expr.value, expr.type);
   if (isVolatile(expr)) return emitNode(scope, expr);
   return scope.once(exprKey(expr), () => {
+    if (mayTakeLong(expr) && !someExpr(expr, ({ kind }) => kind === 'column'))
+      return emitOnFirstNeed(scope, expr);
     const coded = soleCodedColumn(scope, expr);
     return coded === undefined ? emitNode(scope, expr) : emitOncePerCode(scope, expr, coded);
   });
+}
+
+/** A constant that was not folded is computed once for a whole batch, or never if no row reaches it. */
+function emitOnFirstNeed(scope: Scope, expr: Expr): Value {
+  const { f } = scope.e;
+  const choice = new Choice(scope.e);
+  const isKnown = f.local(I32);
+  f.if(isKnown.isZero(), () => {
+    choice.set(emitNode(scope.branch(), expr));
+    isKnown.set(i32(1));
+  });
+  return choice.result();
 }
 
 /** One string or list may be of any length, and every row of a batch may share it. */
