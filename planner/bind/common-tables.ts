@@ -1,5 +1,5 @@
 /** WITH queries. Most are bound anew at each use. One that is recursive or volatile is computed once, beforehand. */
-import { compare, join, type Query, type Table, withoutNullType } from '../plan/index.ts';
+import { asOutputs, compare, join, type Query, type Table, withoutNullType } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { CommonTable, Position, SetOperation } from '../sql/syntax.ts';
 import { type Context, counted, invalid } from './context.ts';
@@ -127,5 +127,5 @@ function withoutLast(union: SetOperation): SetOperation['operands'][number] {
 }
 
 function asQuery({ plan, columns }: Relation): Query {
-  return { plan, outputs: columns.map((column) => ({ name: column.name, column })) };
+  return { plan, outputs: asOutputs(columns) };
 }

@@ -1,6 +1,7 @@
 /** The tables of `information_schema`, made from the catalog when they are read. */
 import { SqlError } from '../errors.ts';
 import {
+  asOutputs,
   BIGINT,
   BOOLEAN,
   constant,
@@ -152,7 +153,7 @@ export function constantRows(
   const rows = cells.map((row) => row.map((cell, index) => exprOf(cell, columns[index])));
   return {
     plan: { kind: 'values', inputs: [], columns, rows },
-    outputs: columns.map((column) => ({ name: column.name, column })),
+    outputs: asOutputs(columns),
   };
 }
 

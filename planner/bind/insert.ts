@@ -1,10 +1,11 @@
 import { required } from '../errors.ts';
-import { type ColumnDefinition, constant, type Expr, project, type Query } from '../plan/index.ts';
+import { asOutputs, type ColumnDefinition, constant, type Expr, project, type Query } from '../plan/index.ts';
 import { parseLoneExpression } from '../sql/statements.ts';
 import type * as syntax from '../sql/syntax.ts';
 import { withCommonTables } from './common-tables.ts';
 import { type Context, counted, invalid } from './context.ts';
 import { convert } from './conversion.ts';
+import { assigned } from './decorrelate/index.ts';
 import { bindDefault, columnPositions, ownName } from './definitions.ts';
 import { unknownRelation } from './from.ts';
 import { bindQuery } from './query.ts';
@@ -33,7 +34,7 @@ export function bindInsert(context: Context, statement: syntax.Insert): BoundSta
     column: context.ids.fresh(target.name, target.type),
     expr: convert(context, values.get(target) ?? defaultOf(context, target), target.type, at),
   }));
-  const outputs = assignments.map(({ column }) => ({ name: column.name, column }));
+  const outputs = asOutputs(assigned(assignments));
   return { kind: 'insert', table: name, query: { plan: project(source.plan, assignments), outputs } };
 }
 

@@ -1,5 +1,6 @@
 /** PIVOT is a SELECT with a filtered aggregate for each cell. UNPIVOT unnests a list of the chosen columns. */
 import {
+  asOutputs,
   castTo,
   columnsIn,
   constant,
@@ -184,7 +185,7 @@ function textsOf(
     : project(plan, texts);
   const answer = catalog.answer({
     plan: { kind: 'limit', inputs: [rows], count: MAX_COLUMNS + 1, offset: 0 },
-    outputs: texts.map(({ column }) => ({ name: column.name, column })),
+    outputs: asOutputs(assigned(texts)),
   });
   return answer.map((row) => row.map((value) => (typeof value === 'string' ? value : null)));
 }

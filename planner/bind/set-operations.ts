@@ -1,5 +1,6 @@
 /** UNION is a distinct UNION ALL. INTERSECT and EXCEPT are semi and anti joins in which NULLs match. */
 import {
+  asOutputs,
   type ColumnRef,
   commonTypeOf,
   compare,
@@ -17,7 +18,7 @@ import {
 import type { Position, SetOperation } from '../sql/syntax.ts';
 import { type Context, counted, invalid } from './context.ts';
 import { convert, mismatch } from './conversion.ts';
-import { distinct, numbered, type Relation, unionAll } from './decorrelate/index.ts';
+import { assigned, distinct, numbered, type Relation, unionAll } from './decorrelate/index.ts';
 import { bindBody } from './query.ts';
 import type { Surroundings } from './scope.ts';
 
@@ -65,7 +66,7 @@ function alignedByName({ ids }: Context, queries: readonly Query[], at: Position
     });
     return {
       plan: project(plan, assignments),
-      outputs: assignments.map(({ column }) => ({ name: column.name, column })),
+      outputs: asOutputs(assigned(assignments)),
     };
   });
 }

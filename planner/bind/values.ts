@@ -1,4 +1,12 @@
-import { type Expr, outputsOf, type Plan, project, type Query, type SqlType } from '../plan/index.ts';
+import {
+  asOutputs,
+  type Expr,
+  outputsOf,
+  type Plan,
+  project,
+  type Query,
+  type SqlType,
+} from '../plan/index.ts';
 import type { Expression, ValuesList } from '../sql/syntax.ts';
 import { counted, invalid } from './context.ts';
 import { convert, isConstant } from './conversion.ts';
@@ -36,7 +44,7 @@ export function bindValues(
   const rows = written.map((row, number) =>
     row.map((value, index) => convert(context, value, columns[index].type, syntax.rows[number][index].at)),
   );
-  const outputs = columns.map((column) => ({ name: column.name, column }));
+  const outputs = asOutputs(columns);
   if (rows.every(isConstantRow)) return { plan: { kind: 'values', inputs: [], columns, rows }, outputs };
 
   const pieces = splitRows(rows).map((run) => {

@@ -153,6 +153,11 @@ export interface Query {
   readonly outputs: readonly { readonly name: string; readonly column: ColumnRef }[];
 }
 
+/** A query's outputs, each under its column's own name. */
+export function asOutputs(columns: readonly ColumnRef[]): Query['outputs'] {
+  return columns.map((column) => ({ name: column.name, column }));
+}
+
 export function filter(input: Plan, predicates: readonly Expr[]): Plan {
   return predicates.length === 0 ? input : { kind: 'filter', inputs: [input], predicates };
 }

@@ -8,7 +8,7 @@ import {
   type TableTarget,
   tableSource,
 } from '../../operators/index.ts';
-import { type Query, SqlError, scanAll, unionAll } from '../../planner/index.ts';
+import { asOutputs, type Query, SqlError, scanAll, unionAll } from '../../planner/index.ts';
 import { type Contents, runsOf, type StoredTable } from '../catalog/stored-table.ts';
 import { checkKeys } from './keys.ts';
 import type { Role, Runner } from './runner.ts';
@@ -92,7 +92,7 @@ function afterRowsOf(
     old,
     { plan: query.plan, columns: query.outputs.map(({ column }) => column) },
   ]);
-  return { plan, outputs: columns.map((column) => ({ name: column.name, column })) };
+  return { plan, outputs: asOutputs(columns) };
 }
 
 function checkNulls({ name, definition }: StoredTable, { columns }: Contents): void {

@@ -1,6 +1,7 @@
 /** PRIMARY KEY and UNIQUE. There is no index: a query looks for the new keys, and skips segments by their ranges. */
 import { formatDatum, functions, tableSource } from '../../operators/index.ts';
 import {
+  asOutputs,
   BIGINT,
   compare,
   constant,
@@ -75,6 +76,6 @@ function firstClash(
   const repeated = filter(counted, [compare('>', count.column, constant(1n, BIGINT))]);
   return {
     plan: { kind: 'limit', inputs: [repeated], count: 1, offset: 0 },
-    outputs: all.key.map((column) => ({ name: column.name, column })),
+    outputs: asOutputs(all.key),
   };
 }

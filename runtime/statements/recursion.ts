@@ -9,6 +9,7 @@ import {
   tableSource,
 } from '../../operators/index.ts';
 import {
+  asOutputs,
   type Query,
   type Recipe,
   rangeOfType,
@@ -173,7 +174,7 @@ class Recursion {
     );
     return {
       parts,
-      prepared: this.prepare({ plan, outputs: columns.map((column) => ({ name: column.name, column })) }),
+      prepared: this.prepare({ plan, outputs: asOutputs(columns) }),
     };
   }
 }

@@ -1,5 +1,6 @@
 /** Tables whose rows a query computes before the statement's own plan runs. */
 import {
+  asOutputs,
   type ColumnIds,
   type ColumnRef,
   outputsOf,
@@ -39,7 +40,7 @@ export function scanAs(table: Table, columns: readonly ColumnRef[]): Plan {
 
 /** The same rows and columns, from a plan that can be copied without computing them again. */
 export function computedOnce(plan: Plan): Plan {
-  const outputs = outputsOf(plan).map((column) => ({ name: column.name, column }));
+  const outputs = asOutputs(outputsOf(plan));
   const table = computedTable('stored rows', outputs, GUESSED_ROWS, {
     kind: 'once',
     query: { plan, outputs },

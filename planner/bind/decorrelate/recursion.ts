@@ -3,6 +3,7 @@
  * lifted like any plan. Once it reads none, it becomes a table with a recipe.
  */
 import {
+  asOutputs,
   type ColumnRef,
   filter,
   type Plan,
@@ -22,10 +23,10 @@ export function settled(union: Union): Plan {
   const [start, step] = inputs.map(
     (plan, index): Query => ({
       plan,
-      outputs: sources[index].map((column) => ({ name: column.name, column })),
+      outputs: asOutputs(sources[index]),
     }),
   );
-  const outputs = columns.map((column) => ({ name: column.name, column }));
+  const outputs = asOutputs(columns);
   return scanAs(
     computedTable(rounds.latest.name, outputs, rounds.earlier.rows, {
       kind: 'recursive',
