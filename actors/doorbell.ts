@@ -67,6 +67,11 @@ export class Doorbell {
     return new Promise((resolve) => this.sleepers.push(resolve));
   }
 
+  /** Like `next`, but nothing else runs on the thread meanwhile. */
+  block(rings: number): void {
+    Atomics.wait(arena().words, wordOf(this.thread), rings);
+  }
+
   /** For news from this same thread. */
   wake(): void {
     for (const resolve of this.sleepers.splice(0)) resolve();

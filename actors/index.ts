@@ -12,3 +12,4 @@ export type { Adaptation, Executable, Order, Outcome, Progress } from './order.t
 export { liveActors, pool } from './pool.ts';
 export { timeoutError } from './supervisor.ts';
 export { isTempFolder, sweep as sweepTempDirectory, TempFolder } from './temp-folder.ts';
+export { admitCallee, type Callee } from './user-calls.ts';

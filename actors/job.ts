@@ -1,5 +1,6 @@
 /** What the main thread and a worker tell each other about a query. All of it is plain data. */
 import {
+  CallFailed,
   type Extent,
   type InstanceReport,
   LateRow,
@@ -12,6 +13,7 @@ import { asSqlError, type Edge, type ErrorCode, required, SqlError } from '../pl
 import type { Wiring } from './channel.ts';
 import type { ClassWiring } from './class-channels.ts';
 import type { FileWiring } from './file-channel.ts';
+import { errorOfCallee } from './user-calls.ts';
 
 export type ChannelPlan =
   | {
@@ -89,6 +91,8 @@ export interface Failure {
   /** Where a bug of ours was noticed. */
   readonly stack?: string;
   readonly lateRow?: Pick<LateRow, 'path' | 'position'>;
+  /** The user's function that failed. */
+  readonly callee?: number;
 }
 
 export function toFailure(error: unknown, stage?: number): Failure {
@@ -100,10 +104,12 @@ export function toFailure(error: unknown, stage?: number): Failure {
     stage,
     stack: code === 'INTERNAL' && error instanceof Error ? error.stack : undefined,
     lateRow: error instanceof LateRow ? { path: error.path, position: error.position } : undefined,
+    callee: error instanceof CallFailed ? error.callee : undefined,
   };
 }
 
-export function fromFailure({ code, message, hint, stack, lateRow }: Failure): SqlError {
+export function fromFailure({ code, message, hint, stack, lateRow, callee }: Failure): SqlError {
   if (lateRow !== undefined) return new LateRow({ message, hint }, lateRow.path, lateRow.position);
-  return new SqlError(code, message, { hint, cause: stack });
+  const original = callee === undefined ? undefined : errorOfCallee(callee, message);
+  return original ?? new SqlError(code, message, { hint, cause: stack });
 }

@@ -12,6 +12,7 @@ import { countActors, Doorbell, MAIN_THREAD, MAX_THREADS } from './doorbell.ts';
 import type { Host } from './host.ts';
 import { type Job, type ThreadReport, toFailure } from './job.ts';
 import type { Scheduler } from './scheduler.ts';
+import { answerCalls } from './user-calls.ts';
 import type { Appointment } from './worker.ts';
 
 /** Rows live in the arena, so a thread's heap stays far below these. The lower they are, the less garbage V8 keeps. */
@@ -36,7 +37,9 @@ class PoolThread {
     // A port closes only after its thread has run its last instruction, so the query's pages may then be freed.
     port1.on('close', () => this.mourn());
     port1.unref();
-    const appointment: Appointment = { thread, memory: arena().memory, port: port2 };
+    const { port1: answering, port2: line } = new MessageChannel();
+    answerCalls(answering, thread);
+    const appointment: Appointment = { thread, memory: arena().memory, port: port2, line };
     this.started = new Promise((resolve) => {
       const givenUp = new AbortController();
       const fail = (error: Error): void => {
@@ -45,13 +48,14 @@ class PoolThread {
         this.mourn();
         givenUp.abort();
         port1.close();
+        answering.close();
         resolve();
       };
       // When the worker's file fails to load, piscina says so here and leaves the task pending.
       piscina.once('error', fail);
       // If the system refuses a thread, piscina throws rather than rejects.
       void new Promise((appointed) =>
-        appointed(piscina.run(appointment, { transferList: [port2], signal: givenUp.signal })),
+        appointed(piscina.run(appointment, { transferList: [port2, line], signal: givenUp.signal })),
       )
         .then(() => resolve(), fail)
         .finally(() => piscina.off('error', fail));

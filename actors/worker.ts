@@ -3,15 +3,19 @@ import type { MessagePort } from 'node:worker_threads';
 import { type Endpoint, expose } from 'comlink';
 import { attachArena } from '../operators/index.ts';
 import { Scheduler } from './scheduler.ts';
+import { connectToMainThread } from './user-calls.ts';
 
 export interface Appointment {
   readonly thread: number;
   readonly memory: WebAssembly.Memory;
   readonly port: MessagePort;
+  /** For calls of user functions. */
+  readonly line: MessagePort;
 }
 
 /** The scheduler outlives this task: a task left pending would keep the whole process alive. */
-export default function hostScheduler({ thread, memory, port }: Appointment): void {
+export default function hostScheduler({ thread, memory, port, line }: Appointment): void {
   attachArena(memory);
+  connectToMainThread(line, thread);
   expose(new Scheduler(thread), port as unknown as Endpoint);
 }

@@ -4,7 +4,9 @@
  */
 export { formatDatum, formatUnpacked, keyProblem, parseAny } from './functions/casts/index.ts';
 export { findZone } from './functions/time/zones.ts';
-export { pack, type Unpacked, unpack } from './values/index.ts';
+export { CallFailed, connectLine, type Pending, type Question } from './functions/user/line.ts';
+export { type UserSignature, userFunction } from './functions/user/signature.ts';
+export { Packer, pack, type Unpacked, Unpacker, unpack } from './values/index.ts';
 export { functions, functionsIn } from './functions.ts';
 export * from './memory/index.ts';
 export { type Block, type BlockLayout, chunkOf, releaseBlock, sequenceOf } from './exchange/block.ts';
@@ -31,4 +33,4 @@ export { compileProgram, type Program, type StageProgram, type Target, withOther
 export type { Room } from './spill/allowance.ts';
 export { type BlockFile, byPart, type Extent, imageBytesOf, rowsOf, TempFiles } from './spill/temp-files.ts';
 export * from './tables/index.ts';
-export { instantiate } from './wasm/index.ts';
+export { instantiate, Stopped } from './wasm/index.ts';

@@ -23,6 +23,7 @@ import { projectStep } from './relational/project.ts';
 import { openReader, scan } from './relational/scan.ts';
 import { sortStep } from './relational/sort/sort.ts';
 import { unnestStep } from './relational/unnest.ts';
+import { userCallStep } from './relational/user-call.ts';
 import { WindowStep } from './relational/window/step.ts';
 import { TableWriter, type Written } from './tables/table-writer.ts';
 import { Stopped } from './wasm/index.ts';
@@ -186,6 +187,8 @@ function createStep(spec: StepSpec, context: Context, builds: readonly JoinBuild
       return runtimeFiltersStep(spec, context);
     case 'project':
       return projectStep(spec, context);
+    case 'userCall':
+      return userCallStep(spec, context);
     case 'probe':
       return builds[spec.build].probe(spec, context);
     case 'aggregate':

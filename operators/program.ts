@@ -1,5 +1,6 @@
 /** Compiles a stage graph: one WebAssembly module for all its loops, and plain data that says how to call them. */
 import {
+  asBatchedCall,
   CALLER,
   type Colocation,
   type Edge,
@@ -44,6 +45,7 @@ import {
 } from './relational/scan.ts';
 import { compileSort, type SortSpec } from './relational/sort/sort.ts';
 import { compileUnnest, type UnnestSpec } from './relational/unnest.ts';
+import { compileUserCall, type UserCallSpec } from './relational/user-call.ts';
 import { compileNumbering } from './relational/window/numbering.ts';
 import { compileWindow, type WindowSpec } from './relational/window/window.ts';
 import { compileTableWriter, type TableTarget, type TableWriterSpec } from './tables/table-writer.ts';
@@ -57,6 +59,7 @@ export type StepSpec =
   | FilterSpec
   | RuntimeFiltersSpec
   | ProjectSpec
+  | UserCallSpec
   | ProbeSpec
   | AggregateSpec
   | SpillingAggregateSpec
@@ -231,8 +234,10 @@ function compileOperator(c: StageCompiler, flow: Flow, plan: Plan): Compiled {
   switch (plan.kind) {
     case 'filter':
       return { spec: compileFilter(c, flow, plan.predicates), flow };
-    case 'project':
-      return compileProject(c, flow, plan);
+    case 'project': {
+      const batched = asBatchedCall(plan);
+      return batched === undefined ? compileProject(c, flow, plan) : compileUserCall(c, flow, batched);
+    }
     case 'aggregate':
       return plan.groups.length > 0 && c.maySpill(flow)
         ? compileSpillingAggregate(c, flow, plan)

@@ -14,6 +14,7 @@ import { rowReader } from './results/rows.ts';
 import type { Session } from './session.ts';
 import type { SqlFragment } from './sql-tag.ts';
 import { RowStream } from './stream.ts';
+import type { ArgumentsOf, FunctionOptions } from './user-functions.ts';
 
 const sessions = new WeakMap<Connection, Session>();
 
@@ -106,6 +107,22 @@ export class Connection {
    */
   insert(table: string, rows: RowSource, options: StatementOptions = {}): Promise<{ rowCount: number }> {
     return reported(() => load(this.session, inserting(table, rows), options));
+  }
+
+  /**
+   * Defines a SQL function, and replaces any of that name. `body` runs on this thread, and what it throws is the
+   * `cause` of its statement's error. All sessions see one that was defined on the database.
+   * @example
+   * db.function('km', { args: ['DOUBLE'], returns: 'DOUBLE' }, (miles) => miles * 1.609);
+   */
+  function<const Options extends FunctionOptions>(
+    name: string,
+    options: Options,
+    body: (...args: ArgumentsOf<Options>) => unknown,
+  ): this {
+    this.session.checkOpen();
+    this.session.userFunctions.define(name, options, body);
+    return this;
   }
 
   /**

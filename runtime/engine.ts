@@ -10,6 +10,7 @@ import type { Settings } from './settings.ts';
 import { Storage } from './storage/storage.ts';
 import type { Store } from './storage/store.ts';
 import { Turns } from './turns.ts';
+import { UserFunctions } from './user-functions.ts';
 import { Views } from './views/views.ts';
 
 export const SILENT: Logger = pino({ enabled: false }, { write: () => {} });
@@ -25,6 +26,7 @@ export class Engine {
   readonly queue: MemoryQueue;
   readonly storage: Storage;
   readonly turns = new Turns();
+  readonly userFunctions = new UserFunctions();
   readonly metrics: Metrics;
   readonly views: Views;
   private readonly running = new Set<Running>();

@@ -164,7 +164,7 @@ function readPeriod(name: string, value: number | string): number {
   throw invalid(name, "a number of milliseconds, or a period such as '7 days'", value);
 }
 
-function checkTypes(types: TypeOptions): void {
+export function checkTypes(types: TypeOptions): void {
   checkObject('types', types);
   for (const [name, choice] of Object.entries(types)) {
     checkChoice('A key of types', [...TYPE_CHOICES.keys()], name);
@@ -172,7 +172,7 @@ function checkTypes(types: TypeOptions): void {
   }
 }
 
-function checkObject(name: string, value: unknown): void {
+export function checkObject(name: string, value: unknown): void {
   if (typeof value === 'object' && value !== null && !Array.isArray(value)) return;
   throw invalid(
     name,
@@ -182,12 +182,12 @@ function checkObject(name: string, value: unknown): void {
   );
 }
 
-function checkChoice(name: string, choices: readonly unknown[], value: unknown): void {
+export function checkChoice(name: string, choices: readonly unknown[], value: unknown): void {
   if (!choices.includes(value))
     throw invalid(name, choices.map((choice) => inspect(choice)).join(' or '), value);
 }
 
-function invalid(name: string, expected: string, value: unknown, hint?: string): SqlError {
+export function invalid(name: string, expected: string, value: unknown, hint?: string): SqlError {
   const shown = inspect(value, { depth: 0, breakLength: Infinity, maxArrayLength: 5, maxStringLength: 40 });
   return new SqlError('QUERY_VALIDATION', `${name} must be ${expected}, not ${shown}`, { hint });
 }

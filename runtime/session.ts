@@ -12,6 +12,7 @@ import { bindStatement } from './statements/prepare.ts';
 import { type Sink, StatementRun } from './statements/run.ts';
 import type { SessionState } from './statements/transacting.ts';
 import type { Transaction } from './storage/transaction.ts';
+import { UserFunctions } from './user-functions.ts';
 
 const DISCARD: Sink = () => ({ accept: () => {}, restart: () => {} });
 
@@ -19,6 +20,7 @@ let lastSessionId = 0;
 
 export class Session implements SessionState {
   readonly id: number;
+  readonly userFunctions: UserFunctions;
   transaction: Transaction | undefined;
   private own: Settings;
   private closing: Promise<void> | undefined;
@@ -32,6 +34,8 @@ export class Session implements SessionState {
   ) {
     this.id = outer?.id ?? ++lastSessionId;
     this.own = outer?.own ?? engine.settings;
+    this.userFunctions =
+      outer?.userFunctions ?? (isFirst ? engine.userFunctions : new UserFunctions(engine.userFunctions));
   }
 
   /** The tables as its next statement would see them. */
@@ -40,7 +44,11 @@ export class Session implements SessionState {
     const schema = new Schema(this.transaction?.current ?? storage.timeline.visible, this.id);
     // Nothing is ever fetched for it, so there is nothing to close.
     const inputs = new Inputs(files, '', () => {});
-    return new Snapshot(schema, { storage, views, inputs }, this.own.timeZone);
+    return new Snapshot(
+      schema,
+      { storage, views, inputs, userFunctions: this.userFunctions },
+      this.own.timeZone,
+    );
   }
 
   forTransaction(): Session {

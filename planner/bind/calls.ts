@@ -83,6 +83,8 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   const { context } = scope;
   const { name, names, at } = syntax;
   if (syntax.over !== undefined) return bindWindow(scope, syntax, syntax.over);
+  const own = syntax.notation === undefined ? context.functions.user?.(name) : undefined;
+  if (own !== undefined) return bindUserCall(scope, own, syntax);
   if (name === 'grouping' || name === 'grouping_id') return bindGroupingCall(scope, syntax);
   if (isUnnest(syntax)) {
     const [{ name: field, expr }] = bindUnnest(scope, syntax);
@@ -95,10 +97,7 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   const form = specialForm(name, syntax.args.length);
   const fn = context.functions.scalar(name);
   if (form === undefined && fn === undefined) throw unknownFunction(context, name, at);
-  const clause =
-    (syntax.distinct && 'DISTINCT') || (syntax.filter && 'FILTER') || (syntax.orderBy && 'ORDER BY');
-  if (clause) throw invalid(`${clause} needs an aggregate, and ${name} is not one`, at);
-  if (syntax.ignoreNulls) throw invalid(`IGNORE NULLS needs a window function, and ${name} is not one`, at);
+  checkNoClauses(syntax);
   const [, lambda] = syntax.args;
   if (fn !== undefined && lambda?.kind === 'lambda')
     return bindLambdaCall(scope, fn, syntax.args.toSpliced(1, 1), lambda, at);
@@ -113,6 +112,24 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
     throw invalid(`${name} takes ${wanted}`, at);
   }
   return form.bind(scope, args, at);
+}
+
+function checkNoClauses({ name, distinct, filter, orderBy, ignoreNulls, at }: FunctionCall): void {
+  const clause = (distinct && 'DISTINCT') || (filter && 'FILTER') || (orderBy && 'ORDER BY');
+  if (clause) throw invalid(`${clause} needs an aggregate, and ${name} is not one`, at);
+  if (ignoreNulls) throw invalid(`IGNORE NULLS needs a window function, and ${name} is not one`, at);
+}
+
+function bindUserCall(scope: Scope, fn: ScalarSignature, syntax: FunctionCall): Expr {
+  const { context } = scope;
+  const { name, names, at } = syntax;
+  checkNoClauses(syntax);
+  if (names !== undefined) throw invalid(`${name} takes no named argument`, at);
+  context.userCalls.push(name);
+  if (fn.volatile) context.volatileCalls.push(name);
+  const given = syntax.args.flatMap((arg) => bindArgument(scope, arg));
+  const { returns, args } = resolveCall(context, { ...fn, name }, given, at);
+  return { kind: 'call', fn, type: returns, args };
 }
 
 /** `*COLUMNS(…)` is several arguments. */

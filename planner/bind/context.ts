@@ -43,6 +43,8 @@ export class Context {
   readonly openViews = new Set<string>();
   /** The name of each volatile function that has been called. */
   readonly volatileCalls: string[] = [];
+  /** The same for the program's own functions, whose meaning nothing that is stored can count on. */
+  readonly userCalls: string[] = [];
   /** The table that each scanned column comes from, by the column's id. */
   readonly scannedFrom = new Map<number, Table>();
   readsClock = false;

@@ -113,7 +113,7 @@ export function wallClockInUtc(context: Context, instant: Expr, at: Position): E
 function checkKey(context: Context, key: Expr, at: Position): void {
   // Only the clock gives a constant of this type: a literal is a cast.
   const readsClock = someExpr(key, ({ kind, type }) => kind === 'constant' && holdsInstant(type));
-  if (readsClock || context.volatileCalls.length > 0)
+  if (readsClock || context.volatileCalls.length > 0 || context.userCalls.length > 0)
     throw invalid('PARTITION BY must give the same value for a row each time', at);
   if (someExpr(key, dependsOnZone))
     throw invalid(

@@ -53,6 +53,7 @@ export function planView(view: MaterializedView, catalog: Catalog, ids: ColumnId
     const query = bindViewQuery(site.context, view);
     if (site.context.readsClock) probe.outside ??= 'the current time, as now() gives it';
     for (const name of site.context.volatileCalls) probe.outside ??= `the volatile function ${name}()`;
+    for (const name of site.context.userCalls) probe.outside ??= `the user function ${name}()`;
     return { site, query };
   };
   const probe = new Probe(catalog, 'stand-ins');

@@ -196,6 +196,8 @@ export interface ScalarSignature extends Signature {
   readonly strict: boolean;
   readonly volatile: boolean;
   readonly canFail: boolean;
+  /** The program has defined it, in JavaScript. */
+  readonly isUsers?: boolean;
   /** Other functions of this name, to try in turn when this one does not take the arguments. */
   readonly namesakes?: readonly ScalarSignature[];
   /** Without this, a named argument is refused. */
@@ -233,6 +235,8 @@ export interface AggregateSignature extends Signature {
 export interface Functions {
   scalar(name: string): ScalarSignature | undefined;
   aggregate(name: string): AggregateSignature | undefined;
+  /** One that the program has defined. Where a query writes its name, it hides any that is built in. */
+  user?(name: string): ScalarSignature | undefined;
   names(): readonly string[];
   canCast(from: SqlType, to: SqlType): boolean;
   /** Evaluates expressions that read no column. One that fails gives its error in its place. */

@@ -1,4 +1,13 @@
-import { type ColumnId, columnsIn, conjuncts, type Expr, isVolatile } from './expression.ts';
+import {
+  and,
+  type ColumnId,
+  canFail,
+  columnsIn,
+  conjuncts,
+  constant,
+  type Expr,
+  isVolatile,
+} from './expression.ts';
 import { type Join, outputIds } from './plan.ts';
 
 /** An equality between an expression of the left side and one of the right. */
@@ -53,6 +62,25 @@ function bySide(
   return readsOnly(b, left) && readsOnly(a, right) ? { left: b, right: a } : undefined;
 }
 
+/**
+ * Keys and bounds are computed for every row, ahead of the other conditions. But in `kind = 'number' AND
+ * s::INT = x` the first must keep bad rows from the cast, so for those rows the side is made NULL.
+ */
+export function guardedSides<Sides extends JoinKey | JoinBound>(join: Join, sides: Sides): Sides {
+  if (!canFail(sides.left) && !canFail(sides.right)) return sides;
+  const guarded = (expr: Expr, side: ReadonlySet<ColumnId>): Expr => {
+    const guards = join.conditions
+      .flatMap(conjuncts)
+      .filter(
+        (test) => !canFail(test) && !isVolatile(test) && [...columnsIn([test])].every((id) => side.has(id)),
+      );
+    if (!canFail(expr) || guards.length === 0) return expr;
+    return { kind: 'case', type: expr.type, args: [and(guards), expr, constant(null, expr.type)] };
+  };
+  const [left, right] = join.inputs.map(outputIds);
+  return { ...sides, left: guarded(sides.left, left), right: guarded(sides.right, right) };
+}
+
 /** The conditions that a hash table can answer, and the rest. */
 export function splitConditions(join: Join): { keys: JoinKey[]; residual: Expr[] } {
   const [left, right] = join.inputs.map(outputIds);
@@ -61,7 +89,7 @@ export function splitConditions(join: Join): { keys: JoinKey[]; residual: Expr[]
   for (const condition of join.conditions) {
     const key = asJoinKey(condition, left, right);
     if (key === undefined) residual.push(condition);
-    else keys.push(key);
+    else keys.push(guardedSides(join, key));
   }
   return { keys, residual };
 }

@@ -21,3 +21,4 @@ export { blockingCycles } from './spools/guard.ts';
 export { type StagedQuery, type StagingOptions, stageQuery, TASKS_A_THREAD } from './stage-query.ts';
 export { explainRejections, type SpoolDecision } from './spools/decisions.ts';
 export type { SpoolFallback, SpoolMode } from './spools/share.ts';
+export { asBatchedCall, type BatchedCall } from './user-calls.ts';

@@ -13,6 +13,7 @@ import { decisionsOf, type SpoolDecision } from './spools/decisions.ts';
 import { optimizeWithSpools } from './spools/once.ts';
 import { type SharingOptions, shareEquivalents } from './spools/share.ts';
 import { mapPlans } from './spools/spool.ts';
+import { isolateUserCalls } from './user-calls.ts';
 
 export interface StagingOptions extends OptimizeOptions, SharingOptions, PruningOptions, SchedulingOptions {
   readonly memoryLimit: number;
@@ -46,7 +47,8 @@ export function stageQuery(query: Query, options: StagingOptions): StagedQuery {
     ),
   };
   const { shared, outcomes } = shareEquivalents(optimizeWithSpools(query, options), cutting);
-  const filtered = mapPlans(shared, runtimeFilterPlacer());
+  const placeRuntimeFilters = runtimeFilterPlacer();
+  const filtered = mapPlans(shared, (plan) => placeRuntimeFilters(isolateUserCalls(plan, options.ids)));
   const affordable = Math.min(MAX_PARTITIONS, Math.floor(memoryLimit / threads / MEMORY_A_PARTITION));
   const sizes = {
     pieces: TASKS_A_THREAD * threads,

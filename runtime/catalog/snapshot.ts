@@ -43,11 +43,16 @@ export class Snapshot implements Catalog {
 
   constructor(
     private readonly schema: Schema,
-    private readonly engine: Pick<Runner, 'storage' | 'views' | 'inputs'>,
+    private readonly engine: Pick<Runner, 'storage' | 'views' | 'inputs' | 'userFunctions'>,
     timeZone: string,
   ) {
-    this.release = engine.storage.keeper.hold(schema.version);
-    this.functions = functionsIn(timeZone);
+    const releaseVersion = engine.storage.keeper.hold(schema.version);
+    const { functions, release } = engine.userFunctions.forStatement(functionsIn(timeZone));
+    this.functions = functions;
+    this.release = () => {
+      release();
+      releaseVersion();
+    };
   }
 
   get version(): Version {

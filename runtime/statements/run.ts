@@ -94,6 +94,10 @@ export class StatementRun extends Running {
     return this.session.transaction !== undefined;
   }
 
+  override get userFunctions(): SessionState['userFunctions'] {
+    return this.session.userFunctions;
+  }
+
   get stats(): QueryStats {
     const outcome = this.measured?.outcome;
     const measured = queryStats(this.times, outcome);

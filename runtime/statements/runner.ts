@@ -6,12 +6,14 @@ import type { FileAccess } from '../files/access.ts';
 import type { Inputs } from '../files/inputs.ts';
 import type { Settings } from '../settings.ts';
 import type { Storage } from '../storage/storage.ts';
+import type { UserFunctions } from '../user-functions.ts';
 import type { Views } from '../views/views.ts';
 
 /** How the parts of a statement run their queries: one at a time, under its settings, signal and timeout. */
 export interface Runner {
   readonly ids: ColumnIds;
   readonly functions: Functions;
+  readonly userFunctions: UserFunctions;
   readonly storage: Storage;
   readonly log: Logger;
   readonly views: Views;

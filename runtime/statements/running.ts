@@ -47,6 +47,10 @@ export class Running implements Runner {
     return functionsIn(this.settings.timeZone);
   }
 
+  get userFunctions(): Engine['userFunctions'] {
+    return this.engine.userFunctions;
+  }
+
   get views(): Engine['views'] {
     return this.engine.views;
   }

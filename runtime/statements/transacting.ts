@@ -3,6 +3,7 @@ import { SqlError, type Statement } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
 import type { Relation } from '../storage/model.ts';
 import type { Transaction } from '../storage/transaction.ts';
+import type { UserFunctions } from '../user-functions.ts';
 import { allSettled } from '../views/task.ts';
 import { commit } from './commit.ts';
 import { checkpoint } from './compact.ts';
@@ -12,6 +13,7 @@ import type { Remainder, Runner } from './runner.ts';
 export interface SessionState {
   /** Names its temporary relations. */
   readonly id: number;
+  readonly userFunctions: UserFunctions;
   transaction: Transaction | undefined;
 }
 

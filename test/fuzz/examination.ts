@@ -11,6 +11,7 @@ import { type Finding, REOPEN, type Script, type Statement, type Trial } from '.
 import { Found, type Outcome, Subject, unlessStalled, verdictOf } from './subject.ts';
 import { count, emptyTally, type Tally } from './tally.ts';
 import { layoutTrialsFor, modeTrialsFor, spoolTrialsFor, trialsFor } from './trials.ts';
+import { USER_MACROS } from './user-functions.ts';
 
 export interface Task {
   readonly script: Script;
@@ -48,6 +49,7 @@ export async function examine(task: Task, announce: (activity: Activity) => void
   const home = new Home(task.script);
   const needsOracle = task.isGenerated && task.focus?.trial === undefined;
   const oracle = needsOracle ? await DuckDB.open(1) : undefined;
+  await oracle?.exec(USER_MACROS);
   const examination = new Examination(task, home, await home.open(), oracle, announce);
   const finding = await examination.firstFinding();
   oracle?.close();

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { type Database, open } from '../../runtime/index.ts';
 import type { Script } from './script.ts';
 import { MOST_THREADS } from './trials.ts';
+import { withUserFunctions } from './user-functions.ts';
 
 export class Home {
   private readonly folder: string | undefined;
@@ -14,8 +15,8 @@ export class Home {
     this.folder = isOnDisk ? mkdtempSync(join(tmpdir(), 'bobbin-fuzz-')) : undefined;
   }
 
-  open(): Promise<Database> {
-    return open(this.folder, { threads: MOST_THREADS });
+  async open(): Promise<Database> {
+    return withUserFunctions(await open(this.folder, { threads: MOST_THREADS }));
   }
 
   remove(): void {

@@ -1,14 +1,9 @@
 import {
   and,
   asJoinKey,
-  type ColumnId,
-  canFail,
-  columnsIn,
+  guardedSides,
   compare,
-  conjuncts,
-  constant,
   type Expr,
-  isVolatile,
   type Join,
   type JoinBound,
   type JoinKey,
@@ -35,24 +30,6 @@ export interface JoinKeys {
   readonly keyIsMarkTest: boolean;
 }
 
-/**
- * A range index computes its bounds for every row, ahead of the other conditions. But in `kind = 'number' AND
- * s::INT < x` the first must keep bad rows from the cast, so for those rows the bound is made NULL.
- */
-function guardedBound(join: Join, bound: JoinBound): JoinBound {
-  const guarded = (expr: Expr, side: ReadonlySet<ColumnId>): Expr => {
-    const guards = join.conditions
-      .flatMap(conjuncts)
-      .filter(
-        (test) => !canFail(test) && !isVolatile(test) && [...columnsIn([test])].every((id) => side.has(id)),
-      );
-    if (!canFail(expr) || guards.length === 0) return expr;
-    return { kind: 'case', type: expr.type, args: [and(guards), expr, constant(null, expr.type)] };
-  };
-  const [left, right] = join.inputs.map(outputIds);
-  return { ...bound, left: guarded(bound.left, left), right: guarded(bound.right, right) };
-}
-
 export function joinKeys(join: Join): JoinKeys {
   if (join.mark !== undefined && join.conditions.length === 0) {
     const key = asJoinKey(join.mark.test, outputIds(join.inputs[0]), outputIds(join.inputs[1]));
@@ -62,7 +39,7 @@ export function joinKeys(join: Join): JoinKeys {
     ...withFewKeys(splitConditions(join)),
     bounds: joinBounds(join)
       .slice(0, 2)
-      .map((bound) => guardedBound(join, bound)),
+      .map((bound) => guardedSides(join, bound)),
     keyIsMarkTest: false,
   };
 }

@@ -1,3 +1,4 @@
+import { USER_CALLS } from '../user-functions.ts';
 import { FALLIBLE, FUNCTIONS, OPERATORS } from './scalars.ts';
 import { anyType, type Column, canNest, choose, type Production, produce, type Scope } from './scope.ts';
 import { subquery } from './subqueries.ts';
@@ -22,6 +23,7 @@ const EXPRESSIONS: readonly Production<string, [Type]>[] = [
   fromTemplates('operator', 4, OPERATORS),
   fromTemplates('function', 3, FUNCTIONS),
   fromTemplates('fallible', 2, FALLIBLE),
+  fromTemplates('user function', 1, USER_CALLS),
   {
     name: 'subquery',
     weight: 0.8,
@@ -126,8 +128,11 @@ function fromTemplates(name: string, weight: number, templates: Templates): Prod
   return {
     name,
     weight,
-    when: ({ depth, mayFail }, type) =>
-      depth >= 0 && (templates !== FALLIBLE || mayFail) && templatesFor(templates, type).length > 0,
+    when: ({ depth, mayFail, mayCallUser }, type) =>
+      depth >= 0 &&
+      (templates !== FALLIBLE || mayFail) &&
+      (templates !== USER_CALLS || mayCallUser === true) &&
+      templatesFor(templates, type).length > 0,
     make: (scope, type) => instantiate(templates, scope, type),
   };
 }

@@ -135,7 +135,11 @@ export function generateScript(dice: Dice, without?: RegExp): Script {
     const mayFail = dice.chance(0.1);
     const queryDepth = dice.pick([3, 2, 2, 1, 1]);
     const budget = Math.max(dice.pick(ROW_BUDGETS), ...tables.map(({ rows }) => rows));
-    return { sql: produce(OUTERMOST, { ...scope, mayFail, queryDepth, budget }), isQuery: true, mayFail };
+    return {
+      sql: produce(OUTERMOST, { ...scope, mayFail, queryDepth, budget, mayCallUser: true }),
+      isQuery: true,
+      mayFail,
+    };
   });
   return renumbered([...setUp.flat(), ...(disk ?? []), ...(settings ?? []), ...(view ?? []), ...queries]);
 }

@@ -48,6 +48,7 @@ export interface Scope {
   readonly budget: number;
   /** Whether an expression here may be one that fails on some values. */
   readonly mayFail: boolean;
+  readonly mayCallUser?: boolean;
 }
 
 export interface Production<Made, Args extends unknown[] = []> extends Weighted {
