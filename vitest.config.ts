@@ -20,6 +20,9 @@ const APART = [
   'test/storage/layout.test.ts',
 ];
 
+/** These need other programs, or the registry, and have commands of their own. */
+const OUTSIDE = ['test/tools/**', 'test/package/**'];
+
 const COMMON = {
   maxWorkers: 2,
   testTimeout: 60_000,
@@ -41,7 +44,7 @@ export default defineConfig({
           ...NATIVE,
           name: 'together',
           include: ['test/**/*.test.ts'],
-          exclude: [...APART, ...MOCKING],
+          exclude: [...APART, ...MOCKING, ...OUTSIDE],
           isolate: false,
           setupFiles: ['test/support/tidiness.ts'],
         },

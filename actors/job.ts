@@ -13,6 +13,7 @@ import { asSqlError, type Edge, type ErrorCode, required, SqlError } from '../pl
 import type { Wiring } from './channel.ts';
 import type { ClassWiring } from './class-channels.ts';
 import type { FileWiring } from './file-channel.ts';
+import type { Span } from './timeline.ts';
 import { errorOfCallee } from './user-calls.ts';
 
 export type ChannelPlan =
@@ -69,6 +70,9 @@ export function withStoredInputs(
 export interface ActorReport extends InstanceReport {
   readonly stage: number;
   readonly instance: number;
+  readonly thread: number;
+  /** Empty unless the job is timed. */
+  readonly spans: readonly Span[];
   readonly busyMs: number;
   readonly blockedMs: number;
   readonly spilledBytes: number;

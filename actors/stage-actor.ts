@@ -15,6 +15,7 @@ import { MAIN_THREAD, ring } from './doorbell.ts';
 import { Ends } from './ends.ts';
 import type { ActorReport, Job } from './job.ts';
 import { reach, timesReached } from './milestones.ts';
+import { Timeline } from './timeline.ts';
 
 export type StepResult =
   /** It has more to do: step it again. */
@@ -34,6 +35,7 @@ export class StageActor {
   private readonly files: TempFiles;
   private readonly ends: Ends;
   private readonly outputs: readonly Sending[];
+  private readonly timeline: Timeline | undefined;
   private running: StageInstance | undefined;
   private currentClass: ClassEnds | undefined;
   private outcome: InstanceReport | undefined;
@@ -51,6 +53,7 @@ export class StageActor {
     private readonly exports: WebAssembly.Exports,
   ) {
     this.workspace = new Workspace(job.owner);
+    this.timeline = job.timed ? new Timeline() : undefined;
     this.files = new TempFiles(`${job.tempPrefix}${stage.id}.${instance}`, this.workspace);
     this.ends = new Ends(job, stage, instance, this.files);
     const [inputs, outputs] = [[...this.ends.inlets.values()], [...new Set(this.ends.outlets.values())]];
@@ -81,6 +84,7 @@ export class StageActor {
   /** Works until it must wait, or until the first pause after the deadline. */
   step(deadline: number): StepResult {
     const began = performance.now();
+    const waitedFor = this.blockedSince === undefined ? undefined : this.waitingOn?.on;
     this.steps++;
     this.deadline = deadline;
     this.blockedMs += began - (this.blockedSince ?? began);
@@ -91,6 +95,7 @@ export class StageActor {
       const isReady = !next.done && this.isReady();
       if (isReady && now < deadline) continue;
       this.busyMs += now - began;
+      this.timeline?.noteStep(began, now, waitedFor ?? 'its turn');
       this.blockedSince = isReady ? undefined : now;
       return next.done ? 'done' : isReady ? 'ready' : 'waiting';
     }
@@ -101,7 +106,8 @@ export class StageActor {
     this.stopRunning();
     const { stage, instance, busyMs, blockedMs, outcome } = this;
     const files = { spilledBytes: this.files.writtenBytes, stored: this.ends.stored() };
-    return outcome && { ...outcome, ...files, stage: stage.id, instance, busyMs, blockedMs };
+    const place = { thread: this.job.threads[instance], spans: this.timeline?.spans ?? [] };
+    return outcome && { ...outcome, ...files, ...place, stage: stage.id, instance, busyMs, blockedMs };
   }
 
   private *live(): Generator<Wait | undefined, void> {

@@ -34,3 +34,4 @@ export type { Room } from './spill/allowance.ts';
 export { type BlockFile, byPart, type Extent, imageBytesOf, rowsOf, TempFiles } from './spill/temp-files.ts';
 export * from './tables/index.ts';
 export { instantiate, Stopped } from './wasm/index.ts';
+export { VERSION } from './version.ts';

@@ -29,6 +29,11 @@ export class Connection {
     sessions.set(this, session);
   }
 
+  /** Whether it is between `BEGIN` and `COMMIT` or `ROLLBACK`. */
+  get isInTransaction(): boolean {
+    return this.session.transaction !== undefined;
+  }
+
   /**
    * Runs one statement and gives all its rows.
    * @example

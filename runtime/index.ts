@@ -17,6 +17,7 @@ export type {
   StatementOptions,
 } from './options.ts';
 export type { Params } from './parameters.ts';
+export { drawProfile, type Profile } from './profile/index.ts';
 export type { TypeOptions } from './results/rows.ts';
 export type { SettingOptions } from './settings.ts';
 export { SqlFragment, sql } from './sql-tag.ts';

@@ -45,6 +45,8 @@ export interface QueryOptions extends StatementOptions {
   readonly rowMode?: 'object' | 'array';
   /** By default each value is one that `JSON.stringify` takes, and that has lost nothing. */
   readonly types?: TypeOptions;
+  /** Times each operator and each wait, and gives that as `stats.profile`. */
+  readonly profile?: boolean;
 }
 
 export interface RegisterOptions extends StatementOptions {
@@ -71,6 +73,7 @@ export interface Request extends RowOptions {
   readonly parameters: Parameters;
   readonly signal: AbortSignal | undefined;
   readonly onProgress?: QueryOptions['onProgress'];
+  readonly profile: boolean;
   readonly settings: Partial<Settings>;
 }
 
@@ -82,7 +85,15 @@ const TYPE_CHOICES = new Map([
 
 export function readRequest(query: string | SqlFragment, options: QueryOptions): Request {
   checkObject('options', options);
-  const { params, signal, onProgress, rowMode = 'object', types = {}, ...settings } = options;
+  const {
+    params,
+    signal,
+    onProgress,
+    rowMode = 'object',
+    types = {},
+    profile = false,
+    ...settings
+  } = options;
   const isTagged = query instanceof SqlFragment;
   if (!isTagged && typeof query !== 'string')
     throw invalid('The query', 'a string or a sql`…` template', query);
@@ -95,6 +106,7 @@ export function readRequest(query: string | SqlFragment, options: QueryOptions):
   if (onProgress !== undefined && typeof onProgress !== 'function')
     throw invalid('onProgress', 'a function', onProgress);
   checkChoice('rowMode', ['object', 'array'], rowMode);
+  checkChoice('profile', [true, false], profile);
   checkTypes(types);
   return {
     text: isTagged ? query.text : query,
@@ -104,7 +116,8 @@ export function readRequest(query: string | SqlFragment, options: QueryOptions):
     onProgress,
     rowMode,
     types,
-    settings: readSettings(settings, ['params', 'signal', 'onProgress', 'rowMode', 'types']),
+    profile,
+    settings: readSettings(settings, ['params', 'signal', 'onProgress', 'rowMode', 'types', 'profile']),
   };
 }
 

@@ -42,7 +42,7 @@ export type Params = readonly unknown[] | Readonly<Record<string, unknown>>;
 
 /** The values of one call, by position or by name. */
 export class Parameters {
-  private readonly listed: readonly Parameter[] | undefined;
+  private listed: readonly Parameter[] | undefined;
   private readonly named = new Map<string, Parameter>();
 
   /** With `usesAll`, a value that no placeholder stands for is a mistake. */
@@ -55,6 +55,12 @@ export class Parameters {
     // Array.from visits the holes of a sparse array, which map would skip.
     if (Array.isArray(params))
       this.listed = Array.from(params, (value, at) => toParameter(value, `$${at + 1}`));
+  }
+
+  static ofConstants(constants: readonly Parameter[]): Parameters {
+    const parameters = new Parameters([]);
+    parameters.listed = constants;
+    return parameters;
   }
 
   /** Comes first, so that a script which lacks a value runs nothing. */

@@ -11,6 +11,7 @@ import { readSetting, type Settings, settingNamed } from './settings.ts';
 import { bindStatement } from './statements/prepare.ts';
 import { type Sink, StatementRun } from './statements/run.ts';
 import type { SessionState } from './statements/transacting.ts';
+import type { Version } from './storage/model.ts';
 import type { Transaction } from './storage/transaction.ts';
 import { UserFunctions } from './user-functions.ts';
 
@@ -21,6 +22,7 @@ let lastSessionId = 0;
 export class Session implements SessionState {
   readonly id: number;
   readonly userFunctions: UserFunctions;
+  systemTables: SessionState['systemTables'];
   transaction: Transaction | undefined;
   private own: Settings;
   private closing: Promise<void> | undefined;
@@ -38,10 +40,14 @@ export class Session implements SessionState {
       outer?.userFunctions ?? (isFirst ? engine.userFunctions : new UserFunctions(engine.userFunctions));
   }
 
-  /** The tables as its next statement would see them. */
+  /** The one that its next statement would see. */
+  get version(): Version {
+    return this.transaction?.current ?? this.engine.storage.timeline.visible;
+  }
+
   snapshot(): Snapshot {
     const { storage, views, files } = this.engine;
-    const schema = new Schema(this.transaction?.current ?? storage.timeline.visible, this.id);
+    const schema = new Schema(this.version, this.id);
     // Nothing is ever fetched for it, so there is nothing to close.
     const inputs = new Inputs(files, '', () => {});
     return new Snapshot(

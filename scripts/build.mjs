@@ -1,11 +1,15 @@
 // Bundles the package into dist/, then writes its type declarations unless given --no-types.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle, ROOT } from './bundle.mjs';
 
 // The library, its inspection hooks and the command share chunks, so a process has one arena and one pool.
-const MAIN_THREAD = { index: 'runtime/index.ts', inspect: 'runtime/inspect.ts', cli: 'runtime/cli/main.ts' };
+const EXPORTED = ['index', 'inspect', 'kysely'];
+const MAIN_THREAD = {
+  ...Object.fromEntries(EXPORTED.map((name) => [name, `runtime/${name}.ts`])),
+  cli: 'runtime/cli/main.ts',
+};
 // The worker is one file, which a new thread loads in one read.
 const WORKER = { worker: 'actors/worker.ts' };
 
@@ -17,7 +21,16 @@ function removeStaleChunks(current) {
   }
 }
 
+/** Node loads the one ES module for `require` too. These only let TypeScript and older tools see that. */
+function writeCommonJsEntries() {
+  for (const name of EXPORTED) {
+    writeFileSync(join(ROOT, `dist/${name}.cjs`), `module.exports = require('./${name}.js');\n`);
+    writeFileSync(join(ROOT, `dist/${name}.d.cts`), `export * from './types/runtime/${name}.js';\n`);
+  }
+}
+
 function writeDeclarations() {
+  rmSync(join(ROOT, 'dist/types'), { recursive: true, force: true });
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
   const run = spawnSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], {
     cwd: ROOT,
@@ -34,6 +47,7 @@ const [written] = await Promise.all([
   bundle(WORKER, 'dist', COMPACT),
 ]);
 
+writeCommonJsEntries();
 if (!process.argv.includes('--no-types')) {
   removeStaleChunks(written);
   writeDeclarations();

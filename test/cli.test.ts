@@ -171,6 +171,8 @@ describe.concurrent('the command', () => {
     [2, '--read-only needs --db', ['SELECT 1', '--read-only']],
     [2, '--output needs a query', ['CREATE TABLE t (a INT)', '-o', 'none.csv']],
     [2, 'xml', ['SELECT 1', '--format', 'xml']],
+    [2, 'give a password', ['serve', '--host', '192.0.2.1']],
+    [2, 'needs both', ['serve', '--require-tls']],
     [2, 'thread', ['SELECT 1', '--set', 'thread=1']],
   ])('exits with %i, saying %s', async (code, message, args) => {
     expect(await bobbin(args)).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });

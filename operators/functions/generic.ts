@@ -1,5 +1,4 @@
 /** Functions that take values of any type. */
-import { createRequire } from 'node:module';
 import {
   BOOLEAN,
   commonTypeOf,
@@ -12,6 +11,7 @@ import {
 } from '../../planner/index.ts';
 import { arena } from '../memory/index.ts';
 import { anyNull, Choice, type Emitter, less, nullFlag, type Value } from '../values/index.ts';
+import { VERSION } from '../version.ts';
 import { hostRoutine, I32, i32 } from '../wasm/index.ts';
 import type { Family } from './definition.ts';
 import { allOfType, booleanValue, CAN_FAIL, type Overload, scalar, takes } from './overloads.ts';
@@ -83,11 +83,6 @@ function fixedText(text: () => string): Overload[] {
   return [takes([], VARCHAR, (e) => e.text(text()))];
 }
 
-function packageVersion(): string {
-  const { version } = createRequire(import.meta.url)('bobbin-sql/package.json') as { version: string };
-  return `v${version}`;
-}
-
 const GENERIC_FUNCTIONS = [
   scalar('least', [extreme(less)], {
     strict: false,
@@ -125,10 +120,14 @@ const GENERIC_FUNCTIONS = [
     about: 'Fails the query with a `DATA_ERROR` that has this message.',
     example: ["CASE WHEN 2 > 1 THEN 'fine' ELSE error('Broken') END", 'fine'],
   }),
-  scalar('version', fixedText(packageVersion), {
-    about: "Bobbin's version.",
-    example: ["version() LIKE 'v%.%.%'", 'true'],
-  }),
+  scalar(
+    'version',
+    fixedText(() => `v${VERSION}`),
+    {
+      about: "Bobbin's version.",
+      example: ["version() LIKE 'v%.%.%'", 'true'],
+    },
+  ),
   scalar(
     'current_schema',
     fixedText(() => 'main'),

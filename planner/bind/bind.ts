@@ -7,8 +7,9 @@ import { bindCopyFrom, bindCopyTo } from './copy.ts';
 import { bindCreateTable, bindCreateTableAs, bindCreateView } from './definitions.ts';
 import { bindConstant } from './expressions.ts';
 import { unknownRelation } from './from.ts';
-import { bindCreateMaterializedView, bindRefresh, bindShowCreate } from './materialized-views.ts';
+import { bindCreateMaterializedView, bindRefresh } from './materialized-views.ts';
 import { bindQuery } from './query.ts';
+import { bindShowCreate } from './show-create.ts';
 import type { BindOptions, BoundStatement, Write } from './statement.ts';
 import { findRelation, ownName, wantsTemporary } from './targets.ts';
 
@@ -25,10 +26,10 @@ export function bind(
     case 'query':
       return { kind: 'query', query: bindQuery({ context }, statement) };
     case 'explain': {
-      const { analyze, query: explained } = statement;
+      const { analyze, format, query: explained } = statement;
       const query =
         explained.kind === 'query' ? bindQuery({ context }, explained) : bindChange(context, explained).query;
-      return { kind: 'explain', analyze, query };
+      return { kind: 'explain', analyze, format, query };
     }
     case 'createTable':
       return bindCreateTable(context, statement);
@@ -43,7 +44,7 @@ export function bind(
     case 'cancelTask':
       return { kind: 'cancelTask', task: statement.task };
     case 'showCreate':
-      return { kind: 'query', query: bindShowCreate(context, statement.view) };
+      return { kind: 'query', query: bindShowCreate(context, statement.what, statement.relation) };
     case 'insert':
     case 'update':
     case 'delete':

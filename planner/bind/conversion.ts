@@ -19,6 +19,11 @@ import type { Position } from '../sql/syntax.ts';
 import { type Context, invalid, located } from './context.ts';
 
 export function convert(context: Context, expr: Expr, type: SqlType, at: Position, orNull = false): Expr {
+  const { undecided } = context.options;
+  if (undecided?.has(expr)) {
+    undecided.set(expr, undecided.get(expr) ?? type);
+    return constant(null, type);
+  }
   const from = expr.type;
   if (from.kind !== 'null' && !sameType(from, type) && !context.functions.canCast(from, type)) {
     if (orNull) return constant(null, type);

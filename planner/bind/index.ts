@@ -6,3 +6,5 @@ export { bindPartitionKeys } from './partition-keys.ts';
 export { typeNamed } from './type-text.ts';
 export * from './statement.ts';
 export { closest, didYouMean } from './suggest.ts';
+export { type Described, describeRelations } from './information-schema.ts';
+export { numberLiteral, stringLiteral } from './literals.ts';

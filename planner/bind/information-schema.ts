@@ -4,6 +4,8 @@ import {
   asOutputs,
   BIGINT,
   BOOLEAN,
+  type Catalog,
+  ColumnIds,
   constant,
   type Datum,
   DOUBLE,
@@ -11,6 +13,7 @@ import {
   INTEGER,
   listOf,
   type Materialization,
+  type Meaning,
   type Query,
   type SqlType,
   type TableDefinition,
@@ -21,12 +24,12 @@ import {
 } from '../plan/index.ts';
 import type { Position } from '../sql/syntax.ts';
 import { callFunction } from './calls.ts';
-import { type Context, invalid } from './context.ts';
+import { Context, invalid } from './context.ts';
 import { expandView } from './from.ts';
 
 type Cell = Datum | readonly string[];
 
-interface Described {
+export interface Described {
   readonly name: string;
   readonly isTemporary: boolean;
   /** Its catalog and schema. */
@@ -174,13 +177,7 @@ export function systemTable(context: Context, name: string, at: Position): Query
   }
   const table = TABLES[name.toLowerCase()];
   const { catalog } = context;
-  const describe = (): ReturnType<SystemTable['rows']> =>
-    table.rows(
-      catalog
-        .relationNames()
-        .toSorted()
-        .map((relation) => described(context, relation, at)),
-    );
+  const describe = (): ReturnType<SystemTable['rows']> => table.rows(allDescribed(context, at));
   const columns = table.columns.map((column) =>
     typeof column === 'string' ? ([column, VARCHAR] as const) : column,
   );
@@ -207,6 +204,19 @@ export function constantRows(
     plan: { kind: 'values', inputs: [], columns, rows },
     outputs: asOutputs(columns),
   };
+}
+
+/** For a catalog that has tables of its own about the others. */
+export function describeRelations(catalog: Catalog, meaning: Meaning): Described[] {
+  const context = new Context(catalog, { ...meaning, parameters: [], now: 0n }, new ColumnIds());
+  return allDescribed(context, { line: 1, column: 1 });
+}
+
+function allDescribed(context: Context, at: Position): Described[] {
+  return context.catalog
+    .relationNames()
+    .toSorted()
+    .map((name) => described(context, name, at));
 }
 
 function described(context: Context, name: string, at: Position): Described {

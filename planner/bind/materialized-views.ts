@@ -1,20 +1,11 @@
 /** The definition of a materialized view, and the statements that name one. */
-import {
-  type MaterializedView,
-  type Query,
-  type RefreshRequest,
-  VARCHAR,
-  withoutNullType,
-} from '../plan/index.ts';
+import { type MaterializedView, type Query, type RefreshRequest, withoutNullType } from '../plan/index.ts';
 import type { CreateMaterializedView, Refresh } from '../sql/commands.ts';
 import { notSupported } from '../sql/errors.ts';
-import { quotedName } from '../sql/keywords.ts';
-import { PERIOD_MS } from '../sql/materialized-views.ts';
 import type { Name } from '../sql/syntax.ts';
-import { type Context, counted, invalid } from './context.ts';
+import { type Context, invalid } from './context.ts';
 import { isTemporary, resultNames } from './definitions.ts';
 import { distinctNames, queryOfView, unknownRelation } from './from.ts';
-import { constantRows } from './information-schema.ts';
 import { bindQuery } from './query.ts';
 import { withTypes } from './set-operations.ts';
 import type { BoundStatement } from './statement.ts';
@@ -79,7 +70,7 @@ export function bindRefresh(context: Context, statement: Refresh): BoundStatemen
   return { kind: 'refresh', view: name, request, isExplained };
 }
 
-function findMaterializedView(context: Context, name: Name): { name: string; view: MaterializedView } {
+export function findMaterializedView(context: Context, name: Name): { name: string; view: MaterializedView } {
   const relation = findRelation(context, name);
   if (relation === undefined) throw unknownRelation(context, name);
   if (relation.kind === 'table' && relation.materialized !== undefined)
@@ -87,34 +78,6 @@ function findMaterializedView(context: Context, name: Name): { name: string; vie
   throw invalid(`"${ownName(name)}" is a ${relation.kind}, not a materialized view`, name.at);
 }
 
-export function bindShowCreate(context: Context, written: Name): Query {
-  const { name, view } = findMaterializedView(context, written);
-  const headings = ['mv_name', 'create_statement'].map((heading) => [heading, VARCHAR] as const);
-  return constantRows(context, headings, [[name, createStatement(name, view)]]);
-}
-
 export function requestText({ method, mayFallBack }: RefreshRequest): string {
   return `${method.toUpperCase()}${mayFallBack && method !== 'auto' ? ' FALLBACK' : ''}`;
-}
-
-function createStatement(name: string, view: MaterializedView): string {
-  const { columnNames, trigger, partitionBy } = view;
-  const names = columnNames.length > 0 ? ` (${columnNames.map(quotedName).join(', ')})` : '';
-  return [
-    `CREATE MATERIALIZED VIEW ${quotedName(name)}${names}`,
-    `BUILD ${view.isDeferred ? 'DEFERRED' : 'IMMEDIATE'}`,
-    `REFRESH ${requestText(view.request)}`,
-    `ON ${trigger.kind.toUpperCase()}${trigger.kind === 'schedule' ? ` EVERY ${periodText(trigger.everyMs)}` : ''}`,
-    ...(partitionBy === undefined ? [] : [`PARTITION BY (${quotedName(partitionBy)})`]),
-    ...(view.minMaxRepair ? [] : ['WITH (min_max_repair = false)']),
-    `AS ${view.sql}`,
-  ].join('\n');
-}
-
-function periodText(milliseconds: number): string {
-  const [unit, length] = Object.entries(PERIOD_MS).find(([, ms]) => milliseconds % ms === 0) ?? [
-    'millisecond',
-    1,
-  ];
-  return counted(milliseconds / length, unit).toUpperCase();
 }

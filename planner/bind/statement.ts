@@ -6,12 +6,13 @@ import type {
   Meaning,
   Query,
   RefreshRequest,
+  SqlType,
   Table,
   TableArguments,
   TableDefinition,
   View,
 } from '../plan/index.ts';
-import type { ObjectKind } from '../sql/commands.ts';
+import type { ExplainFormat, ObjectKind } from '../sql/commands.ts';
 
 /** What to do when the name to be created is taken. */
 export type OnExisting = 'fail' | 'replace' | 'skip';
@@ -54,7 +55,12 @@ export interface Alteration {
 /** A statement with every name and type resolved. */
 export type BoundStatement =
   | { readonly kind: 'query'; readonly query: Query }
-  | { readonly kind: 'explain'; readonly analyze: boolean; readonly query: Query }
+  | {
+      readonly kind: 'explain';
+      readonly analyze: boolean;
+      readonly format: ExplainFormat;
+      readonly query: Query;
+    }
   | {
       readonly kind: 'createTable';
       readonly name: string;
@@ -114,6 +120,8 @@ export type Parameter = Constant | readonly Constant[];
 export interface BindOptions extends Meaning {
   /** `$1` and the first `?` are `parameters[0]`. */
   readonly parameters: readonly Parameter[];
+  /** Parameters that have no value yet, as untyped strings. Binding notes the first type that each is wanted in. */
+  readonly undecided?: Map<Expr, SqlType | undefined>;
   /** What `now()` gives throughout the statement, in microseconds since 1970. */
   readonly now: bigint;
 }

@@ -187,20 +187,26 @@ export type Command =
   | CreateMaterializedView
   | Refresh
   | (Node<'cancelTask'> & { readonly task: number })
-  | (Node<'showCreate'> & { readonly view: Name })
+  | (Node<'showCreate'> & { readonly what: ObjectKind; readonly relation: Name })
   | Change
   | CopyTo
   | CopyFrom
   | Truncate
   | AlterTable
   | Drop
-  | (Node<'explain'> & { readonly analyze: boolean; readonly query: Query | Change })
+  | (Node<'explain'> & {
+      readonly analyze: boolean;
+      readonly format: ExplainFormat;
+      readonly query: Query | Change;
+    })
   | (Node<'begin'> & { readonly isReadOnly: boolean })
   | Node<'commit'>
   | Node<'rollback'>
   | Node<'checkpoint'>
   /** RESET has no value. */
   | (Node<'set'> & { readonly name: string; readonly value?: Expression });
+
+export type ExplainFormat = 'text' | 'json' | 'mermaid' | 'html';
 
 /** One `?`, `$1` or `$name`. */
 export interface Placeholder {

@@ -3,5 +3,5 @@ export { splitStatements, type Token, tokenize } from './lexer.ts';
 export { PERIOD_MS } from './materialized-views.ts';
 export { parse } from './statements.ts';
 export { quotedName } from './keywords.ts';
-export type { ObjectKind, Placeholder, Statement } from './commands.ts';
+export type { ExplainFormat, ObjectKind, Placeholder, Statement } from './commands.ts';
 export { RESERVED } from './keywords.ts';

@@ -97,9 +97,3 @@ export function parseCancel(cursor: Cursor): Command {
   cursor.expect('materialized', 'view', 'task');
   return { kind: 'cancelTask', at, task: parseWholeNumber(cursor, 'the id of a task') };
 }
-
-export function parseShowCreate(cursor: Cursor): Command {
-  const at = cursor.peek();
-  cursor.expect('show', 'create', 'materialized', 'view');
-  return { kind: 'showCreate', at, view: cursor.name('the name of a view') };
-}

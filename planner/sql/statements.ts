@@ -1,12 +1,12 @@
 import { parseAlter } from './alterations.ts';
 import { parseChange, parseTruncate } from './changes.ts';
-import type { Command, CreateTable, ObjectKind, Statement } from './commands.ts';
+import type { Command, ExplainFormat, CreateTable, ObjectKind, Statement } from './commands.ts';
 import { parseCopy } from './copy.ts';
 import { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
 import { words } from './keywords.ts';
-import { parseCancel, parseRefresh, parseShowCreate, parseViewOptions } from './materialized-views.ts';
+import { parseCancel, parseRefresh, parseViewOptions } from './materialized-views.ts';
 import { parseQuery, parseWith, queryOf } from './query.ts';
 import type { Expression } from './syntax.ts';
 import { parseLayout, parseTableElements } from './table-definitions.ts';
@@ -100,17 +100,40 @@ function parseCommand(cursor: Cursor): Command {
 
 function parseExplain(cursor: Cursor): Command {
   const at = cursor.next();
-  const analyze =
-    cursor.acceptOneOf('analyze', 'analyse') !== undefined || cursor.accept('(', 'analyze', ')');
-  if (cursor.sees('(') && !cursor.seesParenthesizedQuery()) throw notSupported('An EXPLAIN option', at);
+  const { analyze, format } = parseExplainOptions(cursor);
   const query = cursor.nested(1, () => parseCommand(cursor));
-  if (query.kind === 'query') return { kind: 'explain', at, analyze, query };
+  if (query.kind === 'query') return { kind: 'explain', at, analyze, format, query };
+  if (query.kind === 'refresh' && format !== 'text')
+    throw notSupported('EXPLAIN of a refresh in this format', at);
   if (query.kind === 'refresh' && !analyze) return { ...query, isExplained: true };
-  if (query.kind === 'copyTo' && !analyze) return { kind: 'explain', at, analyze, query: query.query };
+  if (query.kind === 'copyTo' && !analyze)
+    return { kind: 'explain', at, analyze, format, query: query.query };
   if (query.kind !== 'insert' && query.kind !== 'update' && query.kind !== 'delete')
     throw notSupported(`EXPLAIN${analyze ? ' ANALYZE' : ''} of this statement`, query.at);
   if (analyze) throw notSupported(`EXPLAIN ANALYZE of ${query.kind.toUpperCase()}`, query.at);
-  return { kind: 'explain', at, analyze, query };
+  return { kind: 'explain', at, analyze, format, query };
+}
+
+function parseExplainOptions(cursor: Cursor): { analyze: boolean; format: ExplainFormat } {
+  let analyze = cursor.acceptOneOf('analyze', 'analyse') !== undefined;
+  let format: ExplainFormat | undefined = 'text';
+  if (cursor.seesParenthesizedQuery() || !cursor.accept('(')) return { analyze, format };
+  do {
+    if (cursor.acceptOneOf('analyze', 'analyse'))
+      analyze = !['false', 'off'].includes(cursor.acceptOneOf('true', 'on', 'false', 'off') ?? 'on');
+    else if (cursor.accept('format')) format = cursor.acceptOneOf('text', 'json', 'mermaid', 'html');
+    else throw notSupported('An EXPLAIN option other than ANALYZE and FORMAT', cursor.peek());
+    if (format === undefined) throw cursor.unexpected('text, json, mermaid or html');
+  } while (cursor.accept(','));
+  cursor.expect(')');
+  return { analyze, format };
+}
+
+function parseShowCreate(cursor: Cursor): Command {
+  const at = cursor.peek();
+  cursor.expect('show', 'create');
+  const what = parseObjectKind(cursor, 'show create');
+  return { kind: 'showCreate', at, what, relation: cursor.name(`the name of a ${what}`) };
 }
 
 function parseObjectKind(cursor: Cursor, verb: string): ObjectKind {

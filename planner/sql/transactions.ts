@@ -5,10 +5,26 @@ import type { Cursor } from './cursor.ts';
 export function parseBegin(cursor: Cursor): Command {
   const at = cursor.next();
   cursor.acceptOneOf('transaction', 'work');
-  const isReadOnly = cursor.accept('read', 'only');
-  if (!isReadOnly) cursor.accept('read', 'write');
-  cursor.refuse('isolation level', 'Choosing an isolation level');
+  let isReadOnly = false;
+  do {
+    if (cursor.accept('read', 'only')) isReadOnly = true;
+    else if (cursor.accept('read', 'write')) isReadOnly = false;
+    else if (cursor.accept('isolation', 'level')) parseIsolationLevel(cursor);
+  } while (
+    cursor.accept(',') ||
+    cursor.sees('read', 'only') ||
+    cursor.sees('read', 'write') ||
+    cursor.sees('isolation', 'level')
+  );
   return { kind: 'begin', at, isReadOnly };
+}
+
+/** Snapshot isolation gives all that each of these promises. */
+const WEAKER_LEVELS = [['snapshot'], ['repeatable', 'read'], ['read', 'committed'], ['read', 'uncommitted']];
+
+function parseIsolationLevel(cursor: Cursor): void {
+  cursor.refuse('serializable', 'The isolation level SERIALIZABLE');
+  if (!WEAKER_LEVELS.some((level) => cursor.accept(...level))) throw cursor.unexpected('an isolation level');
 }
 
 export function parseEnd(cursor: Cursor, kind: 'commit' | 'rollback'): Command {

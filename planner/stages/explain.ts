@@ -1,4 +1,4 @@
-/** A stage graph as text, the result first. Each operator reads from the one printed below it. */
+/** A stage graph with its operators and exchanges put into words, for each format of EXPLAIN to lay out. */
 import {
   type AggregateCall,
   type Assignment,
@@ -19,22 +19,52 @@ import {
   type WindowCall,
 } from '../plan/index.ts';
 import {
-  CALLER,
-  type Colocation,
+  type Channel,
   type Edge,
   type Exchange,
   instancesInAll,
-  isStored,
   outputsByStage,
   type Stage,
   type StageGraph,
 } from './graph.ts';
 import { pipelinesOf } from './pipelines.ts';
-import type { Schedule } from './schedule/kernel.ts';
+
+export interface ExplainedStage {
+  readonly id: number;
+  readonly instances: number;
+  /** Of a colocated stage: those that pruning has left. */
+  readonly classes?: { readonly kept: readonly number[]; readonly modulus: number };
+  /** A stage with several is a spool. */
+  readonly outputs: readonly ExplainedOutput[];
+  /** Each reads from the next that is no build. */
+  readonly operators: readonly ExplainedOperator[];
+  /** Summed over instances. */
+  readonly times?: { readonly busyMs: number; readonly blockedMs: number; readonly sendMs: number };
+}
+
+export interface ExplainedOutput {
+  /** Stage 0 is the caller. */
+  readonly to: number;
+  readonly exchange: Exchange['kind'];
+  /** The exchange with its keys. */
+  readonly text: string;
+  readonly channel: Channel;
+  readonly isBuffered: boolean;
+}
+
+export interface ExplainedOperator {
+  readonly kind: Plan['kind'];
+  readonly text: string;
+  /** It is the build side of the join before it. */
+  readonly isBuild: boolean;
+  readonly estimatedRows: number;
+  readonly rows?: number;
+  readonly ms?: number;
+}
 
 /** What EXPLAIN ANALYZE saw, summed over instances. */
 export interface Measurements {
-  stage(id: number): { readonly busyMs: number; readonly blockedMs: number; readonly sendMs: number };
+  stage(id: number): NonNullable<ExplainedStage['times']>;
   /** For a join's `receive`, the time is that of building. */
   operator(plan: Plan): { readonly rows: number; readonly ms: number };
 }
@@ -43,16 +73,13 @@ export type DatumFormatter = (datum: Exclude<Datum, null>, type: SqlType) => str
 
 const LISTED_VALUES = 8;
 
-export function explain(graph: StageGraph, format: DatumFormatter, measured?: Measurements): string[] {
+export function explainStages(
+  graph: StageGraph,
+  format: DatumFormatter,
+  measured?: Measurements,
+): ExplainedStage[] {
   const printer = new Printer(graph, format, measured);
-  return graph.stages.toReversed().flatMap((stage) => printer.stage(stage));
-}
-
-/** Nothing, if all the stages run together. */
-export function explainGroups({ groups }: Schedule): string[] {
-  return groups.length > 1
-    ? [`Stages start in this order: ${groups.map(({ stages }) => `[${stages.join(', ')}]`).join(' ')}`]
-    : [];
+  return graph.stages.map((stage) => printer.stage(stage));
 }
 
 class Printer {
@@ -66,28 +93,33 @@ class Printer {
     this.outputs = outputsByStage(graph);
   }
 
-  stage(stage: Stage): string[] {
+  stage(stage: Stage): ExplainedStage {
     const { id, plan, colocation } = stage;
-    const notes = `${colocation ? ` (${classesText(colocation)})` : ''}${this.outputs[id].length > 1 ? ' (spool)' : ''}`;
-    const outputs = this.outputs[id].map(outputText);
-    const times = this.measured?.stage(id);
-    const timing =
-      times && `  [busy ${ms(times.busyMs)}, sending ${ms(times.sendMs)}, blocked ${ms(times.blockedMs)}]`;
     const { source, operators } = pipelinesOf(plan);
-    return [
-      `Stage ${id} ×${instancesInAll(stage)}${notes}: ${outputs.join(', ')}${timing ?? ''}`,
-      ...[source, ...operators].toReversed().flatMap((node) => {
-        const line = `  ${this.operator(node)}${this.figures(node)}`;
-        if (node.kind !== 'join') return [line];
-        return [line, `    build: ${this.operator(node.inputs[1])}${this.figures(node.inputs[1])}`];
-      }),
-    ];
+    return {
+      id,
+      instances: instancesInAll(stage),
+      ...(colocation && { classes: { kept: colocation.classes, modulus: colocation.modulus } }),
+      outputs: this.outputs[id].map(explainedOutput),
+      operators: [source, ...operators]
+        .toReversed()
+        .flatMap((node) => [
+          this.explained(node, false),
+          ...(node.kind === 'join' ? [this.explained(node.inputs[1], true)] : []),
+        ]),
+      ...(this.measured && { times: this.measured.stage(id) }),
+    };
   }
 
-  private figures(plan: Plan): string {
-    const estimate = `~${count(this.graph.estimates.get(plan) ?? 0)}`;
-    const seen = this.measured?.operator(plan);
-    return seen ? `  [${count(seen.rows)} rows of ${estimate}, ${ms(seen.ms)}]` : `  [${estimate} rows]`;
+  private explained(plan: Plan, isBuild: boolean): ExplainedOperator {
+    const estimatedRows = Math.round(this.graph.estimates.get(plan) ?? 0);
+    return {
+      kind: plan.kind,
+      text: this.operator(plan),
+      isBuild,
+      estimatedRows,
+      ...this.measured?.operator(plan),
+    };
   }
 
   private operator(plan: Plan): string {
@@ -238,18 +270,8 @@ class Printer {
   }
 }
 
-function classesText({ classes, modulus }: Colocation): string {
-  if (classes.length === 0) return `no class of ${modulus}`;
-  if (classes.length === modulus) return `all ${modulus} classes`;
-  const more = classes.length > LISTED_VALUES ? `, … ${classes.length} in all,` : '';
-  return `${classes.length === 1 ? 'class' : 'classes'} ${classes.slice(0, LISTED_VALUES).join(', ')}${more} of ${modulus}`;
-}
-
-function outputText(edge: Edge): string {
-  const { to, exchange, isBuffered, channel } = edge;
-  const receiver = to === CALLER ? 'result' : `stage ${to}`;
-  const note = isStored(edge) ? ` (${channel})` : isBuffered === true ? ' (buffered)' : '';
-  return `${exchangeText(exchange)} → ${receiver}${note}`;
+function explainedOutput({ to, exchange, channel = 'memory', isBuffered = false }: Edge): ExplainedOutput {
+  return { to, exchange: exchange.kind, text: exchangeText(exchange), channel, isBuffered };
 }
 
 function exchangeText(exchange: Exchange): string {
@@ -263,12 +285,4 @@ function sortKeysText(keys: readonly SortKey[]): string {
   return keys
     .map((key) => `${key.column.name}${key.descending ? ' DESC' : ''}${key.nullsFirst ? ' NULLS FIRST' : ''}`)
     .join(', ');
-}
-
-function count(rows: number): string {
-  return Math.round(rows).toLocaleString('en-US');
-}
-
-function ms(milliseconds: number): string {
-  return `${milliseconds.toFixed(1)} ms`;
 }

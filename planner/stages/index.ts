@@ -8,7 +8,13 @@
  *   schedule/            which stages run together, and through which channels
  *   pipelines.ts         when a stage reads which input
  */
-export { explain, explainGroups, type Measurements } from './explain.ts';
+export {
+  type ExplainedOperator,
+  type ExplainedOutput,
+  type ExplainedStage,
+  explainStages,
+  type Measurements,
+} from './explain.ts';
 export * from './graph.ts';
 export * from './pipelines.ts';
 export { type PruningOptions, survivingSegments } from './pruning/index.ts';
@@ -19,6 +25,6 @@ export { type ExecutionMode, type ScheduledGraph, scheduleStages } from './sched
 export { expectedBytes, growsAfterFirstRow } from './schedule/working-memory.ts';
 export { blockingCycles } from './spools/guard.ts';
 export { type StagedQuery, type StagingOptions, stageQuery, TASKS_A_THREAD } from './stage-query.ts';
-export { explainRejections, type SpoolDecision } from './spools/decisions.ts';
+export type { SpoolDecision } from './spools/decisions.ts';
 export type { SpoolFallback, SpoolMode } from './spools/share.ts';
 export { asBatchedCall, type BatchedCall } from './user-calls.ts';

@@ -43,7 +43,7 @@ export class Snapshot implements Catalog {
 
   constructor(
     private readonly schema: Schema,
-    private readonly engine: Pick<Runner, 'storage' | 'views' | 'inputs' | 'userFunctions'>,
+    private readonly engine: Pick<Runner, 'storage' | 'views' | 'inputs' | 'userFunctions' | 'systemTables'>,
     timeZone: string,
   ) {
     const releaseVersion = engine.storage.keeper.hold(schema.version);
@@ -61,7 +61,8 @@ export class Snapshot implements Catalog {
 
   relation(name: string): Relation | undefined {
     const found = this.schema.find(name);
-    if (found?.kind !== 'table') return found;
+    if (found === undefined) return this.systemTable(name.toLowerCase());
+    if (found.kind !== 'table') return found;
     const materialized = isViewTable(found)
       ? { view: found.materialized.view, status: () => statusOf(found, this.version) }
       : undefined;
@@ -71,6 +72,11 @@ export class Snapshot implements Catalog {
       isTemporary: found.isTemporary,
       materialized,
     };
+  }
+
+  private systemTable(name: string): Relation | undefined {
+    const table = this.engine.systemTables?.(name, this);
+    return table && { kind: 'table', table };
   }
 
   answer(query: Query): Rows {

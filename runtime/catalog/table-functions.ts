@@ -67,6 +67,7 @@ function seriesArguments({ positional, named }: TableArguments, name: string): (
     if (!('value' in argument)) throw usage;
     const { value, type } = argument;
     if (value === null) return null;
+    if (argument.untyped && typeof value === 'string' && /^-?\d{1,18}$/.test(value)) return BigInt(value);
     if (type.kind === 'date' || type.kind === 'timestamp') {
       throw new SqlError('NOT_SUPPORTED', `${name} over dates and timestamps is not supported yet`);
     }

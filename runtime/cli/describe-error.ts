@@ -1,10 +1,12 @@
 /** An error for a person: what went wrong, the line of SQL with a caret under the place, and a hint. */
+
 import type { SqlError } from '../index.ts';
+import { visibleLines } from './cells.ts';
 import type { Script } from './invocation.ts';
+import { cellsOf } from './terminal.ts';
 
 /** How much of a long line is shown on each side of the caret. */
 const CONTEXT_CHARACTERS = 60;
-const TAKES_TWO_CELLS = /[\p{Script=Han}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/u;
 
 export function describeError(
   { code, message, line, column, hint, cause }: SqlError,
@@ -17,7 +19,7 @@ export function describeError(
   }
   if (hint !== undefined) parts.push(`Hint: ${hint}`);
   if (code === 'INTERNAL' && cause instanceof Error) parts.push(cause.stack ?? '');
-  return parts.join('\n');
+  return visibleLines(parts.join('\n'));
 }
 
 function excerpt(source: string, line: number, column: number): string[] {
@@ -28,12 +30,5 @@ function excerpt(source: string, line: number, column: number): string[] {
   const before = (start > 0 ? '…' : '') + text.slice(start, at);
   const after = text.slice(at, end) + (end < text.length ? '…' : '');
   const margin = ' '.repeat(String(line).length);
-  return [`  ${line} | ${before}${after}`.trimEnd(), `  ${margin} | ${' '.repeat(displayWidth(before))}^`];
-}
-
-function displayWidth(text: string): number {
-  let width = 0;
-  for (const { segment } of new Intl.Segmenter().segment(text))
-    width += TAKES_TWO_CELLS.test(segment) ? 2 : 1;
-  return width;
+  return [`  ${line} | ${before}${after}`.trimEnd(), `  ${margin} | ${' '.repeat(cellsOf(before))}^`];
 }

@@ -1,8 +1,9 @@
 /** The ways to print a result. Each takes a row at a time, so none holds a large result in memory. */
-import Table from 'cli-table3';
 import type { Column } from '../options.ts';
 import { type ResultColumn, resultColumnOf, uniqueNames } from '../results/columns.ts';
-import { type CellWriter, displayText, isNumericType, jsonText, sqlText, visible } from './cells.ts';
+import { type CellWriter, isNumericType, jsonText, sqlText } from '../results/texts.ts';
+import { displayText, visible, visibleLines } from './cells.ts';
+import { fittedTable, pagedTable, type Screen } from './table.ts';
 
 type Columns = readonly ResultColumn[];
 type Row = readonly unknown[];
@@ -23,7 +24,7 @@ function typed(printer: (columns: Columns) => Printer): Format {
 }
 
 export const FORMATS = {
-  table: typed(table),
+  table: typed(pagedTable),
   csv: typed(csv),
   json: typed(json),
   ndjson: typed(ndjson),
@@ -31,13 +32,16 @@ export const FORMATS = {
 };
 export type FormatName = keyof typeof FORMATS;
 
-/** A table's widths depend on all its rows, so a long result is a run of tables. */
-const ROWS_A_TABLE = 500;
 const ALIGNED_WIDTH = 40;
 
-/** The lines of an EXPLAIN, as they are. */
+export function terminalFormat(screen: Screen): Format {
+  return typed((columns) => fittedTable(columns, screen));
+}
+
+/** The lines of an EXPLAIN, each of which may be many. */
 export function planFormat(): Printer {
-  return { separator: '\n', heading: '', row: ([line]) => `${String(line)}\n`, end: () => '' };
+  const row = ([text]: Row): string => `${visibleLines(String(text))}\n`;
+  return { separator: '\n', heading: '', row, end: () => '' };
 }
 
 /** The findings of `describe_file`, aligned. A long item or value pushes only its own line. */
@@ -61,33 +65,6 @@ export function reportFormat(): Printer {
         .map(([item, value, reason]) => `${item.padEnd(items)}  ${value.padEnd(values)}  ${reason}\n`)
         .join('');
     },
-  };
-}
-
-function table(columns: Columns): Printer {
-  const cells = columns.map(({ type }) => displayText(type));
-  let page: string[][] = [];
-  let count = 0;
-  const turnPage = (): string => {
-    const drawn = new Table({
-      head: columns.map(({ name }) => visible(name)),
-      colAligns: columns.map(({ type }) => (isNumericType(type) ? 'right' : 'left')),
-      style: { head: [], border: [], compact: true },
-    });
-    drawn.push(...page);
-    page = [];
-    return `${drawn.toString()}\n`;
-  };
-  return {
-    separator: '\n',
-    heading: '',
-    row: (values) => {
-      const full = page.length === ROWS_A_TABLE ? turnPage() : '';
-      page.push(values.map((value, index) => cells[index](value)));
-      count++;
-      return full;
-    },
-    end: () => `${turnPage()}${count} ${count === 1 ? 'row' : 'rows'}\n`,
   };
 }
 

@@ -1,14 +1,14 @@
 /** Reads the command line. */
 import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { buffer } from 'node:stream/consumers';
 import { Command, Option } from 'commander';
+import { VERSION } from '../../operators/index.ts';
 import { FORMATS, type FormatName } from './formats.ts';
 import { addParameter, type NamedValues } from './named-parameters.ts';
 import { COPY_OPTIONS } from './saving.ts';
+import { addServeOptions, type ServeFlags } from './serve.ts';
 import { addSetting, type SettingValues } from './settings.ts';
-
-export class UsageError extends Error {}
+import { UsageError } from './usage-error.ts';
 
 export interface Script {
   readonly text: string;
@@ -19,7 +19,10 @@ export interface Script {
 }
 
 export interface Invocation {
-  readonly script: Script;
+  readonly task:
+    | { readonly kind: 'script'; readonly script: Script }
+    | { readonly kind: 'shell' }
+    | { readonly kind: 'serve'; readonly flags: ServeFlags };
   /** The folder of a database. Without one, it is in memory. */
   readonly db?: string;
   readonly readOnly?: boolean;
@@ -28,6 +31,8 @@ export interface Invocation {
   readonly format?: FormatName;
   /** The file that gets the last query's rows. */
   readonly output?: string;
+  /** The file that gets a picture of the last query's run. */
+  readonly profile?: string;
 }
 
 interface Flags {
@@ -38,16 +43,22 @@ interface Flags {
   readonly param?: NamedValues;
   readonly format?: FormatName;
   readonly output?: string;
+  readonly profile?: string;
 }
 
 const EXAMPLES = `
 Examples:
   bobbin "SELECT state, count(*) FROM 'airports.csv' GROUP BY 1"
   bobbin "FROM 'orders.csv'" -o orders.parquet
-  bobbin -f report.sql --param since=2024-01-01 --set threads=2 --format json`;
+  bobbin -f report.sql --param since=2024-01-01 --set threads=2 --format json
+  bobbin --db ./data                # the shell
+  bobbin serve --db ./data --pg 5433 --http 9464`;
 
 export async function readInvocation(argv: readonly string[]): Promise<Invocation> {
-  const command = commandLine().parse(argv);
+  let serving: ServeFlags | undefined;
+  const command = commandLine((flags) => {
+    serving = flags;
+  }).parse(argv);
   const described = command.commands[0].args.at(0);
   const { file, set = {}, param = new Map(), ...flags } = command.opts<Flags>();
   const text = command.args.at(0);
@@ -57,27 +68,37 @@ export async function readInvocation(argv: readonly string[]): Promise<Invocatio
   if (flags.output === '') throw new UsageError('--output needs the path of a file');
   if (flags.output !== undefined && flags.format !== undefined && !(flags.format in COPY_OPTIONS))
     throw new UsageError(`--output cannot write ${flags.format}; redirect standard output instead`);
+  if (flags.profile === '') throw new UsageError('--profile needs the path of a file');
   const options = { settings: set, parameters: param, ...flags };
-  if (described !== undefined) return { script: describing(described), ...options };
-  if (file !== undefined) return { script: await readScript(file), ...options };
-  if (text !== undefined) return { script: { text }, ...options };
-  return command.help({ error: true });
+  const running = (script: Script): Invocation => ({ task: { kind: 'script', script }, ...options });
+  if (described !== undefined) return running(describing(described));
+  if (serving === undefined) {
+    if (file !== undefined) return running(await readScript(file));
+    if (text !== undefined) return running({ text });
+    if (!process.stdin.isTTY) {
+      const piped = await readScript('-');
+      return piped.text.trim() === '' ? command.help({ error: true }) : running(piped);
+    }
+  }
+  if ((flags.output ?? flags.profile ?? file) !== undefined)
+    throw new UsageError('--file, --output and --profile are for SQL that is run at once');
+  return { task: serving === undefined ? { kind: 'shell' } : { kind: 'serve', flags: serving }, ...options };
 }
 
-function commandLine(): Command {
-  const { version } = createRequire(import.meta.url)('bobbin-sql/package.json') as { version: string };
+function commandLine(onServe: (flags: ServeFlags) => void): Command {
   const format = new Option('--format <format>', 'default: table on a terminal, csv in a pipe');
   const command = new Command('bobbin')
     .description('Run SQL over a database, and over CSV, JSON, Parquet and Arrow files.')
-    .argument('[sql]', 'one or more statements, in quotes')
+    .argument('[sql]', 'one or more statements, in quotes; without any, a shell')
     .option('--db <folder>', 'the database to open or make; default: one in memory')
     .option('--read-only', 'open it beside a process that is writing to it')
     .option('-f, --file <file>', 'read the statements from a file, or with - from standard input')
     .option('-o, --output <file>', 'write the last query to a CSV, JSON, Parquet or Arrow file')
+    .option('--profile <file>', 'write a page that shows how the last query ran')
     .option('--param <name=value>', 'a value for $name or $1; may be repeated', addParameter)
     .option('--set <name=value>', 'a setting, such as threads=2; may be repeated', addSetting)
     .addOption(format.choices(Object.keys(FORMATS)))
-    .version(version)
+    .version(VERSION)
     .addHelpText('after', EXAMPLES)
     .showHelpAfterError('Try bobbin --help.')
     .exitOverride()
@@ -87,6 +108,7 @@ function commandLine(): Command {
     .command('describe')
     .description('say how a file would be read, and why')
     .argument('<file>', 'a path, a pattern or a URL, or - for standard input');
+  addServeOptions(command.command('serve')).action(onServe);
   return command;
 }
 
@@ -95,7 +117,7 @@ function describing(file: string): Script {
   return { text: `FROM describe_file('${path.replaceAll("'", "''")}')`, isReport: true };
 }
 
-async function readScript(file: string): Promise<Script> {
+export async function readScript(file: string): Promise<Script> {
   try {
     const bytes = await (file === '-' ? buffer(process.stdin) : readFile(file));
     // A lenient decoder would quietly change the text of string literals.

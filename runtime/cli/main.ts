@@ -1,26 +1,46 @@
 #!/usr/bin/env node
-/** The `bobbin` command: runs a script, and prints each result as it arrives. */
+/** The `bobbin` command: runs a script, the shell or the server. */
+import { writeFile } from 'node:fs/promises';
 import { CommanderError } from 'commander';
-import { open, SqlError } from '../index.ts';
-import { readInvocation, UsageError } from './invocation.ts';
-import { Output } from './output.ts';
+import { drawProfile, open, type Profile, SqlError } from '../index.ts';
 import { describeError } from './describe-error.ts';
-import { runScript } from './script.ts';
+import { readInvocation, type Script } from './invocation.ts';
+import { Output } from './output.ts';
+import { ScriptRunner } from './script.ts';
+import { readServeFlags, serveUntilStopped } from './serve.ts';
+import { painter } from './terminal.ts';
+import { UsageError } from './usage-error.ts';
 
 const EXIT = { ok: 0, failed: 1, usage: 2, interrupted: 130 };
 
 async function main(): Promise<number> {
   const invocation = await readInvocation(process.argv);
-  const { settings, readOnly } = invocation;
-  const db = await open(invocation.db, { readOnly, ...settings }).catch(blameSettings);
+  const { task, settings, readOnly, profile } = invocation;
+  const serving = task.kind === 'serve' ? await readServeFlags(task.flags) : undefined;
+  const db = await open(invocation.db, { readOnly, ...settings, ...serving?.database }).catch(blameSettings);
+  try {
+    const runner = new ScriptRunner(db, invocation);
+    if (serving !== undefined) await serveUntilStopped(db, serving.server);
+    else if (task.kind !== 'script') await (await import('./shell/shell.ts')).runShell(runner);
+    else {
+      const exitCode = await runOnce(runner, task.script);
+      if (exitCode !== EXIT.ok) return exitCode;
+    }
+    if (db.isInTransaction)
+      console.error('warning: it ended without COMMIT, so its transaction is rolled back');
+    return profile === undefined ? EXIT.ok : await saveProfile(runner.profile, profile);
+  } finally {
+    await db.close();
+  }
+}
+
+async function runOnce(runner: ScriptRunner, script: Script): Promise<number> {
   const stop = new AbortController();
   const output = new Output(process.stdout, stop);
   // Only once, so that a second Ctrl-C ends the process at once.
   process.once('SIGINT', () => stop.abort());
   try {
-    const { isInTransaction } = await runScript(db, invocation, output, stop.signal);
-    if (isInTransaction)
-      console.error('warning: the script ended without COMMIT, so its transaction is rolled back');
+    await runner.run(script, output, stop.signal);
     return EXIT.ok;
   } catch (error) {
     // A reader such as `head` has all that it wants.
@@ -28,13 +48,17 @@ async function main(): Promise<number> {
     if (output.failure) return report(`Cannot write the result: ${output.failure.message}`, EXIT.failed);
     if (stop.signal.aborted) return report('Cancelled', EXIT.interrupted);
     if (!(error instanceof SqlError)) throw error;
-    return report(
-      describeError(error, invocation.script.isReport ? undefined : invocation.script),
-      EXIT.failed,
-    );
-  } finally {
-    await db.close();
+    return report(describeError(error, script.isReport ? undefined : script), EXIT.failed);
   }
+}
+
+async function saveProfile(profile: Profile | undefined, path: string): Promise<number> {
+  if (profile === undefined) return report('No query ran to its end, so there is no profile', EXIT.failed);
+  const format = /\.json$/i.test(path) ? 'json' : /\.(mmd|mermaid)$/i.test(path) ? 'mermaid' : 'html';
+  return writeFile(path, await drawProfile(profile, format)).then(
+    () => EXIT.ok,
+    (error: Error) => report(`Cannot write the profile: ${error.message}`, EXIT.failed),
+  );
 }
 
 function blameSettings(error: unknown): never {
@@ -43,7 +67,7 @@ function blameSettings(error: unknown): never {
 }
 
 function report(message: string, exitCode: number): number {
-  console.error(message);
+  console.error(painter(process.stderr)('error', message));
   return exitCode;
 }
 

@@ -13,15 +13,16 @@ export class Output {
 
   /** A failed write aborts `stop`, and once that is aborted for any reason, flushing fails. */
   constructor(
-    private readonly stream: WriteStream,
+    readonly stream: WriteStream,
     private readonly stop: AbortController,
   ) {
-    stream.on('error', (error) => this.fail(error));
+    stream.on('error', this.fail);
     stop.signal.addEventListener('abort', () => this.wake?.());
   }
 
-  get isTerminal(): boolean {
-    return this.stream.isTTY;
+  /** For a stream that outlives this. */
+  detach(): void {
+    this.stream.off('error', this.fail);
   }
 
   /** False when the caller should flush before it writes more. */
@@ -51,11 +52,11 @@ export class Output {
     this.pending = '';
     this.lastWrite = new Promise<void>((resolve, reject) => {
       this.stream.write(text, (error) => (error ? reject(error) : resolve()));
-    }).catch((error: NodeJS.ErrnoException) => this.fail(error));
+    }).catch(this.fail);
   }
 
-  private fail(error: NodeJS.ErrnoException): void {
+  private readonly fail = (error: NodeJS.ErrnoException): void => {
     this.failure ??= error;
     this.stop.abort();
-  }
+  };
 }

@@ -1,6 +1,6 @@
 /** `-o FILE`: the script's last query becomes a COPY, so its rows never reach the main thread. */
 import { parse } from '../../planner/index.ts';
-import { type Database, SqlError } from '../index.ts';
+import { type Database, type QueryOptions, type QueryStats, SqlError } from '../index.ts';
 import type { FormatName } from './formats.ts';
 import type { NumberedStatement } from './named-parameters.ts';
 
@@ -22,11 +22,11 @@ export async function saveResult(
   { text, params }: NumberedStatement,
   path: string,
   format: FormatName | undefined,
-  signal: AbortSignal,
-): Promise<void> {
+  options: QueryOptions,
+): Promise<QueryStats> {
   const target = `'${path.replaceAll("'", "''")}' ${(format && COPY_OPTIONS[format]) ?? ''}`;
   try {
-    await db.query(`${OPENING}${text}\n) TO ${target}`, { params, signal });
+    return (await db.query(`${OPENING}${text}\n) TO ${target}`, { ...options, params })).stats;
   } catch (error) {
     throw error instanceof SqlError ? placedIn(text, error) : error;
   }

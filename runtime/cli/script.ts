@@ -1,72 +1,119 @@
-/** Runs a script's statements in order, and stops at the first that fails. */
+/** Runs scripts on one database: their statements in order, up to the first that fails. */
 import { tokenize } from '../../planner/index.ts';
-import { type Database, SqlError, splitStatements } from '../index.ts';
-import { FORMATS, type Format, planFormat, reportFormat } from './formats.ts';
-import { type Invocation, UsageError } from './invocation.ts';
+import {
+  type Database,
+  type Profile,
+  type QueryOptions,
+  type QueryStats,
+  SqlError,
+  splitStatements,
+} from '../index.ts';
+import { visibleLines } from './cells.ts';
+import {
+  FORMATS,
+  type Format,
+  type FormatName,
+  planFormat,
+  reportFormat,
+  terminalFormat,
+} from './formats.ts';
+import type { Invocation, Script } from './invocation.ts';
 import { type NumberedStatement, numberParameters } from './named-parameters.ts';
 import type { Output } from './output.ts';
+import { ProgressBar } from './progress-bar.ts';
 import { isQuery, saveResult } from './saving.ts';
+import { painter, widthOf } from './terminal.ts';
+import { UsageError } from './usage-error.ts';
 
-const BEGINNINGS = new Set(['begin', 'start']);
-const ENDINGS = new Set(['commit', 'end', 'rollback', 'abort']);
+const SHOWN_ROWS = 40;
 
-export async function runScript(
-  db: Database,
-  { script, parameters, format, output: path }: Invocation,
-  output: Output,
-  signal: AbortSignal,
-): Promise<{ readonly isInTransaction: boolean }> {
-  const pieces = splitStatements(script.text);
-  const blame = (offset: number, error: unknown): unknown =>
-    error instanceof SqlError ? placedAfter(script.text.slice(0, offset), error) : error;
-  const holdsQuery = ({ text, offset }: (typeof pieces)[number]): boolean => {
-    try {
-      return isQuery(numberParameters(text, tokenize(text), parameters));
-    } catch (error) {
-      throw blame(offset, error);
-    }
-  };
-  const saved = path === undefined ? undefined : pieces.findLast(holdsQuery);
-  if (path !== undefined && saved === undefined) throw new UsageError('--output needs a query to write');
-  let isInTransaction = false;
-  for (const { text, offset } of pieces) {
-    try {
-      const tokens = tokenize(text);
-      const verb = tokens[0].key;
-      const own = script.isReport ? reportFormat : verb === 'explain' ? planFormat : undefined;
-      const usual = own ?? FORMATS[output.isTerminal ? 'table' : 'csv'];
-      const statement = numberParameters(text, tokens, parameters);
-      if (path !== undefined && offset === saved?.offset)
-        await saveResult(db, statement, path, format, signal);
-      else await printResult(db, statement, format === undefined ? usual : FORMATS[format], output, signal);
-      isInTransaction = BEGINNINGS.has(verb) || (isInTransaction && !ENDINGS.has(verb));
-    } catch (error) {
-      throw blame(offset, error);
+export class ScriptRunner {
+  format: FormatName | undefined;
+  /** The most rows of one table that a terminal is shown. */
+  maxRows = SHOWN_ROWS;
+  /** That of the last statement that has one, if the invocation asks for them. */
+  profile: Profile | undefined;
+
+  constructor(
+    readonly db: Database,
+    private readonly invocation: Invocation,
+  ) {
+    this.format = invocation.format;
+  }
+
+  async run(script: Script, output: Output, signal: AbortSignal): Promise<void> {
+    const { parameters, output: path, profile } = this.invocation;
+    const pieces = splitStatements(script.text);
+    const blame = (offset: number, error: unknown): unknown =>
+      error instanceof SqlError ? placedAfter(script.text.slice(0, offset), error) : error;
+    const holdsQuery = ({ text, offset }: (typeof pieces)[number]): boolean => {
+      try {
+        return isQuery(numberParameters(text, tokenize(text), parameters));
+      } catch (error) {
+        throw blame(offset, error);
+      }
+    };
+    const saved = path === undefined ? undefined : pieces.findLast(holdsQuery);
+    if (path !== undefined && saved === undefined) throw new UsageError('--output needs a query to write');
+    for (const { text, offset } of pieces) {
+      const bar = new ProgressBar(process.stderr);
+      const options = { signal, profile: profile !== undefined, onProgress: bar.listener };
+      try {
+        const tokens = tokenize(text);
+        const statement = numberParameters(text, tokens, parameters);
+        const own = script.isReport ? reportFormat : tokens[0].key === 'explain' ? planFormat : undefined;
+        const stats =
+          path !== undefined && offset === saved?.offset
+            ? await saveResult(this.db, statement, path, this.format, options)
+            : await this.print(statement, this.chosenFormat(own, output), output, bar, options);
+        if (stats?.profile !== undefined) this.profile = { ...stats.profile, sql: text };
+      } catch (error) {
+        throw blame(offset, error);
+      } finally {
+        bar.remove();
+      }
     }
   }
-  return { isInTransaction };
-}
 
-async function printResult(
-  db: Database,
-  { text, params }: NumberedStatement,
-  format: Format,
-  output: Output,
-  signal: AbortSignal,
-): Promise<void> {
-  const rows = db.stream<unknown[]>(text, { params, signal, rowMode: 'array', types: { bigint: 'string' } });
-  const columns = await rows.columns();
-  const printer = format(columns);
-  // Nothing is printed before the first row, so a query that fails early leaves no heading behind.
-  let heading = (output.isEmpty ? '' : printer.separator) + printer.heading;
-  try {
-    for await (const row of rows) {
-      if (!output.write(heading + printer.row(row))) await output.flush();
+  private chosenFormat(own: Format | undefined, { stream }: Output): Format {
+    if (this.format === undefined && own !== undefined) return own;
+    if (!stream.isTTY || (this.format ?? 'table') !== 'table') return FORMATS[this.format ?? 'csv'];
+    return terminalFormat({ width: widthOf(stream), maxRows: this.maxRows, paint: painter(stream) });
+  }
+
+  private async print(
+    { text, params }: NumberedStatement,
+    format: Format,
+    output: Output,
+    bar: ProgressBar,
+    options: QueryOptions,
+  ): Promise<QueryStats | undefined> {
+    const rows = this.db.stream<unknown[]>(text, {
+      ...options,
+      params,
+      rowMode: 'array',
+      types: { bigint: 'string' },
+    });
+    const columns = await rows.columns();
+    const printer = format(columns);
+    // Nothing is printed before the first row, so a query that fails early leaves no heading behind.
+    let heading = (output.isEmpty ? '' : printer.separator) + printer.heading;
+    const isTerminal = output.stream.isTTY;
+    // These formats are for programs, and keep characters that a terminal would obey.
+    const isRaw = isTerminal && this.format !== undefined && this.format !== 'table';
+    const write = (printed: string): boolean => {
+      const whole = heading + printed;
       heading = '';
+      if (isTerminal && printed !== '') bar.remove();
+      return output.write(isRaw ? visibleLines(whole) : whole);
+    };
+    try {
+      for await (const row of rows) if (!write(printer.row(row))) await output.flush();
+      if (columns.length > 0) write(printer.end());
+    } finally {
+      await output.flush();
     }
-    if (columns.length > 0) output.write(heading + printer.end());
-  } finally {
-    await output.flush();
+    return rows.stats;
   }
 }
 

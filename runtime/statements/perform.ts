@@ -1,11 +1,7 @@
 /** What each kind of statement does. */
-import { formatDatum } from '../../operators/index.ts';
 import {
   type BoundStatement,
   constant,
-  explain,
-  explainGroups,
-  explainRejections,
   type Parameter,
   type Query,
   required,
@@ -15,15 +11,16 @@ import {
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
+import { copyTo } from '../copy/copy-to.ts';
+import { drawProfile, type Profile, profileOfPlan, profileOfRun } from '../profile/index.ts';
+import { asText } from '../profile/text.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import { ViewStatements } from '../views/statements.ts';
 import { ComputedTables, tablesBehind } from './computed-tables.ts';
-import { copyTo } from '../copy/copy-to.ts';
 import { Editor } from './editor.ts';
 import { bindStatement } from './prepare.ts';
 import type { Remainder, Runner } from './runner.ts';
 import { bindAnswering } from './small-answers.ts';
-import { measurements } from './stats.ts';
 
 export class Performer {
   bindMs = 0;
@@ -34,6 +31,7 @@ export class Performer {
 
   constructor(
     private readonly runner: Runner,
+    private readonly sql: string,
     private readonly schema: Schema,
     private readonly transaction: Transaction | undefined,
   ) {
@@ -64,12 +62,13 @@ export class Performer {
     switch (statement.kind) {
       case 'query':
         return { query: await this.computed.resolveLast(statement.query) };
-      case 'explain':
+      case 'explain': {
+        const { analyze, format, query } = statement;
+        const profile = analyze ? await this.analyzed(query) : this.explained(query);
         return {
-          query: this.asRows(
-            statement.analyze ? await this.analyzed(statement.query) : this.explained(statement.query),
-          ),
+          query: this.asRows(format === 'text' ? asText(profile) : [await drawProfile(profile, format)]),
         };
+      }
       case 'createTable':
       case 'createView':
       case 'write':
@@ -102,38 +101,22 @@ export class Performer {
     }
   }
 
-  /** The plans of the tables that would be computed first follow the query's own. */
-  private explained(query: Query): string[] {
-    const titled = (title: string, part: Query): string[] => ['', title, ...this.explained(part)];
-    const parts = tablesBehind(query.plan).flatMap(({ name, recipe }) => {
+  private explained(query: Query): Profile {
+    const before = tablesBehind(query.plan).flatMap(({ name, recipe }) => {
       if (recipe?.kind !== 'recursive') return [];
       return [
-        ...titled(`Before that, the first round of ${name}:`, recipe.start),
-        ...titled('Each later round:', recipe.step),
+        { title: `Before that, the first round of ${name}`, profile: this.explained(recipe.start) },
+        { title: 'Each later round', profile: this.explained(recipe.step) },
       ];
     });
-    const { graph, decisions, schedule } = this.runner.plan(query);
-    this.explainedDecisions = decisions;
-    return [
-      ...explain(graph, formatDatum),
-      ...explainGroups(schedule),
-      ...explainRejections(decisions),
-      ...parts,
-    ];
+    const staged = this.runner.plan(query);
+    this.explainedDecisions = staged.decisions;
+    return { ...profileOfPlan(this.sql, staged), ...(before.length > 0 && { before }) };
   }
 
-  private async analyzed(query: Query): Promise<string[]> {
-    const first = this.runner.prepare(await this.computed.resolveLast(query), undefined, 'timed');
-    const { outcome } = await this.runner.complete(first, {}, 'timed');
-    const prepared = outcome.plan;
-    const stages = explain(prepared.graph, formatDatum, measurements(prepared, outcome.actors));
-    const adaptations = outcome.adaptations.map(({ stage, detail }) => `Stage ${stage} adapted. ${detail}.`);
-    return [
-      ...stages,
-      ...explainGroups(prepared.schedule),
-      ...adaptations,
-      ...explainRejections(prepared.decisions),
-    ];
+  private async analyzed(query: Query): Promise<Profile> {
+    const prepared = this.runner.prepare(await this.computed.resolveLast(query), undefined, 'timed');
+    return profileOfRun(this.sql, (await this.runner.complete(prepared, {}, 'timed')).outcome);
   }
 
   private asRows(lines: readonly string[]): Query {

@@ -2,6 +2,7 @@
 import { type Executable, squeezedRows } from '../../actors/index.ts';
 import { compileProgram, functionsIn, type Program, type Target } from '../../operators/index.ts';
 import {
+  type BindOptions,
   type BoundStatement,
   bind,
   type Catalog,
@@ -36,9 +37,15 @@ export function bindStatement(
   parameters: readonly Parameter[],
   { integerDivision, defaultNullOrder, timeZone }: Settings,
   ids: ColumnIds,
+  undecided?: BindOptions['undecided'],
 ): BoundStatement {
   const now = BigInt(Date.now()) * 1000n;
-  return bind(statement, catalog, { parameters, integerDivision, defaultNullOrder, timeZone, now }, ids);
+  return bind(
+    statement,
+    catalog,
+    { parameters, integerDivision, defaultNullOrder, timeZone, now, undecided },
+    ids,
+  );
 }
 
 export function planStages(

@@ -14,6 +14,7 @@ import {
 import type { Engine } from '../engine.ts';
 import type { Loader } from '../loading/index.ts';
 import type { Request } from '../options.ts';
+import { profileOfRun } from '../profile/index.ts';
 import type { ResultColumn } from '../results/columns.ts';
 import { checkCombination, type Settings } from '../settings.ts';
 import { Performer } from './perform.ts';
@@ -98,15 +99,24 @@ export class StatementRun extends Running {
     return this.session.userFunctions;
   }
 
+  get systemTables(): SessionState['systemTables'] {
+    return this.session.systemTables;
+  }
+
   get stats(): QueryStats {
     const outcome = this.measured?.outcome;
     const measured = queryStats(this.times, outcome);
-    const stats = { ...measured, retries: measured.retries + this.widenings };
-    if (!this.settings.spoolsFeedback) return stats;
+    const decisions = this.explainedDecisions ?? outcome?.plan.decisions ?? [];
     return {
-      ...stats,
-      spools: spoolStats(this.explainedDecisions ?? outcome?.plan.decisions ?? []),
+      ...measured,
+      retries: measured.retries + this.widenings,
+      ...(this.settings.spoolsFeedback && { spools: spoolStats(decisions) }),
+      ...(this.isProfiled && outcome && { profile: profileOfRun(this.request.text, outcome) }),
     };
+  }
+
+  protected override get isProfiled(): boolean {
+    return this.request.profile;
   }
 
   /** Gives the sink one more block. By the time this is false or throws, the statement has ended. */
@@ -182,7 +192,7 @@ export class StatementRun extends Running {
     if (statement.kind !== 'set') checkCombination(this.settings);
     const { query, rowCount } = await transact(this, this.session, statement, async (schema, transaction) => {
       this.checkInterrupted();
-      const performer = new Performer(this, schema, transaction);
+      const performer = new Performer(this, this.request.text, schema, transaction);
       const remainder = await performer.perform(statement, this.request.parameters.of(statement));
       this.times.planMs += parseMs + performer.bindMs;
       this.explainedDecisions = performer.explainedDecisions;

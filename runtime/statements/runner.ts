@@ -1,7 +1,15 @@
 import type { Logger } from 'pino';
 import type { Consumer, Executable, Execution } from '../../actors/index.ts';
 import type { Target } from '../../operators/index.ts';
-import type { ColumnIds, Functions, Query, StagedQuery, Values } from '../../planner/index.ts';
+import type {
+  Catalog,
+  ColumnIds,
+  Functions,
+  Query,
+  StagedQuery,
+  Table,
+  Values,
+} from '../../planner/index.ts';
 import type { FileAccess } from '../files/access.ts';
 import type { Inputs } from '../files/inputs.ts';
 import type { Settings } from '../settings.ts';
@@ -9,11 +17,15 @@ import type { Storage } from '../storage/storage.ts';
 import type { UserFunctions } from '../user-functions.ts';
 import type { Views } from '../views/views.ts';
 
+/** Tables that a session has besides those of the database, and that no listing shows. */
+export type SystemTables = (name: string, catalog: Catalog) => Table | undefined;
+
 /** How the parts of a statement run their queries: one at a time, under its settings, signal and timeout. */
 export interface Runner {
   readonly ids: ColumnIds;
   readonly functions: Functions;
   readonly userFunctions: UserFunctions;
+  readonly systemTables?: SystemTables;
   readonly storage: Storage;
   readonly log: Logger;
   readonly views: Views;

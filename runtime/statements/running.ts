@@ -72,6 +72,10 @@ export class Running implements Runner {
     return false;
   }
 
+  protected get isProfiled(): boolean {
+    return false;
+  }
+
   deliver(_rows: Query | Values): Promise<boolean> {
     return Promise.resolve(false);
   }
@@ -123,7 +127,7 @@ export class Running implements Runner {
 
   protected execute(prepared: Executable, consumer: Consumer, role: Role): Execution {
     this.checkInterrupted();
-    const timed = role === 'timed';
+    const timed = role === 'timed' || (role === 'main' && this.isProfiled);
     const { memoryLimit, mailboxCapacity, scheduleSeed, timeoutMs, threads } = this.settings;
     const { owner: payer, queue, settings } = this.engine;
     const order = {

@@ -13,6 +13,7 @@ import {
   type StageGraph,
   visitPlan,
 } from '../../planner/index.ts';
+import type { Profile } from '../profile/profile.ts';
 
 export interface StageStats {
   readonly id: number;
@@ -55,6 +56,8 @@ export interface QueryStats {
   readonly adaptations?: Adaptation[];
   /** With `spoolsFeedback`: a decision for each copy of a subplan but the first. */
   readonly spools?: SpoolStats[];
+  /** With `profile`, if the statement ran a query. `drawProfile` makes a picture of it. */
+  readonly profile?: Profile;
 }
 
 export type SpoolStats = Omit<SpoolDecision, 'isRejectedByGuard'>;

@@ -7,13 +7,14 @@ import type { UserFunctions } from '../user-functions.ts';
 import { allSettled } from '../views/task.ts';
 import { commit } from './commit.ts';
 import { checkpoint } from './compact.ts';
-import type { Remainder, Runner } from './runner.ts';
+import type { Remainder, Runner, SystemTables } from './runner.ts';
 
 /** What a statement needs of its session. */
 export interface SessionState {
   /** Names its temporary relations. */
   readonly id: number;
   readonly userFunctions: UserFunctions;
+  readonly systemTables?: SystemTables;
   transaction: Transaction | undefined;
 }
 

@@ -1,15 +1,9 @@
 /** What a query's plan is made of. It plans the query once for each rewrite, which EXPLAIN would make slow. */
-import { formatDatum } from '../../operators/index.ts';
-import {
-  ColumnIds,
-  explain,
-  parse,
-  REWRITE_NAMES,
-  type SpoolDecision,
-  type StageGraph,
-} from '../../planner/index.ts';
+import { ColumnIds, parse, REWRITE_NAMES, type SpoolDecision, type StageGraph } from '../../planner/index.ts';
 import { sessionOf } from '../../runtime/connection.ts';
 import type { Database } from '../../runtime/database.ts';
+import { profileOfPlan } from '../../runtime/profile/profile.ts';
+import { asText } from '../../runtime/profile/text.ts';
 import { bindStatement, planStages } from '../../runtime/statements/prepare.ts';
 
 export interface Reach {
@@ -29,7 +23,7 @@ export function reachOf(db: Database, sql: string): Reach | undefined {
     const bound = bindStatement(parse(sql)[0], snapshot, [], settings, ids);
     if (bound.kind !== 'query') return undefined;
     const plan = (disabledRewrites: readonly string[]): string[] =>
-      explain(planStages(bound.query, ids, { ...settings, disabledRewrites }).graph, formatDatum);
+      asText(profileOfPlan(sql, planStages(bound.query, ids, { ...settings, disabledRewrites })));
     const usual = plan([]);
     const unchecked = planStages(bound.query, ids, { ...settings, useSpools: 'on' }).decisions;
     const { graph, decisions } = planStages(bound.query, ids, { ...settings, threads: 1 });

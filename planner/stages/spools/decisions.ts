@@ -36,16 +36,6 @@ export function decisionsOf(outcomes: readonly Outcome[], graph: StageGraph): Sp
   });
 }
 
-export function explainRejections(decisions: readonly SpoolDecision[]): string[] {
-  const lines = decisions
-    .filter(({ isRejectedByGuard }) => isRejectedByGuard)
-    .map(
-      ({ stage, fallback, reason }) =>
-        `Stage ${stage} is ${fallback === 'buffer' ? 'buffered' : 'not shared'}. ${reason}.`,
-    );
-  return [...new Set(lines)];
-}
-
 /** The graph is a trial's, whose stage numbers the user never sees. So operators stand for the stages. */
 export function describeCycle(cycle: readonly Block[], graph: StageGraph): string {
   const waits = cycle.map(({ waiting }) => describeWait(waiting, graph));
