@@ -4,10 +4,10 @@
  * it read it, so no ring is lost. There is one sleeper a thread, because abandoned ones would stay queued.
  */
 import { arena, DOORBELLS } from '../operators/index.ts';
+import { MAX_THREADS } from './threads.ts';
 
 /** Threads of the pool count from 1. */
 export const MAIN_THREAD = 0;
-export const MAX_THREADS = 256;
 /** From here on are the bells of the threads that the seeded scheduler imitates. Nobody sleeps on them. */
 export const FIRST_IMITATED_THREAD = MAX_THREADS + 1;
 

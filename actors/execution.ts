@@ -1,6 +1,6 @@
 /** A running query, as the main thread sees it: it feeds the supervisor events, and reads the result's blocks. */
 import { setImmediate } from 'node:timers/promises';
-import type { Logger } from 'pino';
+import type { Log } from './log.ts';
 import { type Actor, createActor } from 'xstate';
 import { type Block, type Chunk, chunkOf, type Owner, releaseBlock } from '../operators/index.ts';
 import { asSqlError, required, type SqlError } from '../planner/index.ts';
@@ -57,7 +57,7 @@ export class Execution {
     private readonly order: Order,
     private readonly consumer: Consumer,
     timeout: SupervisorInput['timeout'],
-    private readonly log: Logger,
+    private readonly log: Log,
   ) {
     this.plan = order.plan;
     const query = {

@@ -2,21 +2,20 @@
  * The threads that all databases share. Piscina starts each when it is first needed, and again after it
  * has died. Each hosts one scheduler, called through Comlink. None of it keeps the process alive.
  */
-import { createRequire } from 'node:module';
 import { MessageChannel, type Worker } from 'node:worker_threads';
 import { type Endpoint, type Remote, wrap } from 'comlink';
-import { Piscina } from 'piscina';
+import type { Piscina } from 'piscina';
 import { arena } from '../operators/index.ts';
 import { type Sighting, watchForDeadlock } from './deadlock.ts';
-import { countActors, Doorbell, MAIN_THREAD, MAX_THREADS } from './doorbell.ts';
+import { countActors, Doorbell, MAIN_THREAD } from './doorbell.ts';
 import type { Host } from './host.ts';
 import { type Job, type ThreadReport, toFailure } from './job.ts';
 import type { Scheduler } from './scheduler.ts';
+import { MAX_THREADS, threads } from './threads.ts';
 import { answerCalls } from './user-calls.ts';
 import type { Appointment } from './worker.ts';
 
-/** Rows live in the arena, so a thread's heap stays far below these. The lower they are, the less garbage V8 keeps. */
-const HEAP_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 1024 };
+const OTHER_THREADS_AFTER_MS = 50;
 
 export const mainDoorbell = new Doorbell(MAIN_THREAD);
 
@@ -96,58 +95,39 @@ class PoolThread {
 
 class Pool {
   private readonly threads: PoolThread[] = [];
-  private readonly hosting = new Set<number>();
   private readonly watched = new WeakSet<Worker>();
-  private readonly piscina: Piscina;
-
-  constructor() {
-    // Otherwise each thread would load the application's preloads.
-    const { NODE_OPTIONS: _, ...env } = process.env;
-    this.piscina = new Piscina({
-      filename: createRequire(import.meta.url).resolve('#worker'),
-      minThreads: 0,
-      maxThreads: MAX_THREADS,
-      idleTimeout: Infinity,
-      atomics: 'disabled',
-      resourceLimits: HEAP_LIMITS,
-      execArgv: [],
-      env: env as Record<string, string>,
-      recordTiming: false,
-      loadBalancer: (_task, workers) => {
-        const free = workers.find(({ id }) => !this.hosting.has(id));
-        if (free !== undefined) this.hosting.add(free.id);
-        return free ?? null;
-      },
-    });
-    this.piscina.setMaxListeners(MAX_THREADS + 1);
-    // A thread that crashes is also heard of through its port.
-    this.piscina.on('error', () => {});
-  }
+  private readonly piscina = threads().piscina;
+  private size = 1;
 
   get workers(): readonly Worker[] {
     return this.piscina.threads;
   }
 
-  /** Settles when that many threads are up. */
+  /** Settles when one thread is up. The others would slow a first query, so they start a little later unless it needs them. */
   async grow(size: number): Promise<void> {
-    await Promise.all(Array.from({ length: size }, (_, index) => this.thread(index + 1).started));
+    await this.thread(1).started;
+    if (size <= this.size) return;
+    this.size = size;
+    setTimeout(() => {
+      for (let thread = 2; thread <= size; thread++) this.thread(thread);
+    }, OTHER_THREADS_AFTER_MS).unref();
   }
 
   /** A query that needs few threads gets those with the fewest queries, from among the first `size`. */
   host(instances: number, size: number): Host {
-    const threads = Array.from({ length: size }, (_, index) => index + 1)
+    const chosen = Array.from({ length: size }, (_, index) => index + 1)
       .sort((a, b) => (this.threads[a]?.load ?? 0) - (this.threads[b]?.load ?? 0))
       .slice(0, instances);
     return {
-      threads,
+      threads: chosen,
       start: (job) => job.threads.map((thread) => this.thread(thread).run(job)),
       progress: (rings) => mainDoorbell.next(rings),
-      watch: (job, found) => watchForDeadlock(() => this.sightings(threads, job), found),
+      watch: (job, found) => watchForDeadlock(() => this.sightings(chosen, job), found),
     };
   }
 
-  private async sightings(threads: readonly number[], job: Job): Promise<Sighting[] | undefined> {
-    const seen = await Promise.all(threads.map((thread) => this.threads[thread].sightings(job)));
+  private async sightings(chosen: readonly number[], job: Job): Promise<Sighting[] | undefined> {
+    const seen = await Promise.all(chosen.map((thread) => this.threads[thread].sightings(job)));
     return seen.every((actors) => actors !== undefined) ? seen.flat() : undefined;
   }
 
@@ -165,7 +145,7 @@ class Pool {
       const { threadId } = worker;
       this.watched.add(worker);
       worker.once('exit', () => {
-        if (!this.hosting.delete(threadId)) this.piscina.emit('error', new Error('it was terminated'));
+        if (!threads().hosting.delete(threadId)) this.piscina.emit('error', new Error('it was terminated'));
       });
     }
   }

@@ -1,6 +1,5 @@
 /** What the statements of one database share: its tables, its memory, its log and metrics, its views' tasks, and the turns to write. */
-import { type Logger, pino } from 'pino';
-import { keptAlive, MemoryQueue } from '../actors/index.ts';
+import { keptAlive, type Log, MemoryQueue } from '../actors/index.ts';
 import { arena, type Owner } from '../operators/index.ts';
 import { SqlError } from '../planner/index.ts';
 import type { FileAccess } from './files/access.ts';
@@ -12,8 +11,6 @@ import type { Store } from './storage/store.ts';
 import { Turns } from './turns.ts';
 import { UserFunctions } from './user-functions.ts';
 import { Views } from './views/views.ts';
-
-export const SILENT: Logger = pino({ enabled: false }, { write: () => {} });
 
 interface Running {
   readonly session: { readonly id: number };
@@ -34,7 +31,7 @@ export class Engine {
 
   constructor(
     readonly settings: Settings,
-    readonly log: Logger,
+    readonly log: Log,
     store: Store | undefined,
     isReadOnly: boolean,
     viewOptions: ViewOptions,

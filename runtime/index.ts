@@ -1,9 +1,12 @@
 /**
  * What users call: it opens databases, keeps their tables and settings, takes each statement through the
  * planner and the actors, and turns the result's blocks into JavaScript values.
+ *
+ * This file and those that it imports reach past the other layers' indexes, so that only `open` loads the engine.
  */
 export type { Adaptation, Progress } from '../actors/index.ts';
-export { type ErrorCode, SqlError, splitStatements } from '../planner/index.ts';
+export { type ErrorCode, SqlError } from '../planner/errors.ts';
+export { splitStatements } from '../planner/sql/lexer.ts';
 export { Connection } from './connection.ts';
 export { Database, open } from './database.ts';
 export type { S3Options } from './files/remote/s3-options.ts';
@@ -17,7 +20,8 @@ export type {
   StatementOptions,
 } from './options.ts';
 export type { Params } from './parameters.ts';
-export { drawProfile, type Profile } from './profile/index.ts';
+export { drawProfile } from './profile/index.ts';
+export type { Profile } from './profile/profile.ts';
 export type { TypeOptions } from './results/rows.ts';
 export type { SettingOptions } from './settings.ts';
 export { SqlFragment, sql } from './sql-tag.ts';

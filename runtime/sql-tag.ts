@@ -1,4 +1,4 @@
-import { SqlError } from '../planner/index.ts';
+import { SqlError } from '../planner/errors.ts';
 
 /** Characters that would join a placeholder into a longer token, as in `$1` followed by `0`. */
 const ENDS_IN_WORD = /[\p{L}\p{N}_$]$/u;

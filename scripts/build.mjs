@@ -1,6 +1,6 @@
 // Bundles the package into dist/, then writes its type declarations unless given --no-types.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle, ROOT } from './bundle.mjs';
 
@@ -42,13 +42,32 @@ function writeDeclarations() {
 // Every thread holds its source text, at two bytes a character if one comment is not Latin-1.
 const COMPACT = { minifyWhitespace: true, lineLimit: 200 };
 
+// Its package is fifty times the size of its code, so the code is bundled.
+const DAGRE = '@dagrejs/dagre';
+
+/** A worker uses little of the planner, which has no effects, so the rest can be left out. */
+const purePlanner = {
+  name: 'pure-planner',
+  setup: (build) =>
+    build.onResolve({ filter: /^\.\.?\// }, ({ path, resolveDir }) => {
+      const file = join(resolveDir, path);
+      return file.startsWith(join(ROOT, 'planner')) ? { path: file, sideEffects: false } : undefined;
+    }),
+};
+
 const [written] = await Promise.all([
-  bundle(MAIN_THREAD, 'dist', { ...COMPACT, splitting: true, chunkNames: 'chunks/[name]-[hash]' }),
-  bundle(WORKER, 'dist', COMPACT),
+  bundle(MAIN_THREAD, 'dist', {
+    ...COMPACT,
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    alias: { [DAGRE]: `./node_modules/${DAGRE}/dist/dagre.esm.js` },
+  }),
+  bundle(WORKER, 'dist', { ...COMPACT, plugins: [purePlanner] }),
 ]);
 
 writeCommonJsEntries();
 if (!process.argv.includes('--no-types')) {
   removeStaleChunks(written);
+  copyFileSync(join(ROOT, 'node_modules', DAGRE, 'LICENSE'), join(ROOT, 'dist/dagre.LICENSE'));
   writeDeclarations();
 }

@@ -2,7 +2,6 @@
 import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { destination, pino } from 'pino';
 import type { Database, OpenOptions } from '../index.ts';
 import { isLoopback, type ServerOptions } from '../server/options.ts';
 import { UsageError } from './usage-error.ts';
@@ -71,7 +70,7 @@ export async function readServeFlags(
   return {
     database: {
       allowedDirectories: flags.allow ?? [],
-      logger: log === undefined ? undefined : pino({ level: log }, destination(2)),
+      logger: log === undefined ? undefined : await loggerAt(log),
     },
     server: {
       host,
@@ -85,6 +84,11 @@ export async function readServeFlags(
       drainMs: flags.drainSeconds * 1000,
     },
   };
+}
+
+async function loggerAt(level: string): Promise<OpenOptions['logger']> {
+  const { pino } = await import('pino');
+  return pino({ level }, process.stderr);
 }
 
 function contentsOf(file: string): Promise<Buffer> {

@@ -12,7 +12,8 @@ import {
 import type { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
 import { copyTo } from '../copy/copy-to.ts';
-import { drawProfile, type Profile, profileOfPlan, profileOfRun } from '../profile/index.ts';
+import { drawProfile } from '../profile/index.ts';
+import { type Profile, profileOfPlan, profileOfRun } from '../profile/profile.ts';
 import { asText } from '../profile/text.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import { ViewStatements } from '../views/statements.ts';

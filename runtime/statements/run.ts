@@ -14,7 +14,7 @@ import {
 import type { Engine } from '../engine.ts';
 import type { Loader } from '../loading/index.ts';
 import type { Request } from '../options.ts';
-import { profileOfRun } from '../profile/index.ts';
+import { profileOfRun } from '../profile/profile.ts';
 import type { ResultColumn } from '../results/columns.ts';
 import { checkCombination, type Settings } from '../settings.ts';
 import { Performer } from './perform.ts';

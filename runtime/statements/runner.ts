@@ -1,5 +1,4 @@
-import type { Logger } from 'pino';
-import type { Consumer, Executable, Execution } from '../../actors/index.ts';
+import type { Consumer, Executable, Execution, Log } from '../../actors/index.ts';
 import type { Target } from '../../operators/index.ts';
 import type {
   Catalog,
@@ -27,7 +26,7 @@ export interface Runner {
   readonly userFunctions: UserFunctions;
   readonly systemTables?: SystemTables;
   readonly storage: Storage;
-  readonly log: Logger;
+  readonly log: Log;
   readonly views: Views;
   readonly settings: Settings;
   readonly files: FileAccess;

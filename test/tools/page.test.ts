@@ -29,7 +29,7 @@ beforeAll(async () => {
     executablePath,
     args: ['--disable-background-networking', '--disable-quic'],
   });
-  page = await browser.newPage({ viewport: { width: 700, height: 600 } });
+  page = await browser.newPage({ viewport: { width: 500, height: 600 } });
   page.on('request', (request) => requests.push(request.url()));
   for (const event of ['console', 'pageerror', 'dialog']) page.on(event, (what) => complaints.push(what));
   await page.goto(pathToFileURL(file).href);
@@ -86,9 +86,9 @@ test('the timeline says who ran and who waited for what', async () => {
 
 test('the graph fits the window until it is enlarged, and a stage leads to its operators', async () => {
   const width = async () => (await page.locator('.graph').boundingBox()).width;
-  expect(await width()).toBeLessThan(700);
+  expect(await width()).toBeLessThan(500);
   await page.getByLabel('Full size').check();
-  expect(await width()).toBeGreaterThan(700);
+  expect(await width()).toBeGreaterThan(500);
   await page.locator('.spool').click();
   expect(await page.locator(':target').innerText()).toContain('Scan t');
 });

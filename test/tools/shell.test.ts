@@ -18,7 +18,7 @@ const captured = (...flags) => tmux('capture-pane', '-p', ...flags).trimEnd();
 const screen = () => expect.poll(() => captured());
 
 async function start(variables = '') {
-  const command = `${variables} BOBBIN_HISTORY=history '${process.execPath}' '${CLI}' --db data; echo "exit $?"; sleep 600`;
+  const command = `env -u NO_COLOR ${variables} BOBBIN_HISTORY=history '${process.execPath}' '${CLI}' --db data; echo "exit $?"; sleep 600`;
   tmux('new-session', '-d', '-x', '60', '-y', '40', '-c', folder, command);
   await screen().toMatch(/bobbin>$/);
 }

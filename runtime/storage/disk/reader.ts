@@ -1,5 +1,5 @@
 /** The store of a process that only reads. It takes no lock, and follows the writer by looking at its files. */
-import type { Logger } from 'pino';
+import type { Log } from '../../../actors/index.ts';
 import { SqlError } from '../../../planner/index.ts';
 import type { Relation, Version } from '../model.ts';
 import type { Store } from '../store.ts';
@@ -23,7 +23,7 @@ export class Reader implements Store {
     private readonly withdraw: Release,
   ) {}
 
-  static async open(folder: Folder, log: Logger): Promise<Reader> {
+  static async open(folder: Folder, log: Log): Promise<Reader> {
     if (!folder.holdsDatabase()) {
       const hint = 'Open it without readOnly to make one.';
       throw new SqlError('FILE_ERROR', `There is no database at ${folder.path}`, { hint });

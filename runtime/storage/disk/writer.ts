@@ -1,7 +1,7 @@
 /** The store of the one process that writes. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Logger } from 'pino';
+import type { Log } from '../../../actors/index.ts';
 import type { SegmentFile } from '../../../operators/index.ts';
 import { SqlError } from '../../../planner/index.ts';
 import type { Version } from '../model.ts';
@@ -37,14 +37,14 @@ export class Writer implements Store {
   private constructor(
     readonly folder: Folder,
     private readonly disk: Disk,
-    private readonly log: Logger,
+    private readonly log: Log,
     private readonly unlock: Release,
   ) {
     this.journal = new Journal(folder, disk);
     this.retirement = new Retirement(folder, disk);
   }
 
-  static async open(folder: Folder, log: Logger): Promise<Writer> {
+  static async open(folder: Folder, log: Log): Promise<Writer> {
     const disk = currentDisk();
     // A folder that we refuse is refused here, before the lock changes it.
     if (!folder.holdsDatabase()) await makeLastingFolder(folder.path, disk);
