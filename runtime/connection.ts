@@ -10,14 +10,19 @@ import type { ArgumentsOf, FunctionOptions } from './user-functions.ts';
 
 const sessions = new WeakMap<Connection, Session>();
 
+/** @internal */
 export function sessionOf(connection: Connection): Session {
   return sessions.get(connection) as Session;
 }
 
 /** A session of a database, with its own settings, transaction and temporary tables. */
 export class Connection {
+  /** @internal */
+  protected readonly calls: Calls;
+
   /** @internal Use `Database.connect`. */
-  constructor(protected readonly calls: Calls) {
+  constructor(calls: Calls) {
+    this.calls = calls;
     sessions.set(this, calls.session);
   }
 

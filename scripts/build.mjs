@@ -1,7 +1,7 @@
 // Bundles the package into dist/, then writes its type declarations unless given --no-types.
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { bundle, ROOT } from './bundle.mjs';
 
 // The library, its inspection hooks and the command share chunks, so a process has one arena and one pool.
@@ -37,6 +37,18 @@ function writeDeclarations() {
     stdio: 'inherit',
   });
   process.exitCode = run.status ?? 1;
+  if (run.status === 0) removeUnreachedDeclarations();
+}
+
+function removeUnreachedDeclarations() {
+  const folder = join(ROOT, 'dist/types');
+  const reached = new Set(EXPORTED.map((name) => join(folder, `runtime/${name}.d.ts`)));
+  for (const file of reached) {
+    for (const [, path] of readFileSync(file, 'utf8').matchAll(/['"](\.\.?\/[^'"]*)\.[jt]s['"]/g))
+      reached.add(join(dirname(file), `${path}.d.ts`));
+  }
+  for (const name of readdirSync(folder, { recursive: true }))
+    if (name.endsWith('.d.ts') && !reached.has(join(folder, name))) rmSync(join(folder, name));
 }
 
 // Every thread holds its source text, at two bytes a character if one comment is not Latin-1.

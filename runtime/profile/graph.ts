@@ -90,7 +90,7 @@ function resultBox(): Box {
 
 function stageBox(stage: ExplainedStage, slowestMs: number, group: number | undefined, prefix: string): Box {
   const { id, classes, outputs, times } = stage;
-  const operators = mainOperators(stage).map(({ text }) => text);
+  const operators = mainOperators(stage);
   const hidden = operators.length - MOST_LINES;
   const lines =
     hidden > 0 ? operators.toSpliced(MOST_LINES - 2, hidden + 1, `… ${hidden + 1} more`) : operators;

@@ -36,7 +36,7 @@ function subgraph(id: string, title: string, lines: readonly string[]): string[]
 }
 
 function box(stage: ExplainedStage): string {
-  const operators = mainOperators(stage).map(({ text }) => shortened(text, LINE_CHARACTERS));
+  const operators = mainOperators(stage).map((text) => shortened(text, LINE_CHARACTERS));
   return quoted([stageTitle(stage), ...operators, stageFigures(stage)]);
 }
 

@@ -49,9 +49,9 @@ export function shortened(text: string, characters: number): string {
 }
 
 /** What a box of the graph shows. A projection or a receive says little that the arrows do not. */
-export function mainOperators({ operators }: ExplainedStage): readonly ExplainedOperator[] {
+export function mainOperators({ operators }: ExplainedStage): string[] {
   const main = operators.filter(({ kind }) => kind !== 'project' && kind !== 'receive');
-  return main.length > 0 ? main : operators;
+  return (main.length > 0 ? main : operators).map(({ text }) => text.replace(/^Scan [^ ]*[/\\]/, 'Scan …/'));
 }
 
 /** Those that the guard has refused, each once. */
