@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Log } from './log.ts';
 import { type Actor, createActor } from 'xstate';
-import { type Block, type Chunk, chunkOf, type Owner, releaseBlock } from '../operators/index.ts';
+import { type Block, type Chunk, chunkOf, type Owner, releaseBlock, rowsFrom } from '../operators/index.ts';
 import { asSqlError, required, type SqlError } from '../planner/index.ts';
 import type { Attempt, Listener } from './attempts/attempt.ts';
 import { PipelinedAttempt } from './attempts/pipelined.ts';
@@ -13,16 +13,17 @@ import { leastBytes, withAmountNeeded } from './least-memory.ts';
 import type { Claim } from './memory-queue.ts';
 import type { Executable, Order, Outcome, Progress } from './order.ts';
 import { mainDoorbell } from './pool.ts';
+import { MAIN_SLICE_MS } from './slices.ts';
 import { type SupervisorInput, supervisor } from './supervisor.ts';
 
-/** The main thread is the user's: reading lets its event loop turn this often. */
-const READING_SLICE_MS = 5;
 /** A stream that has not been read for so long may be waiting for another query. */
 const IDLE_AFTER_MS = 5000;
 
 export interface Consumer {
   /** The chunk lasts only for the call. */
   accept(chunk: Chunk): void;
+  /** It is slow, and is given a block in pieces of about so many values, with turns of the event loop between. */
+  readonly maxValues?: number;
   /** Forgets all it was given. Without this, a query that has given a row cannot be run again. */
   restart?(): void;
   /** Called on success, while the query still owns its memory. It may throw, and so fail the query. */
@@ -46,11 +47,13 @@ export class Execution {
   private lastOutcome: Outcome | undefined;
   private readonly cleanups: Promise<void>[] = [];
   private peeked: Block | undefined;
+  /** Of that block. */
+  private rowsGiven = 0;
   private hasDelivered = false;
   /** How the next attempt is to need less than the last. */
   private economy: 'none' | 'leaner' | 'alone' = 'none';
   private isAlone = false;
-  private sliceEnd = performance.now() + READING_SLICE_MS;
+  private sliceEnd = performance.now() + MAIN_SLICE_MS;
   private unreadSince: number | undefined = performance.now();
 
   constructor(
@@ -123,7 +126,7 @@ export class Execution {
     for (;;) {
       if (performance.now() > this.sliceEnd) {
         await setImmediate();
-        this.sliceEnd = performance.now() + READING_SLICE_MS;
+        this.sliceEnd = performance.now() + MAIN_SLICE_MS;
       }
       const rings = mainDoorbell.rings();
       this.attempt?.advance();
@@ -143,10 +146,17 @@ export class Execution {
     try {
       const block = this.peeked ?? this.attempt?.take();
       if (block === undefined) return 'none';
-      this.peeked = mode === 'peek' ? block : undefined;
+      this.peeked = block;
       if (mode === 'peek') return 'done';
       this.hasDelivered = true;
-      this.consumer.accept(chunkOf(block, required(this.attempt, 'attempt').resultLayout));
+      const chunk = chunkOf(block, required(this.attempt, 'attempt').resultLayout);
+      const maxRows = Math.ceil((this.consumer.maxValues ?? Infinity) / Math.max(1, chunk.vectors.length));
+      const piece = rowsFrom(chunk, this.rowsGiven, maxRows);
+      this.consumer.accept(piece);
+      this.rowsGiven += piece.rows;
+      if (this.rowsGiven < chunk.rows) return 'done';
+      this.peeked = undefined;
+      this.rowsGiven = 0;
       releaseBlock(block);
       return 'done';
     } catch (error) {
@@ -242,6 +252,7 @@ export class Execution {
       peakBytes: Math.max(outcome.peakBytes, this.lastOutcome?.peakBytes ?? 0),
     };
     this.attempt = this.peeked = undefined;
+    this.rowsGiven = 0;
     const cleanup = attempt.free();
     if (cleanup !== undefined) this.cleanups.push(cleanup);
     if (!this.log.isLevelEnabled('debug')) return;

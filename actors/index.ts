@@ -15,3 +15,4 @@ export { isTempFolder, sweep as sweepTempDirectory, TempFolder } from './temp-fo
 export { admitCallee, type Callee } from './user-calls.ts';
 export { type Log, SILENT } from './log.ts';
 export { MAX_THREADS } from './threads.ts';
+export { inSlices, MAIN_SLICE_MS, until } from './slices.ts';

@@ -14,8 +14,9 @@ import {
   Stopped,
   Unpacker,
 } from '../operators/index.ts';
-import { asSqlError, required, SqlError } from '../planner/index.ts';
+import { asSqlError, atOnce, type Pausable, required, SqlError } from '../planner/index.ts';
 import { Doorbell, ring } from './doorbell.ts';
+import { inSlices } from './slices.ts';
 
 /** Reads one row's arguments and writes its result, or throws. */
 export type Callee = (args: Unpacker, results: Packer) => void;
@@ -25,9 +26,6 @@ interface Reply {
   /** A string says why there are no results. */
   readonly answer: Uint8Array | string;
 }
-
-/** The event loop turns this often, so that a slow function can be cancelled. */
-const ANSWERING_SLICE_MS = 4;
 
 const callees = new Map<number, { readonly callee: Callee; readonly errors: SqlError[] }>();
 let lastCallee = 0;
@@ -47,7 +45,7 @@ export function errorOfCallee(id: number, message: string): SqlError | undefined
 }
 
 /** Pauses after each row. */
-function* answering({ callee: id, rows, bytes }: Question): Generator<void, Uint8Array> {
+function* answering({ callee: id, rows, bytes }: Question): Pausable<Uint8Array> {
   const [args, results] = [new Unpacker(bytes), new Packer()];
   for (let row = 0; row < rows; row++) {
     const admitted = callees.get(id);
@@ -64,31 +62,12 @@ function* answering({ callee: id, rows, bytes }: Question): Generator<void, Uint
   return results.bytes().slice();
 }
 
-function answerAtOnce(question: Question): Uint8Array {
-  const work = answering(question);
-  for (;;) {
-    const step = work.next();
-    if (step.done) return step.value;
-  }
-}
-
-async function answerInSlices(question: Question): Promise<Uint8Array> {
-  const work = answering(question);
-  for (let sliceEnd = performance.now() + ANSWERING_SLICE_MS; ; ) {
-    const step = work.next();
-    if (step.done) return step.value;
-    if (performance.now() < sliceEnd) continue;
-    await setImmediate();
-    sliceEnd = performance.now() + ANSWERING_SLICE_MS;
-  }
-}
-
 /** The main thread's end of one thread's line. */
 export function answerCalls(port: MessagePort, thread: number): void {
   port.on('message', ({ ticket, question }: { ticket: number; question: Question }) => {
     // A port delivers all that is waiting in one turn of the event loop, however long each takes.
     void setImmediate()
-      .then(() => answerInSlices(question))
+      .then(() => inSlices(answering(question)))
       .catch((error: unknown) => asSqlError(error).message)
       .then((answer) => {
         port.postMessage({ ticket, answer } satisfies Reply);
@@ -144,7 +123,7 @@ export function connectToMainThread(port: MessagePort, thread: number): void {
 /** For constants, and for the actors of a seeded schedule. */
 function connectToOwnThread(): void {
   connectLine({
-    ask: answerAtOnce,
-    post: (question) => ({ hasCome: () => true, take: () => answerAtOnce(question) }),
+    ask: (question) => atOnce(answering(question)),
+    post: (question) => ({ hasCome: () => true, take: () => atOnce(answering(question)) }),
   });
 }

@@ -8,6 +8,7 @@ import {
   type Join,
   onlyNumbersRows,
   outputsByStage,
+  type Pausable,
   type Plan,
   pipelinesOf,
   type SourceNode,
@@ -106,16 +107,23 @@ export interface Program {
   readonly metered: readonly (readonly Plan[])[];
 }
 
-export function compileProgram(graph: StageGraph, options: CompileOptions, target?: Target): Program {
+export function* compileProgram(
+  graph: StageGraph,
+  options: CompileOptions,
+  target?: Target,
+): Pausable<Program> {
   const query = new QueryCompiler(graph, options);
   const outputs = outputsByStage(graph);
-  const compiled = graph.stages.map((stage) => compileStage(query, stage, outputs[stage.id], target));
+  const compiled: CompiledStage[] = [];
+  for (const stage of graph.stages)
+    compiled.push(yield* compileStage(query, stage, outputs[stage.id], target));
   const dataOf = placeClassData(query);
   const stages = compiled.map(({ program, classes }, index) => {
     const data = dataOf.get(graph.stages[index].colocation);
     return classes && data ? { ...program, classes: { ...classes, data } } : program;
   });
   const bytes = query.module.encode();
+  yield;
   return {
     bytes,
     module: compileModule(bytes),
@@ -157,12 +165,18 @@ function placeClassData(query: QueryCompiler): Map<Colocation | undefined, Class
   );
 }
 
-function compileStage(
+interface CompiledStage {
+  readonly program: StageProgram;
+  readonly metered: Plan[];
+  readonly classes?: UnplacedClasses;
+}
+
+function* compileStage(
   query: QueryCompiler,
   { id, instances: planned, plan, colocation }: Stage,
   outputs: readonly Edge[],
   target: Target | undefined,
-): { program: StageProgram; metered: Plan[]; classes?: UnplacedClasses } {
+): Pausable<CompiledStage> {
   const instances = query.graph.runsAsTasks ? 1 : planned;
   const c = new StageCompiler(query, id, instances, colocation);
   const pipelines = pipelinesOf(plan);
@@ -178,6 +192,7 @@ function compileStage(
       columnsWanted(join, pipelines.operators, outputs),
     );
 
+  yield;
   const source = compileSource(c, pipelines.source);
   const steps: StepSpec[] = [...source.filters];
   const metered = [
@@ -192,6 +207,7 @@ function compileStage(
     steps.push(step.spec);
     stateEnds.push(c.stateBytes);
     flow = step.flow;
+    yield;
   }
 
   const { before = [], ...output } = compileOutputs(c, flow, outputs, target);

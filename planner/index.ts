@@ -7,6 +7,7 @@
  * `incremental/` makes the plans that keep a materialized view fresh.
  */
 export * from './errors.ts';
+export * from './pausable.ts';
 export * from './optimize/index.ts';
 export * from './plan/index.ts';
 export * from './stages/index.ts';

@@ -12,7 +12,7 @@ import {
 } from './options.ts';
 import { type ArrowBuilder, arrowBuilder, loadArrow } from './results/arrow.ts';
 import { describeColumns } from './results/columns.ts';
-import { rowReader } from './results/rows.ts';
+import { rowReader, VALUES_AT_ONCE } from './results/rows.ts';
 import { Session } from './session.ts';
 import type { SqlFragment } from './sql-tag.ts';
 import { RowStream } from './stream.ts';
@@ -28,7 +28,11 @@ export class Calls {
       const rows: Row[] = [];
       const run = this.session.start(request, (columns) => {
         const read = rowReader(columns, request);
-        return { accept: (chunk) => read(chunk, rows), restart: () => rows.splice(0) };
+        return {
+          accept: (chunk) => read(chunk, rows),
+          maxValues: VALUES_AT_ONCE,
+          restart: () => rows.splice(0),
+        };
       });
       await run.finish();
       const { columns, stats, rowCount } = run;

@@ -2,7 +2,7 @@
 import type { Worker } from 'node:worker_threads';
 import { liveActors, pool } from '../actors/index.ts';
 import { arena, packedPages, vocabularyPages } from '../operators/index.ts';
-import { ColumnIds, parse, SqlError } from '../planner/index.ts';
+import { atOnce, ColumnIds, parse, SqlError } from '../planner/index.ts';
 import { sessionOf } from './connection.ts';
 import type { Database } from './database.ts';
 import { bindStatement, prepare } from './statements/prepare.ts';
@@ -35,7 +35,7 @@ export function compiledModule(db: Database, text: string): Promise<Uint8Array> 
       const bound =
         statement?.kind === 'query' ? bindStatement(statement, snapshot, [], settings, ids) : undefined;
       if (bound?.kind !== 'query') throw new SqlError('QUERY_VALIDATION', 'Expected a query');
-      resolve(prepare(bound.query, ids, settings).program.bytes);
+      resolve(atOnce(prepare(bound.query, ids, settings)).program.bytes);
     } finally {
       snapshot.release();
     }

@@ -5,7 +5,7 @@ import { asSqlError, SqlError } from '../planner/index.ts';
 import type { Column, Request } from './options.ts';
 import { arrowBuilder, loadArrow } from './results/arrow.ts';
 import { describeColumns, type ResultColumn } from './results/columns.ts';
-import { rowReader } from './results/rows.ts';
+import { rowReader, VALUES_AT_ONCE } from './results/rows.ts';
 import type { Session } from './session.ts';
 import type { StatementRun } from './statements/run.ts';
 import type { QueryStats } from './statements/stats.ts';
@@ -23,6 +23,10 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   private run: StatementRun | undefined;
   private finished: StatementRun | undefined;
   private accept: ((chunk: Chunk) => void) | undefined;
+  private readonly consumer = {
+    accept: (chunk: Chunk): void => this.accept?.(chunk),
+    maxValues: VALUES_AT_ONCE,
+  };
   private isTaken = false;
 
   /** @internal Use `Database.stream`. */
@@ -48,6 +52,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   /** The result as Arrow record batches, in place of rows. */
   batches(): AsyncIterableIterator<RecordBatch> {
     return this.items(async () => {
+      this.consumer.maxValues = Infinity;
       const library = await loadArrow();
       return (columns) => {
         const builder = arrowBuilder(library, columns);
@@ -69,7 +74,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   private start(): Promise<{ run: StatementRun; request: Request }> {
     this.started ??= (async () => {
       const request = this.request();
-      const run = this.session.start(request, () => ({ accept: (chunk) => this.accept?.(chunk) }));
+      const run = this.session.start(request, () => this.consumer);
       this.run = run;
       await run.started;
       return { run, request };

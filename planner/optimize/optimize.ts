@@ -1,3 +1,4 @@
+import type { Pausable } from '../pausable.ts';
 import type { Query } from '../plan/index.ts';
 import { type Context, onPlan, type Rewrite } from './rewrite.ts';
 import { aggregateBeforeCopies } from './rewrites/aggregate-before-copies.ts';
@@ -71,10 +72,11 @@ export const REWRITE_NAMES: readonly string[] = [
   COLOCATE,
 ];
 
-export function optimize(query: Query, options: OptimizeOptions): Query {
+export function* optimize(query: Query, options: OptimizeOptions): Pausable<Query> {
   let optimized = query;
   for (const { name, run } of PASSES) {
     if (name === undefined || !options.disabledRewrites.includes(name)) optimized = run(optimized, options);
+    yield;
   }
   return optimized;
 }

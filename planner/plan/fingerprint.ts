@@ -1,4 +1,4 @@
-import type { Expr } from './expression.ts';
+import type { Constant, Expr } from './expression.ts';
 import { type Datum, typeName } from './types.ts';
 
 export function datumKey(value: Datum): string {
@@ -38,4 +38,12 @@ export function exprHead(expr: Expr): string {
     default:
       return expr.kind;
   }
+}
+
+/** For an argument of a table function, with its name or position. */
+export function argumentKey([name, value]: readonly [
+  string | number,
+  Constant | readonly Constant[],
+]): string {
+  return `${name}=${'kind' in value ? exprKey(value) : `[${value.map(exprKey).join()}]`}`;
 }

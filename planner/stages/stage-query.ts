@@ -1,5 +1,6 @@
 /** From a bound query to its graph of stages. */
 import { COLOCATE, type OptimizeOptions } from '../optimize/index.ts';
+import type { Pausable } from '../pausable.ts';
 import type { Query } from '../plan/index.ts';
 import { Verdicts } from './colocation/verdicts.ts';
 import { cutIntoStages } from './cut.ts';
@@ -35,7 +36,7 @@ const MEMORY_A_BUFFERED_ROW = 4096;
 const MIN_PARTITIONS = 4;
 const MAX_PARTITIONS = 32;
 
-export function stageQuery(query: Query, options: StagingOptions): StagedQuery {
+export function* stageQuery(query: Query, options: StagingOptions): Pausable<StagedQuery> {
   const { mode, threads, memoryLimit, writes } = options;
   const cutting = {
     ...options,
@@ -46,7 +47,7 @@ export function stageQuery(query: Query, options: StagingOptions): StagedQuery {
       (scan) => prunedFiles(scan, options),
     ),
   };
-  const { shared, outcomes } = shareEquivalents(optimizeWithSpools(query, options), cutting);
+  const { shared, outcomes } = yield* shareEquivalents(yield* optimizeWithSpools(query, options), cutting);
   const placeRuntimeFilters = runtimeFilterPlacer();
   const filtered = mapPlans(shared, (plan) => placeRuntimeFilters(isolateUserCalls(plan, options.ids)));
   const affordable = Math.min(MAX_PARTITIONS, Math.floor(memoryLimit / threads / MEMORY_A_PARTITION));
@@ -71,6 +72,7 @@ export function stageQuery(query: Query, options: StagingOptions): StagedQuery {
       withBroadcast: (join) => cut(new Set([...broadcasts, join])),
     };
   }
+  yield;
   return cut(new Set());
 }
 

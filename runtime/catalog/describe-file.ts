@@ -22,14 +22,15 @@ export function describeFile(args: TableArguments, name: string, inputs: Inputs)
   const request = { path: pathIn(args, name), named: args.named };
   const byName = formatOfPath(request.path);
   const format = byName ?? formatOfContent(inputs.head(request.path));
-  const open: FileFormat['open'] = (files, options) =>
-    listedSource({ item: VARCHAR, value: VARCHAR, reason: VARCHAR }, [
+  const open: FileFormat['open'] = function* (files, options) {
+    const opening = format.name === 'csv' ? undefined : format.open(files, options);
+    const source = opening !== undefined && 'next' in opening ? yield* opening : opening;
+    return listedSource({ item: VARCHAR, value: VARCHAR, reason: VARCHAR }, [
       ['format', format.name, byName === undefined ? 'its first bytes suggest it' : 'its name says so'],
       sizeOf(files),
-      ...(format.name === 'csv'
-        ? describeCsv(files, options, request)
-        : findingsOf(format.open(files, options), format)),
+      ...(source === undefined ? describeCsv(files, options, request) : findingsOf(source, format)),
     ]);
+  };
   return { ...inputs.source(name, [request.path], { ...format, open }, args.named), name };
 }
 

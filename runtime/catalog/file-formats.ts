@@ -7,7 +7,7 @@ import {
   openParquet,
   type ScanSource,
 } from '../../operators/index.ts';
-import { required, type TableArguments } from '../../planner/index.ts';
+import { type Pausable, required, type TableArguments } from '../../planner/index.ts';
 
 export interface FileFormat {
   /** As COPY names it. */
@@ -21,7 +21,7 @@ export interface FileFormat {
   /** Text is read from start to end, and its types are inferred. */
   readonly isText?: boolean;
   /** There is at least one file. It may throw `NotFetched`, and is then called again. */
-  open(files: readonly FileVersion[], options: TableArguments['named']): ScanSource;
+  open(files: readonly FileVersion[], options: TableArguments['named']): ScanSource | Pausable<ScanSource>;
 }
 
 export const FILE_FORMATS: readonly FileFormat[] = [

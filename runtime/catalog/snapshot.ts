@@ -1,10 +1,9 @@
 import { functionsIn, valuesSource } from '../../operators/index.ts';
 import {
+  argumentKey,
   type Catalog,
   type ColumnDefinition,
-  type Constant,
   type Datum,
-  exprKey,
   type Functions,
   type Loading,
   type Query,
@@ -133,8 +132,4 @@ export class Snapshot implements Catalog {
     const { storage, views } = this.engine;
     return { ...valuesSource(taskRows(allTasks(storage.timeline.visible, views.tasks))), name: 'tasks' };
   }
-}
-
-function argumentKey([name, value]: readonly [string | number, Constant | readonly Constant[]]): string {
-  return `${name}=${'kind' in value ? exprKey(value) : `[${value.map(exprKey).join()}]`}`;
 }

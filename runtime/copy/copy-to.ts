@@ -149,7 +149,7 @@ async function run(
   query: Query,
   target: FileTarget,
 ): Promise<{ rowCount: number; copied: Copied[] }> {
-  const { outcome } = await runner.complete(runner.prepare(query, target, 'main'), {}, 'main');
+  const { outcome } = await runner.complete(await runner.prepareInSlices(query, target, 'main'), {}, 'main');
   const copied = outcome.actors
     .toSorted((a, b) => a.instance - b.instance)
     .flatMap((actor) => actor.copied ?? []);

@@ -2,6 +2,7 @@
  * The files that one statement reads. Binding is synchronous, so where something must first be listed, fetched or
  * unpacked, it is broken off with `Unready`, and begun again when that is done.
  */
+import { inSlices, MAIN_SLICE_MS, until } from '../../actors/index.ts';
 import {
   type FileVersion,
   LateRow,
@@ -10,7 +11,7 @@ import {
   type ScanSource,
   versionOf,
 } from '../../operators/index.ts';
-import { SqlError, type TableArguments } from '../../planner/index.ts';
+import { argumentKey, type Pausable, SqlError, type TableArguments } from '../../planner/index.ts';
 import { extensionOf, type FileFormat } from '../catalog/file-formats.ts';
 import type { FileAccess } from './access.ts';
 import { type CompressionOptions, compressionOf, headOf, takeCompression, unpacked } from './compression.ts';
@@ -45,6 +46,7 @@ export class Inputs {
   /** These are the files that took work, which a statement that starts again does not repeat. */
   private readonly fetched = new Map<string, readonly FileVersion[]>();
   private readonly unpacked = new Map<string, FileVersion>();
+  private readonly sampled = new Map<string, ScanSource>();
   private readonly roundTrips = new Map<string, number>();
   private readonly lateRows: LateRow[] = [];
   private madeCopies: Copies | undefined;
@@ -66,13 +68,36 @@ export class Inputs {
     const files = this.readable(patterns, format, options).map((file) => this.withLateRows(file));
     this.hasGuessedTypes ||= format.isText === true;
     try {
-      const source = format.open(files, others);
+      const key = `${taker} ${JSON.stringify(patterns)} ${[...named].map(argumentKey).join()}`;
+      const source = this.sampled.get(key) ?? this.opened(key, files, format.open(files, others));
+      this.sampled.delete(key);
       this.sources.push(source);
       return source;
     } catch (error) {
       if (!(error instanceof NotFetched)) throw error;
       throw this.unready(() => this.fetchMore(error.on, files));
     }
+  }
+
+  /** A sample that takes long is finished in slices, and binding then starts again. */
+  private opened(
+    key: string,
+    files: readonly FileVersion[],
+    opening: ScanSource | Pausable<ScanSource>,
+  ): ScanSource {
+    if (!('next' in opening)) return opening;
+    const ended = until(performance.now() + MAIN_SLICE_MS, opening);
+    if (ended !== undefined) return ended.result;
+    const { signal } = this.copies;
+    const rest = inSlices(opening, () => signal.throwIfAborted(), 0).then(
+      (source) => void this.sampled.set(key, source),
+      (error: unknown) =>
+        error instanceof NotFetched ? this.fetchMore(error.on, files) : Promise.reject(error),
+    );
+    // It holds memory and a file, so it must end even if nobody waits for it.
+    const done = this.copies.during(rest);
+    done.catch(() => {});
+    throw new Unready(() => done);
   }
 
   /** The first bytes of a file whose name says nothing, once it is unpacked. */

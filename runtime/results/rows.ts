@@ -15,6 +15,9 @@ export interface RowOptions {
   readonly types: TypeOptions;
 }
 
+/** So many take a few milliseconds to convert. */
+export const VALUES_AT_ONCE = 16384;
+
 type ColumnReader = (vector: Vector, rows: number, into: unknown[]) => void;
 
 /** The function appends a chunk's rows. They share nothing with the arena. */

@@ -4,6 +4,7 @@ import { type Datum, type Parameter, SqlError, type Statement } from '../../plan
 import { readRequest } from '../options.ts';
 import { Parameters } from '../parameters.ts';
 import type { ResultColumn } from '../results/columns.ts';
+import { VALUES_AT_ONCE } from '../results/rows.ts';
 import type { Session } from '../session.ts';
 import { describe } from '../statements/describe.ts';
 import type { StatementRun } from '../statements/run.ts';
@@ -37,6 +38,7 @@ export class Portal {
     this.run = session.start(request, (columns) => {
       const types = columns.map(({ type }) => type);
       return {
+        maxValues: VALUES_AT_ONCE,
         accept: (chunk) => {
           this.rows = rowsOfChunk(chunk, types).values();
         },

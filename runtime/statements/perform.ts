@@ -116,7 +116,11 @@ export class Performer {
   }
 
   private async analyzed(query: Query): Promise<Profile> {
-    const prepared = this.runner.prepare(await this.computed.resolveLast(query), undefined, 'timed');
+    const prepared = await this.runner.prepareInSlices(
+      await this.computed.resolveLast(query),
+      undefined,
+      'timed',
+    );
     return profileOfRun(this.sql, (await this.runner.complete(prepared, {}, 'timed')).outcome);
   }
 

@@ -2,6 +2,7 @@
 import { type Executable, squeezedRows } from '../../actors/index.ts';
 import { compileProgram, functionsIn, type Program, type Target } from '../../operators/index.ts';
 import {
+  atOnce,
   type BindOptions,
   type BoundStatement,
   bind,
@@ -10,6 +11,7 @@ import {
   expectedBytes,
   growsAfterFirstRow,
   type Parameter,
+  type Pausable,
   type Query,
   type StagedQuery,
   type Statement,
@@ -54,13 +56,18 @@ export function planStages(
   settings: Settings,
   purpose: Purpose = {},
 ): StagedQuery {
-  return new Preparation(query, ids, settings, purpose).first().staged;
+  return atOnce(new Preparation(query, ids, settings, purpose).first()).staged;
 }
 
-export function prepare(query: Query, ids: ColumnIds, settings: Settings, purpose: Purpose = {}): Executable {
+export function* prepare(
+  query: Query,
+  ids: ColumnIds,
+  settings: Settings,
+  purpose: Purpose = {},
+): Pausable<Executable> {
   const preparation = new Preparation(query, ids, settings, purpose);
-  const { staged, strategies } = preparation.first();
-  return preparation.compile(staged, strategies);
+  const { staged, strategies } = yield* preparation.first();
+  return yield* preparation.compile(staged, strategies);
 }
 
 class Preparation {
@@ -72,27 +79,27 @@ class Preparation {
   ) {}
 
   /** The first plan that is worth trying, and the strategies from its own on. */
-  first(): { staged: StagedQuery; strategies: Strategy[] } {
+  *first(): Pausable<{ staged: StagedQuery; strategies: Strategy[] }> {
     const { isStreamed = false, workingBytes = Infinity } = this.purpose;
     const strategies = strategiesFor(this.settings, isStreamed);
     const canSkip = !strategies[0].spills && strategies[1].spills;
     if (!canSkip || squeezedRows() === undefined) {
-      const staged = this.stage(strategies[0]);
+      const staged = yield* this.stage(strategies[0]);
       const fits = expectedBytes(staged.graph) <= Math.min(this.settings.memoryLimit, workingBytes) / 2;
       if (!canSkip || (fits && !(isStreamed && growsAfterFirstRow(staged.graph))))
         return { staged, strategies };
     }
-    return { staged: this.stage(strategies[1]), strategies: strategies.slice(1) };
+    return { staged: yield* this.stage(strategies[1]), strategies: strategies.slice(1) };
   }
 
-  compile(staged: StagedQuery, strategies: readonly Strategy[]): Executable {
+  *compile(staged: StagedQuery, strategies: readonly Strategy[]): Pausable<Executable> {
     const { graph, schedule, decisions } = staged;
     const [{ mode, spills, blockRows, spoolFallback, concurrentTasks }, ...later] = strategies;
     const { memoryLimit, timeZone } = this.settings;
     const { target } = this.purpose;
     const spillsAboveRows = spills ? (squeezedRows() ?? SPILLS_ABOVE_ROWS) : undefined;
     const options = { blockRows, memoryLimit, timeZone, spillsAboveRows };
-    const program = this.timed('compileMs', () => compileProgram(graph, options, target));
+    const program = yield* this.timed('compileMs', compileProgram(graph, options, target));
     const rest = mustHoldAllRows(program, target) ? later.map((strategy) => ({ ...strategy, mode })) : later;
     const isBuffered = decisions.some(({ fallback }) => fallback === 'buffer');
     const hasLeaner =
@@ -105,16 +112,14 @@ class Preparation {
       program,
       mode,
       concurrentTasks,
-      leaner: hasLeaner ? () => (leaner ??= this.compile(this.stage(rest[0]), rest)) : undefined,
-      withBroadcast: (join) =>
-        this.compile(
-          this.timed('planMs', () => staged.withBroadcast(join)),
-          strategies,
-        ),
+      leaner: hasLeaner
+        ? () => (leaner ??= atOnce(this.compile(atOnce(this.stage(rest[0])), rest)))
+        : undefined,
+      withBroadcast: (join) => atOnce(this.compile(staged.withBroadcast(join), strategies)),
     };
   }
 
-  private stage({ mode, spills, threads, spoolFallback }: Strategy): StagedQuery {
+  private stage({ mode, spills, threads, spoolFallback }: Strategy): Pausable<StagedQuery> {
     const { settings, ids } = this;
     const { joinOrder, disabledRewrites, useSpools, usePartitionPruning, memoryLimit, maxConcurrentStages } =
       settings;
@@ -136,14 +141,17 @@ class Preparation {
       writes: target !== undefined,
       hasDurableResult: target !== undefined && isDurable(target),
     };
-    return this.timed('planMs', () => stageQuery(this.query, options));
+    return this.timed('planMs', stageQuery(this.query, options));
   }
 
-  private timed<Result>(figure: 'planMs' | 'compileMs', work: () => Result): Result {
-    const start = performance.now();
-    const result = work();
-    if (this.purpose.times !== undefined) this.purpose.times[figure] += performance.now() - start;
-    return result;
+  private *timed<Result>(figure: 'planMs' | 'compileMs', work: Pausable<Result>): Pausable<Result> {
+    for (;;) {
+      const start = performance.now();
+      const step = work.next();
+      if (this.purpose.times !== undefined) this.purpose.times[figure] += performance.now() - start;
+      if (step.done) return step.value;
+      yield;
+    }
   }
 }
 

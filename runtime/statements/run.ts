@@ -206,7 +206,7 @@ export class StatementRun extends Running {
       ? forSideQuery(this.settings)
       : this.settings;
     const purpose = { ...this.purpose, isStreamed: consumer.restart === undefined };
-    this.execute(prepare(query, this.ids, settings, purpose), consumer, 'main');
+    this.execute(await this.inSlices(prepare(query, this.ids, settings, purpose)), consumer, 'main');
   }
 
   override async deliver(rows: Query | Values): Promise<boolean> {

@@ -34,6 +34,8 @@ export interface Runner {
   /** Whether it runs between BEGIN and COMMIT. */
   readonly isInTransaction: boolean;
   prepare(query: Query, target?: Target, role?: Role): Executable;
+  /** The same, for a query of the user's, which may be large. It lets the event loop turn. */
+  prepareInSlices(query: Query, target: Target | undefined, role: Role): Promise<Executable>;
   /** The plan that `prepare` would start with, for a main query. */
   plan(query: Query): StagedQuery;
   /** Settles when the query has ended. */

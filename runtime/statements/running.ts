@@ -1,10 +1,19 @@
 /** Runs the queries of one statement or one refresh, and holds what they make until it is released. */
 import { tmpdir } from 'node:os';
-import { type Consumer, type Executable, Execution, keptAlive, timeoutError } from '../../actors/index.ts';
+import {
+  type Consumer,
+  type Executable,
+  Execution,
+  inSlices,
+  keptAlive,
+  timeoutError,
+} from '../../actors/index.ts';
 import { arena, functionsIn, type Target } from '../../operators/index.ts';
 import {
+  atOnce,
   ColumnIds,
   type Functions,
+  type Pausable,
   type Query,
   type SqlError,
   type StagedQuery,
@@ -114,7 +123,17 @@ export class Running implements Runner {
 
   prepare(query: Query, target?: Target, role: Role = 'side', given = this.settings): Executable {
     const settings = role === 'side' ? forSideQuery(given) : given;
-    return prepare(query, this.ids, settings, { ...this.purpose, target });
+    return atOnce(prepare(query, this.ids, settings, { ...this.purpose, target }));
+  }
+
+  prepareInSlices(query: Query, target: Target | undefined, role: Role): Promise<Executable> {
+    const settings = role === 'side' ? forSideQuery(this.settings) : this.settings;
+    return this.inSlices(prepare(query, this.ids, settings, { ...this.purpose, target }));
+  }
+
+  /** Parsing and binding count towards the first slice. */
+  protected inSlices<Result>(work: Pausable<Result>): Promise<Result> {
+    return inSlices(work, () => this.checkInterrupted(), this.startedAt);
   }
 
   plan(query: Query): StagedQuery {

@@ -111,7 +111,7 @@ export async function writeRows(
   let isComplete = false;
   try {
     const target = { ...shape, columns, files };
-    await runner.complete(runner.prepare(query, target, role), { commit }, role);
+    await runner.complete(await runner.prepareInSlices(query, target, role), { commit }, role);
     isComplete = true;
     return writing;
   } finally {

@@ -26,6 +26,14 @@ export class Repeating extends Running {
     super(...running);
   }
 
+  override async prepareInSlices(
+    query: Query,
+    target: TableTarget | undefined,
+    role: Role,
+  ): Promise<Executable> {
+    return this.prepare(query, target, role);
+  }
+
   override prepare(query: Query, target?: TableTarget, role?: Role): Executable {
     const afresh = (): Executable => super.prepare(query, target, role);
     const given = tablesOf(query);

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { atOnce } from '../../planner/pausable.ts';
 import { Converter } from '../../operators/formats/json/convert.ts';
 import { columnsOf } from '../../operators/formats/json/description.ts';
 import { jsonFormat, openJson } from '../../operators/formats/json/index.ts';
@@ -90,9 +91,11 @@ function openText(content, options) {
   fs.writeFileSync(file, content);
   const argument = (value) =>
     typeof value === 'string' ? constant(value, VARCHAR) : constant(BigInt(value), BIGINT);
-  return openJson(
-    localFiles(file),
-    new Map(Object.entries(options).map(([name, value]) => [name, argument(value)])),
+  return atOnce(
+    openJson(
+      localFiles(file),
+      new Map(Object.entries(options).map(([name, value]) => [name, argument(value)])),
+    ),
   );
 }
 

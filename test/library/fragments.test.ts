@@ -60,3 +60,19 @@ test('fragments compose, and neither a name nor a value becomes SQL', async () =
 test('a value within quotes is a mistake', async () => {
   await expect(db.query(sql`SELECT 'x' LIKE '%${'x'}%', ${1}`)).rejects.toThrow('within quotes');
 });
+
+test('SHOW CREATE gives the statements that were run', async () => {
+  const table = `CREATE TABLE "a b" (
+  "from" INTEGER NOT NULL DEFAULT 1 + 1,
+  day DATE,
+  UNIQUE ("from", day)
+)
+PARTITION BY (year(day))
+DISTRIBUTED BY MODULO ("from") BUCKETS 4`;
+  const view = 'CREATE TEMPORARY VIEW v (n) AS SELECT count(*) FROM "a b"';
+  await db.exec(`${table}; ${view}`);
+  expect((await db.query('SHOW CREATE TABLE "A B"')).rows).toEqual([
+    { name: 'a b', create_statement: table },
+  ]);
+  expect((await db.query('SHOW CREATE VIEW v')).rows).toEqual([{ name: 'v', create_statement: view }]);
+});

@@ -1,5 +1,6 @@
 /** The plans that the optimizer chooses, over tables that have statistics and no rows. */
 import { describe, expect, test, vi } from 'vitest';
+import { atOnce } from '../../planner/pausable.ts';
 import { functions } from '../../operators/functions.ts';
 import { bind } from '../../planner/bind/index.ts';
 import {
@@ -68,7 +69,9 @@ function planOf(sql: string, options = {}): Plan {
   } as const;
   const bound = bind(parse(sql)[0], catalog, settings, ids);
   if (bound.kind !== 'query') throw new Error('Not a query');
-  return optimize(bound.query, { functions, ids, joinOrder: 'auto', disabledRewrites: [], ...options }).plan;
+  return atOnce(
+    optimize(bound.query, { functions, ids, joinOrder: 'auto', disabledRewrites: [], ...options }),
+  ).plan;
 }
 
 function shown(value: Datum): string {

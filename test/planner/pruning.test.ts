@@ -1,6 +1,7 @@
 /** Tables here are rows, dealt into segments in this file, so that what each segment holds is known. */
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { atOnce } from '../../planner/pausable.ts';
 import { functions } from '../../operators/index.ts';
 import {
   and,
@@ -99,7 +100,9 @@ function scanOf(table: Table, where: string, disabledRewrites: string[] = []): S
   } as const;
   const bound = bind(parse(`SELECT * FROM t WHERE ${where}`)[0], catalog, options, ids);
   if (bound.kind !== 'query') throw new Error('Not a query');
-  let plan: Plan = optimize(bound.query, { functions, ids, joinOrder: 'auto', disabledRewrites }).plan;
+  let plan: Plan = atOnce(
+    optimize(bound.query, { functions, ids, joinOrder: 'auto', disabledRewrites }),
+  ).plan;
   while (plan.inputs.length > 0) plan = plan.inputs[0];
   return plan.kind === 'scan' ? plan : undefined;
 }

@@ -3,7 +3,7 @@
  * read it with the schema so far, and only the rows that they cannot convert are parsed and learnt from. So sampling
  * costs about what reading does.
  */
-import { SqlError } from '../../../planner/index.ts';
+import { type Pausable, SqlError } from '../../../planner/index.ts';
 import type { Workspace } from '../../memory/index.ts';
 import type { FileVersion } from '../files/file.ts';
 import { requireBytes } from '../files/mirror.ts';
@@ -76,60 +76,74 @@ export class Sample {
     this.scanner = new Scanner(workspace, options);
     this.schema = this.inferred();
     this.columns = this.newColumns();
-    this.readFiles(() => false);
+  }
+
+  *take(): Pausable<this> {
+    yield* this.readFiles(() => false);
     const { rows, bytes } = this;
     while (this.changedAt > 0) {
       const doubtful = this.changedAt;
       [this.changedAt, this.rows, this.parsedBytes] = [0, 0, 0];
-      this.readFiles(() => this.changedAt === 0 && this.rows >= doubtful);
+      yield* this.readFiles(() => this.changedAt === 0 && this.rows >= doubtful);
     }
     [this.rows, this.bytes] = [rows, bytes];
-    this.schema = inferSchema(this.profile, rows, options);
+    this.schema = inferSchema(this.profile, rows, this.options);
+    return this;
   }
 
-  private readFiles(isSettled: () => boolean): void {
+  private *readFiles(isSettled: () => boolean): Pausable<void> {
     for (const source of this.files) {
       if (isSettled()) return;
-      TextFile.with(source, (file) => {
-        const { layout, lateRows = [] } = source;
-        this.readStart(source, file, isSettled);
-        if (this.options.columns !== undefined || this.options.sampleRows === Infinity) return;
-        for (const start of lateRows)
-          this.read({ file, layout, start, until: start + PIECE_BYTES }, isSettled);
-        if (layout !== 'lines' || this.options.sampleRows !== undefined) return;
-        for (const piece of piecesOf(file.length, this.files.length)) this.readPiece(file, piece, isSettled);
-      });
+      const file = new TextFile(source);
+      try {
+        yield* this.readFile(source, file, isSettled);
+      } finally {
+        file.close();
+      }
     }
   }
 
-  private readStart(source: JsonFile, file: TextFile, isSettled: () => boolean): void {
+  private *readFile(source: JsonFile, file: TextFile, isSettled: () => boolean): Pausable<void> {
+    const { layout, lateRows = [] } = source;
+    yield* this.readStart(source, file, isSettled);
+    if (this.options.columns !== undefined || this.options.sampleRows === Infinity) return;
+    for (const start of lateRows)
+      yield* this.read({ file, layout, start, until: start + PIECE_BYTES }, isSettled);
+    if (layout !== 'lines' || this.options.sampleRows !== undefined) return;
+    for (const piece of piecesOf(file.length, this.files.length))
+      yield* this.readPiece(file, piece, isSettled);
+  }
+
+  private *readStart(source: JsonFile, file: TextFile, isSettled: () => boolean): Pausable<void> {
     const { options, files, scanner } = this;
     const { layout, dataStart: start, mirror } = source;
     if (start >= file.length) return;
     const whole = { file, layout, start, until: Infinity };
-    if (options.columns !== undefined) return this.read({ ...whole, until: start + PIECE_BYTES }, isSettled);
-    if (options.sampleRows === Infinity) return this.read(whole, isSettled);
-    if (options.sampleRows !== undefined) return this.read(whole, isSettled, options.sampleRows);
+    if (options.columns !== undefined)
+      return yield* this.read({ ...whole, until: start + PIECE_BYTES }, isSettled);
+    if (options.sampleRows === Infinity) return yield* this.read(whole, isSettled);
+    if (options.sampleRows !== undefined) return yield* this.read(whole, isSettled, options.sampleRows);
     const share = shareOf(SAMPLE_BYTES, files.length);
     const until =
       start + (mirror === undefined && files.length <= PIECES ? MAX_SAMPLE_BYTES / files.length : share);
     const enoughRows = this.rows + SAMPLE_ROWS / files.length;
     const hasEnough = (): boolean =>
       scanner.position > start + share && (this.rows >= enoughRows || this.parsedBytes > MAX_PARSED_BYTES);
-    this.read({ ...whole, until: Math.ceil(until) }, () => isSettled() || hasEnough());
+    yield* this.read({ ...whole, until: Math.ceil(until) }, () => isSettled() || hasEnough());
   }
 
   /** A mistake is left for the scan, which may never get so far, or may meet an earlier one. */
-  private readPiece(file: TextFile, { start, end }: Range, isSettled: () => boolean): void {
+  private *readPiece(file: TextFile, { start, end }: Range, isSettled: () => boolean): Pausable<void> {
     const lineEnd = file.bytes(start, end - start).indexOf(LF);
     try {
-      if (lineEnd >= 0) this.read({ file, layout: 'lines', start: start + lineEnd, until: end }, isSettled);
+      if (lineEnd >= 0)
+        yield* this.read({ file, layout: 'lines', start: start + lineEnd, until: end }, isSettled);
     } catch (error) {
       if (!(error instanceof SqlError)) throw error;
     }
   }
 
-  private read(stretch: Stretch, isEnough: () => boolean, maxRows = Infinity): void {
+  private *read(stretch: Stretch, isEnough: () => boolean, maxRows = Infinity): Pausable<void> {
     const { scanner } = this;
     scanner.begin(stretch);
     for (let left = maxRows; left > 0 && !isEnough(); ) {
@@ -139,6 +153,7 @@ export class Sample {
       this.learn(rows);
       this.bytes += scanner.position - from;
       left -= rows;
+      yield;
     }
   }
 

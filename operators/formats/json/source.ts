@@ -1,4 +1,4 @@
-import { SqlError, type TableColumn } from '../../../planner/index.ts';
+import { type Pausable, SqlError, type TableColumn } from '../../../planner/index.ts';
 import { ARENA_BYTES, arena, type Shape, shapeOfType, Workspace } from '../../memory/index.ts';
 import { type FileVersion, nameOfFiles } from '../files/file.ts';
 import { mapFetching } from '../files/mirror.ts';
@@ -77,7 +77,7 @@ class JsonSource implements ScanSource {
   }
 }
 
-export function describeFiles(versions: readonly FileVersion[], given: JsonOptions): ScanSource {
+export function* describeFiles(versions: readonly FileVersion[], given: JsonOptions): Pausable<ScanSource> {
   const lateRows = versions.flatMap((version) => version.lateRows ?? []).length;
   const options = lateRows > MAX_LATE_ROWS ? { ...given, sampleRows: Infinity } : given;
   const files = mapFetching(versions, (version) => {
@@ -86,7 +86,7 @@ export function describeFiles(versions: readonly FileVersion[], given: JsonOptio
   });
   const owner = arena().openOwner(ARENA_BYTES);
   try {
-    const { schema, rows, bytes } = new Sample(new Workspace(owner), files, options);
+    const { schema, rows, bytes } = yield* new Sample(new Workspace(owner), files, options).take();
     const name = nameOfFiles(versions);
     if (options.records && !schema.isRecord && rows > 0) {
       const hint = 'Pass records=false to read each row as one value.';

@@ -3,6 +3,7 @@
  * its own, so no filter enters it, and it becomes a spool that may be buffered.
  */
 import { type OptimizeOptions, optimize } from '../../optimize/index.ts';
+import { atOnce, type Pausable } from '../../pausable.ts';
 import {
   filter,
   type Plan,
@@ -15,11 +16,11 @@ import {
 } from '../../plan/index.ts';
 import { mapPlans, type SharedQuery, type Spool, tableFor } from './spool.ts';
 
-export function optimizeWithSpools(query: Query, options: OptimizeOptions): SharedQuery {
+export function* optimizeWithSpools(query: Query, options: OptimizeOptions): Pausable<SharedQuery> {
   const tables = new Map<Table, Table>();
   const spools = new Map<Table, Spool>();
 
-  function optimized({ plan, outputs }: Query): Query {
+  function optimized({ plan, outputs }: Query): Pausable<Query> {
     const scanSpool = (node: Plan): Plan =>
       node.kind === 'scan' && node.table.recipe?.kind === 'once'
         ? { ...node, table: tables.get(node.table) ?? addSpool(node.table, node.table.recipe.query) }
@@ -28,7 +29,7 @@ export function optimizeWithSpools(query: Query, options: OptimizeOptions): Shar
   }
 
   function addSpool(madeUp: Table, recipe: Query): Table {
-    const { plan, outputs } = optimized(recipe);
+    const { plan, outputs } = atOnce(optimized(recipe));
     const spool = { plan, columns: outputs.map(({ column }) => column), mayBuffer: true };
     const table = tableFor(madeUp.name, spool);
     tables.set(madeUp, table);
@@ -36,7 +37,7 @@ export function optimizeWithSpools(query: Query, options: OptimizeOptions): Shar
     return table;
   }
 
-  const shared = { query: optimized(query), spools };
+  const shared = { query: yield* optimized(query), spools };
   return spools.size === 0 ? shared : withoutNeedlessSpools(shared);
 }
 

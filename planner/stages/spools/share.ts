@@ -1,4 +1,5 @@
 /** Decides which copies become spools. Each substitution is tried on the whole plan, and undone if it is a risk. */
+import type { Pausable } from '../../pausable.ts';
 import type { ColumnIds, Plan } from '../../plan/index.ts';
 import { colocatedReads } from '../colocation/groups.ts';
 import { type CuttingOptions, cutIntoStages } from '../cut.ts';
@@ -23,12 +24,12 @@ export interface SharingOptions {
 /** The filter that tells copies apart grows with their number. */
 const MOST_DIFFERING_COPIES = 8;
 
-export function shareEquivalents(
+export function* shareEquivalents(
   query: SharedQuery,
   options: SharingOptions & CuttingOptions,
-): { readonly shared: SharedQuery; readonly outcomes: readonly Outcome[] } {
+): Pausable<{ readonly shared: SharedQuery; readonly outcomes: readonly Outcome[] }> {
   const sharing = new Sharing(query, options);
-  if (options.useSpools !== 'off') sharing.run();
+  if (options.useSpools !== 'off') yield* sharing.run();
   return sharing;
 }
 
@@ -44,11 +45,12 @@ class Sharing {
     this.worth = new Worth(shared, options);
   }
 
-  run(): void {
+  *run(): Pausable<void> {
     const finder = new CopyFinder((rows) => this.options.useSpools !== 'on' && this.worth.isNegligible(rows));
     for (let found = finder.next(this.shared); found !== undefined; found = finder.next(this.shared)) {
       const copies = this.withoutColocated(found);
       if (copies.plans.length > 1 && !this.shareAsEquivalent(copies)) this.shareIfCheaper(copies);
+      yield;
     }
   }
 

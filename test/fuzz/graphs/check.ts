@@ -1,4 +1,5 @@
 /** Holds the guard to its word, on the real operators, mailboxes and actors: what it accepts never blocks. */
+import { atOnce } from '../../../planner/pausable.ts';
 import { tmpdir } from 'node:os';
 import fc from 'fast-check';
 import { pino } from 'pino';
@@ -64,7 +65,7 @@ async function deadlockIn(
     hasDurableResult: false,
     writes: false,
   });
-  const program = compileProgram(scheduled.graph, { blockRows: 1, memoryLimit, timeZone: 'UTC' });
+  const program = atOnce(compileProgram(scheduled.graph, { blockRows: 1, memoryLimit, timeZone: 'UTC' }));
   const payer = arena().openOwner(memoryLimit);
   const plan: Executable = {
     ...scheduled,
