@@ -22,7 +22,7 @@ export class Report {
   add(fresh: Measurement): void {
     const measurement = { ...fresh, figures: { ...fresh.figures, ...this.changeIn(fresh) } };
     this.measurements.push(measurement);
-    const name = measurement.name.padEnd(measurement.name.length > 4 ? 20 : 4);
+    const name = measurement.name.padEnd(measurement.name.length > 2 ? 20 : 4);
     const figures = Object.entries(measurement.figures);
     if (figures.length === 0) {
       console.log(`${name}  ${measurement.error === undefined ? 'ok' : `FAILED  ${measurement.error}`}`);

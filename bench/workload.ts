@@ -28,6 +28,11 @@ type Figures = Measurement['figures'];
 /** Measures one query. Undefined leaves it out of the report. */
 export type Measure = (engines: Engines, query: string, options: Options) => Promise<Figures | undefined>;
 
+/** For a large result, whose conversion to JavaScript would hide the engines' times. Every column must still be computed. */
+export function digested(query: string): string {
+  return `SELECT count(*), max(COLUMNS(*)) FROM (${query})`;
+}
+
 export async function* runWorkload(
   workload: Workload,
   options: Options,
