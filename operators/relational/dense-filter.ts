@@ -1,6 +1,6 @@
 /**
  * A scan's first filter sees whole batches of narrow columns, so it tests sixteen rows at a time.
- * Each test gives a byte a row, set where the row fails; a table turns the bits that remain into positions.
+ * Each test gives a byte a row, set where the row fails.
  */
 import {
   type ColumnId,
@@ -10,22 +10,15 @@ import {
   underlyingColumn,
 } from '../../planner/index.ts';
 import { codeWidth, dictionaryEntries, widthOf } from '../memory/index.ts';
-import { positionsAt, type StageCompiler, stateOf, stateWord } from '../pipeline/compiler.ts';
+import { type StageCompiler, stateWord } from '../pipeline/compiler.ts';
 import type { LoopSpec } from '../pipeline/context.ts';
+import { type Mask, narrowMask } from '../pipeline/mask.ts';
 import type { VectorSlot } from '../pipeline/vectors.ts';
 import type { Emitter } from '../values/index.ts';
-import { type I32, i32, type Lane, V128 } from '../wasm/index.ts';
+import { type I32, type Lane, V128 } from '../wasm/index.ts';
 import { comparedBounds } from './bounds.ts';
 
-const ROWS_AT_ONCE = 16;
 const MAX_LISTED = 8;
-
-/** For each byte, the positions of its set bits, as eight 16-bit lanes. */
-const POSITIONS_OF_BITS = new Uint8Array(256 * 16);
-for (let byte = 0; byte < 256; byte++) {
-  const bits = [0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit));
-  for (const [lane, bit] of bits.entries()) POSITIONS_OF_BITS[byte * 16 + lane * 2] = bit;
-}
 
 export interface DenseTest {
   /** They have one width. */
@@ -119,30 +112,16 @@ function columnsTest(predicate: Expr, slots: Slots): DenseTest | undefined {
 }
 
 /** The loop ignores its selection: it must be given a whole batch. */
-export function compileDenseFilter(c: StageCompiler, tests: readonly DenseTest[], into: number): LoopSpec {
-  return c.loop('denseFilter', (e, _selection, count) => {
-    const { f } = e;
-    const table = e.bytes(POSITIONS_OF_BITS);
-    const eight = f.onEntry(V128.splat(2, 8));
-    const firstPosition = f.let(V128.splat(2, 0));
-    const kept = f.let(i32(0));
-    const testSixteen = (first: I32): void => {
-      const failed = tests.map((test) => failingRows(e, test, first)).reduce((a, b) => a.or(b));
-      const passed = f.let(failed.bitmask(1).xor(0xffff));
-      for (const byte of [f.let(passed.and(0xff)), f.let(passed.shrU(8))]) {
-        f.storeV128(stateOf(e).at(kept, 2), table.at(byte, 16).loadV128().add(2, firstPosition), into);
-        kept.set(kept.add(byte.popcnt()));
-        firstPosition.set(firstPosition.add(2, eight));
-      }
-    };
-    f.for(0, count, testSixteen, ROWS_AT_ONCE);
-    // The last sixteen may have reached past the batch.
-    f.while(kept, (exit) => {
-      exit.jumpIf(positionsAt(e, into).get(kept.sub(1)).ltU(count));
-      kept.set(kept.sub(1));
-    });
-    return kept;
-  });
+export function compileDenseFilter(c: StageCompiler, tests: readonly DenseTest[], mask: Mask): LoopSpec {
+  return c.loop('denseFilter', (e, _selection, count) =>
+    narrowMask(e, mask, count, (first) =>
+      tests
+        .map((test) => failingRows(e, test, first))
+        .reduce((a, b) => a.or(b))
+        .bitmask(1)
+        .xor(0xffff),
+    ),
+  );
 }
 
 function failingRows(e: Emitter, test: DenseTest, first: I32): V128 {

@@ -17,6 +17,7 @@ import { arena } from '../memory/index.ts';
 import type { StageCompiler } from '../pipeline/compiler.ts';
 import type { Context } from '../pipeline/context.ts';
 import type { Flow } from '../pipeline/flow.ts';
+import { reserveMask } from '../pipeline/mask.ts';
 import type { Shared } from '../pipeline/sharing.ts';
 import { NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
 import { compileVectors, VectorFeed, type VectorSlot } from '../pipeline/vectors.ts';
@@ -125,14 +126,19 @@ function compileScanFilters(
     return test === undefined;
   });
   const kept = c.array(2);
+  const mask = reserveMask(c, kept);
   const plain = compileFilter(c, flow, others.filter(isPlainTest), kept);
   const first =
-    dense.length === 0 ? plain : { ...plain, loops: [compileDenseFilter(c, dense, kept), ...plain.loops] };
+    dense.length === 0 ? plain : { ...plain, loops: [compileDenseFilter(c, dense, mask), ...plain.loops] };
   const costly = others.filter((filter) => !isPlainTest(filter));
   const safeFirst = [...costly.filter((filter) => !canFail(filter)), ...costly.filter(canFail)];
   const steps = [
     first,
-    compileRuntimeFilters(c, flow, runtimeFilters, kept),
+    compileRuntimeFilters(c, flow, runtimeFilters, {
+      mask,
+      slots: plain.loops.length === 0 ? slotsById : undefined,
+      isMasked: dense.length > 0,
+    }),
     compileFilter(c, flow, safeFirst, kept),
   ];
   return steps.filter(({ loops }) => loops.length > 0);

@@ -427,6 +427,12 @@ export class V128 extends Term {
   max(lane: Lane, other: V128): V128 {
     return new V128([this.code, other.code, simd(LANE_OPCODES.max[lane])]);
   }
+  minU32(other: V128): V128 {
+    return new V128([this.code, other.code, simd(0xb7)]);
+  }
+  shrU8(bits: number): V128 {
+    return new V128([this.code, i32(bits).code, simd(0x6d)]);
+  }
   /** The top bit of each lane. */
   bitmask(lane: Lane): I32 {
     return new I32([this.code, simd(LANE_OPCODES.bitmask[lane])]);

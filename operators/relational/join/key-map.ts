@@ -96,6 +96,14 @@ export class KeyMapCode {
     return this.base.loadI64(this.map + MULTIPLIER).eq(1);
   }
 
+  get min(): I64 {
+    return this.base.loadI64(this.map + MIN);
+  }
+
+  get size(): I64 {
+    return this.base.loadI64(this.map + SIZE);
+  }
+
   slot(word: I64): I32 {
     return this.clamped(word.sub(this.field(MIN)).mul(this.field(MULTIPLIER)).shrU(this.field(SHIFT)));
   }
