@@ -56,3 +56,14 @@ export function squeeze(rows: number | undefined): void {
 export function squeezedRows(): number | undefined {
   return squeezed;
 }
+
+let isLarge = false;
+
+/** From now on, every input gets the code that is meant for large ones. */
+export function pretendLarge(is: boolean): void {
+  isLarge = is;
+}
+
+export function isPretendingLarge(): boolean {
+  return isLarge;
+}

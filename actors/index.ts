@@ -4,7 +4,15 @@
  */
 export { slowThread, wakeAll } from './doorbell.ts';
 export { type Consumer, Execution } from './execution.ts';
-export { type Fault, type Injection, injectFault, squeeze, squeezedRows } from './faults.ts';
+export {
+  type Fault,
+  type Injection,
+  injectFault,
+  isPretendingLarge,
+  pretendLarge,
+  squeeze,
+  squeezedRows,
+} from './faults.ts';
 export type { ActorReport } from './job.ts';
 export { keptAlive } from './keep-alive.ts';
 export { MemoryQueue } from './memory-queue.ts';

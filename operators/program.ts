@@ -8,6 +8,7 @@ import {
   type Join,
   onlyNumbersRows,
   outputsByStage,
+  outputsOf,
   type Pausable,
   type Plan,
   pipelinesOf,
@@ -29,6 +30,7 @@ import { alignUp } from './memory/index.ts';
 import { BARRIER_BYTES } from './pipeline/barrier.ts';
 import { type CompileOptions, QueryCompiler, StageCompiler } from './pipeline/compiler.ts';
 import type { Flow } from './pipeline/flow.ts';
+import { BATCH_ROWS, WIDE_BATCH_ROWS } from './pipeline/step.ts';
 import { type AggregateSpec, compileAggregate } from './relational/aggregate/aggregate.ts';
 import { compileSpillingAggregate, type SpillingAggregateSpec } from './relational/aggregate/spilling.ts';
 import { compileFilter, type FilterSpec } from './relational/filter.ts';
@@ -92,6 +94,9 @@ export interface StageProgram {
 type UnplacedClasses = Omit<ClassesSpec, 'data'>;
 
 const CACHE_LINE_BYTES = 64;
+const WIDE_OPERATORS: readonly Plan['kind'][] = ['scan', 'receive', 'filter', 'project', 'join', 'aggregate'];
+const MAX_WIDE_COLUMNS = 32;
+const LEAST_WIDE_MEMORY = 2 ** 29;
 
 export interface Program {
   readonly bytes: Uint8Array;
@@ -178,8 +183,10 @@ function* compileStage(
   target: Target | undefined,
 ): Pausable<CompiledStage> {
   const instances = query.graph.runsAsTasks ? 1 : planned;
-  const c = new StageCompiler(query, id, instances, colocation);
   const pipelines = pipelinesOf(plan);
+  const batchRows =
+    target === undefined && takesWideBatches(query, pipelines, outputs) ? WIDE_BATCH_ROWS : BATCH_ROWS;
+  const c = new StageCompiler(query, id, instances, colocation, batchRows);
   // What starts afresh for each class is compiled in one stretch, so that its state is in one piece.
   let from = c.stateBytes;
   const joins = pipelines.builds.map(({ join, input }, index) => {
@@ -231,6 +238,23 @@ function* compileStage(
     exit: c.sharing(true).reserve(BARRIER_BYTES),
   };
   return { program, metered, classes };
+}
+
+/** Every array of the state grows with the batch, so it is only for narrow rows and ample memory. */
+function takesWideBatches(
+  query: QueryCompiler,
+  { source, operators }: ReturnType<typeof pipelinesOf>,
+  outputs: readonly Edge[],
+): boolean {
+  const isSimple = (node: Plan): boolean =>
+    WIDE_OPERATORS.includes(node.kind) && outputsOf(node).length <= MAX_WIDE_COLUMNS;
+  return (
+    query.isLarge(source.kind === 'scan' ? source.table.rows : query.estimate(source)) &&
+    !query.usesFiles &&
+    query.options.memoryLimit >= LEAST_WIDE_MEMORY &&
+    [source, ...operators].every(isSimple) &&
+    outputs.every(({ exchange }) => exchange.kind !== 'range')
+  );
 }
 
 interface Compiled {

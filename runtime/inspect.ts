@@ -42,5 +42,12 @@ export function compiledModule(db: Database, text: string): Promise<Uint8Array> 
   });
 }
 
-export { type Fault, type Injection, injectFault, slowThread, squeeze } from '../actors/index.ts';
+export {
+  type Fault,
+  type Injection,
+  injectFault,
+  pretendLarge,
+  slowThread,
+  squeeze,
+} from '../actors/index.ts';
 export { type Disk, type DiskFile, REAL_DISK, replaceDisk } from './storage/disk/index.ts';

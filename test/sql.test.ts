@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { open } from '../runtime/index.ts';
+import { pretendLarge } from '../runtime/inspect.ts';
 import { expectNoLeak } from './support/leaks.ts';
 import { parseScript, runScript } from './support/slt.ts';
 
@@ -19,12 +20,16 @@ const scripts = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' }).filte
 
 // One script under one configuration: npx vitest run test/sql.test.ts -t 'joins.slt.*defaults'
 describe.each(scripts.sort())('%s', (script) => {
-  test.each(Object.entries(CONFIGURATIONS))('%s', async (_, settings) => {
+  test.each(Object.entries(CONFIGURATIONS))('%s', async (configuration, settings) => {
     const path = join(FOLDER, script);
     const records = parseScript(readFileSync(path, 'utf8'));
     expect(records).not.toHaveLength(0);
     const db = await open(undefined, settings);
-    const problems = await runScript(db, path, records).finally(() => db.close());
+    pretendLarge(configuration === 'one thread');
+    const problems = await runScript(db, path, records).finally(() => {
+      pretendLarge(false);
+      return db.close();
+    });
     if (problems.length > 0)
       expect.fail(`${problems.length} of ${records.length} failed\n\n${problems.join('\n\n')}`);
     expectNoLeak();

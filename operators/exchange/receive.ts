@@ -12,6 +12,7 @@ export interface ReceiveSpec {
   readonly kind: 'receive';
   readonly edges: readonly { readonly id: number; readonly layout: BlockLayout }[];
   readonly slots: readonly VectorSlot[];
+  readonly batchRows: number;
 }
 
 export function compileReceive(c: StageCompiler, plan: Receive): { spec: ReceiveSpec; flow: Flow } {
@@ -21,11 +22,19 @@ export function compileReceive(c: StageCompiler, plan: Receive): { spec: Receive
   );
   const maxRows = boundedRows(senders.reduce((sum, sender) => sum + sender.maxRows, 0n));
   const { slots, flow } = compileVectors(c, plan.columns, shapes, maxRows);
-  return { spec: { kind: 'receive', edges: senders.map(({ id, layout }) => ({ id, layout })), slots }, flow };
+  return {
+    spec: {
+      kind: 'receive',
+      edges: senders.map(({ id, layout }) => ({ id, layout })),
+      slots,
+      batchRows: c.batchRows,
+    },
+    flow,
+  };
 }
 
-export function* receive({ edges, slots }: ReceiveSpec, context: Context): Work {
-  const feed = new VectorFeed(slots, context);
+export function* receive({ edges, slots, batchRows }: ReceiveSpec, context: Context): Work {
+  const feed = new VectorFeed(slots, context, batchRows);
   for (const { id, layout } of edges) {
     const inlet = context.around.inlet(id);
     for (let next = inlet.take(); next !== undefined; next = inlet.take()) {

@@ -7,7 +7,7 @@ import type { Context, Loop, LoopSpec } from '../pipeline/context.ts';
 import { type Flow, forEachRow, placeInVector } from '../pipeline/flow.ts';
 import { Pacer } from '../pipeline/pacer.ts';
 import { type Field, RowLayout } from '../pipeline/row-layout.ts';
-import { BATCH_ROWS, type Batch, NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
+import { type Batch, NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
 import {
   decoded,
   type Emitter,
@@ -40,7 +40,6 @@ const OPEN_STRING_BYTES = 8 * PAGE_BYTES;
 /** With the last rows that are added, a block's strings then fit one page. */
 export const MIN_STRING_BYTES = (PAGE_BYTES * 5) / 8;
 const BUFFERED_BLOCK_ROWS = 65536;
-const SELECTION_BYTES = BATCH_ROWS * 2;
 /** So many spread the rows well enough, and keep the loop small. */
 const MAX_HASHED_KEYS = 32;
 
@@ -67,6 +66,7 @@ interface Routing {
   /** In the state, for each partition: how many rows of the batch go there, and which. */
   readonly counts: number;
   readonly selections: number;
+  readonly selectionBytes: number;
 }
 
 export interface Partitioning {
@@ -181,17 +181,18 @@ function eachOnce(columns: readonly ColumnRef[]): ColumnRef[] {
 export function compileRouting(c: StageCompiler, flow: Flow, partitioning: Partitioning): Routing {
   const { partitions } = partitioning;
   const counts = c.reserve(partitions * 4);
-  const selections = c.reserve(partitions * SELECTION_BYTES);
+  const selectionBytes = 2 * c.batchRows;
+  const selections = c.reserve(partitions * selectionBytes);
   const route = c.loop('route', (e, selection, count) => {
     const { f } = e;
     forEachRow(e, flow, { selection, count }, (row, position) => {
       const partition = f.let(partitioning.partitionOf(row));
       const routed = f.let(wordsAt(e, counts).get(partition));
-      f.store16(stateOf(e).at(partition, SELECTION_BYTES).at(routed, 2), position, selections);
+      f.store16(stateOf(e).at(partition, selectionBytes).at(routed, 2), position, selections);
       wordsAt(e, counts).set(partition, routed.add(1));
     });
   });
-  return { partitions, route, counts, selections };
+  return { partitions, route, counts, selections, selectionBytes };
 }
 
 export class Send implements Sink {
@@ -220,7 +221,7 @@ export class Send implements Sink {
       this.context.setWord(routing.counts + partition * 4, 0);
       yield* this.append(
         partition,
-        this.context.state + routing.selections + partition * SELECTION_BYTES,
+        this.context.state + routing.selections + partition * routing.selectionBytes,
         routed,
       );
     }

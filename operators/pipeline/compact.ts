@@ -6,7 +6,6 @@
  */
 import type { Emitter } from '../values/index.ts';
 import { I32, i32, i64, routine } from '../wasm/index.ts';
-import { BATCH_ROWS } from './step.ts';
 
 const ROWS_AT_ONCE = 8;
 /** Multiplying by this gathers the low bits of eight bytes in the top byte. */
@@ -41,8 +40,8 @@ const compact = routine(
 );
 
 /** A byte for each row of a selection, to be set to 0 or 1. */
-export function reserveFlags(e: Emitter): I32 {
-  return e.f.onEntry(e.instance.reserve(BATCH_ROWS + ROWS_AT_ONCE));
+export function reserveFlags(e: Emitter, batchRows: number): I32 {
+  return e.f.onEntry(e.instance.reserve(batchRows + ROWS_AT_ONCE));
 }
 
 /** `into` may be the selection itself. Gives how many rows are kept. */

@@ -14,7 +14,7 @@ import { I32, i32, type Local, ModuleBuilder, routine } from '../wasm/index.ts';
 import type { LoopSpec } from './context.ts';
 import type { Flow } from './flow.ts';
 import { CLASS_DATA, Sharing } from './sharing.ts';
-import { BATCH_ROWS } from './step.ts';
+import { BATCH_ROWS, WIDE_BATCH_ROWS } from './step.ts';
 import { storeCheck } from './store-check.ts';
 
 export interface CompileOptions {
@@ -23,12 +23,16 @@ export interface CompileOptions {
   readonly timeZone: string;
   /** An operator that could hold more rows than this gets the code to spill them. Without it, none does. */
   readonly spillsAboveRows?: number;
+  /** For tests, whose inputs are too small for the code that large ones get. */
+  readonly isAllLarge?: boolean;
 }
 
 /** Loops may write this many entries past the end of an array, rather than handle a tail. */
 const ARRAY_SLACK = 16;
 /** V8's compile time grows faster than a function does, and it has few registers for pointers. */
 const COLUMNS_A_LOOP = 8;
+/** Fewer rows take less time than it takes to generate faster code for them, or to clear its state. */
+const LARGE_ROWS = 2 ** 17;
 
 export class QueryCompiler {
   readonly module = new ModuleBuilder(storeCheck());
@@ -64,9 +68,13 @@ export class QueryCompiler {
   estimate(plan: Plan): number {
     return this.graph.estimates.get(plan) ?? 0;
   }
+
+  isLarge(rows: number): boolean {
+    return rows >= LARGE_ROWS || this.options.isAllLarge === true;
+  }
 }
 
-const EVERY_ROW = new Uint8Array(Uint16Array.from({ length: BATCH_ROWS }, (_, row) => row).buffer);
+const EVERY_ROW = new Uint8Array(Uint16Array.from({ length: WIDE_BATCH_ROWS }, (_, row) => row).buffer);
 
 type LoopBody = (e: Emitter, a: Local<I32>, b: Local<I32>, c: Local<I32>, d: Local<I32>) => I32 | void;
 
@@ -79,6 +87,8 @@ export class StageCompiler {
     readonly id: number,
     readonly instances: number,
     readonly colocation?: Colocation,
+    /** The most rows that a batch may have. */
+    readonly batchRows = BATCH_ROWS,
   ) {
     if (colocation !== undefined) this.reserve(CLASS_DATA + 4);
   }
@@ -109,7 +119,7 @@ export class StageCompiler {
 
   /** An array in the state, with an entry for each position of a batch. */
   array(width: number): number {
-    return this.reserve((BATCH_ROWS + ARRAY_SLACK) * width);
+    return this.reserve((this.batchRows + ARRAY_SLACK) * width);
   }
 
   /** Generates a function now, so that the caller can go on with what its body learned. */

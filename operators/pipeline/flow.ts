@@ -76,10 +76,10 @@ export function keepRows(
   e: Emitter,
   flow: Flow,
   rows: Selected,
-  into: number,
+  { kept: into, batchRows }: { readonly kept: number; readonly batchRows: number },
   passes: (row: Scope, position: I32) => I32,
 ): I32 {
-  const flags = reserveFlags(e);
+  const flags = reserveFlags(e, batchRows);
   forEachRow(e, flow, rows, (row, position, index) => {
     const bit = passes(row, position);
     e.f.store8(flags.add(index), bit);

@@ -5,7 +5,6 @@
 import type { Emitter } from '../values/index.ts';
 import { I32, i32, routine, V128 } from '../wasm/index.ts';
 import { type StageCompiler, stateOf } from './compiler.ts';
-import { BATCH_ROWS } from './step.ts';
 
 export const ROWS_A_WORD = 16;
 const WORD_BYTES = 2;
@@ -27,7 +26,7 @@ export interface Mask {
 }
 
 export function reserveMask(c: StageCompiler, kept: number): Mask {
-  return { bits: c.reserve((BATCH_ROWS / ROWS_A_WORD + 4) * WORD_BYTES), rows: c.reserve(4), kept };
+  return { bits: c.reserve((c.batchRows / ROWS_A_WORD + 4) * WORD_BYTES), rows: c.reserve(4), kept };
 }
 
 /**

@@ -5,6 +5,8 @@ export type { Wait };
 
 /** Few enough that a batch's vectors stay in cache, and enough to hide the JavaScript between loops. */
 export const BATCH_ROWS = 2048;
+/** For a large input, of which filters often leave little. Only sources yield so many, and only in some stages. */
+export const WIDE_BATCH_ROWS = 8192;
 
 /** Rows on their way from one step to the next. Their values stay where they are; only positions travel. */
 export class Batch {

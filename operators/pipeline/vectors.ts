@@ -48,15 +48,16 @@ export class VectorFeed {
   constructor(
     private readonly slots: readonly VectorSlot[],
     private readonly context: Context,
+    private readonly batchRows = BATCH_ROWS,
   ) {
     this.widths = slots.map(({ shape }) => widthOf(shape));
   }
 
   *batches({ rows, vectors }: Chunk): Work {
-    const { slots, context } = this;
+    const { slots, context, batchRows } = this;
     const { words } = arena();
-    for (let first = 0; first < rows; first += BATCH_ROWS) {
-      const count = Math.min(BATCH_ROWS, rows - first);
+    for (let first = 0; first < rows; first += batchRows) {
+      const count = Math.min(batchRows, rows - first);
       for (let column = 0; column < slots.length; column++) {
         const vector = vectors[column];
         words[(context.state + slots[column].data) >>> 2] = this.inShape(column, vector, first, count);
@@ -71,7 +72,9 @@ export class VectorFeed {
     const values = data + first * width;
     const wanted = this.widths[column];
     if (width === wanted) return values;
-    const target = (this.converted[column] ??= this.context.around.workspace.reserve(BATCH_ROWS * wanted));
+    const target = (this.converted[column] ??= this.context.around.workspace.reserve(
+      this.batchRows * wanted,
+    ));
     if (dictionary !== undefined && wanted === VIEW_BYTES)
       lookUpCodes(values, width, count, dictionary, target);
     else widen(values, width, count, wanted, target);

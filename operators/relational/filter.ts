@@ -38,7 +38,7 @@ export function compileFilter(
   }
   const loops = groups.map((group) =>
     c.loop('filter', (e, selection, count) =>
-      keepRows(e, flow, { selection, count }, kept, (row) =>
+      keepRows(e, flow, { selection, count }, { kept, batchRows: c.batchRows }, (row) =>
         group.map((predicate) => isTrue(emitExpression(row, predicate))).reduce((a, b) => a.and(b)),
       ),
     ),

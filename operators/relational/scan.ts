@@ -46,6 +46,7 @@ export interface ScanSpec {
   /** 1 for each morsel of a file whose path the filters rule out. */
   readonly pruned: Uint8Array | undefined;
   readonly countsAsScan: boolean;
+  readonly batchRows: number;
 }
 
 export interface CompiledScan {
@@ -97,6 +98,7 @@ export function compileScan(c: StageCompiler, written: Scan): CompiledScan {
     })),
     pruned: prunedMorsels(plan, reader),
     countsAsScan: true,
+    batchRows: c.batchRows,
   };
   return { spec, filters: compileScanFilters(c, plan, flow, slots), flow };
 }
@@ -136,7 +138,7 @@ function compileScanFilters(
     first,
     compileRuntimeFilters(c, flow, runtimeFilters, {
       mask,
-      slots: plain.loops.length === 0 ? slotsById : undefined,
+      slots: plain.loops.length === 0 && c.query.isLarge(plan.table.rows) ? slotsById : undefined,
       isMasked: dense.length > 0,
     }),
     compileFilter(c, flow, safeFirst, kept),
@@ -156,7 +158,7 @@ export function openReader(spec: ScanSpec, { around, cleanups }: Context): Reade
 }
 
 export function* scan(spec: ScanSpec, reader: Reader, context: Context, sink: Sink): Work {
-  const feed = new VectorFeed(spec.slots, context);
+  const feed = new VectorFeed(spec.slots, context, spec.batchRows);
   const tally = spec.countsAsScan ? context.scanned : { ...context.scanned };
   const { from: first, to: end } = morselsOf(spec, context);
   const claim = (): number => first + Atomics.add(arena().words, context.addressOf(spec.nextMorsel) >>> 2, 1);

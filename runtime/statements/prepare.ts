@@ -1,5 +1,5 @@
 /** From a syntax tree to a program that actors can run. */
-import { type Executable, squeezedRows } from '../../actors/index.ts';
+import { type Executable, isPretendingLarge, squeezedRows } from '../../actors/index.ts';
 import { compileProgram, functionsIn, type Program, type Target } from '../../operators/index.ts';
 import {
   atOnce,
@@ -98,7 +98,7 @@ class Preparation {
     const { memoryLimit, timeZone } = this.settings;
     const { target } = this.purpose;
     const spillsAboveRows = spills ? (squeezedRows() ?? SPILLS_ABOVE_ROWS) : undefined;
-    const options = { blockRows, memoryLimit, timeZone, spillsAboveRows };
+    const options = { blockRows, memoryLimit, timeZone, spillsAboveRows, isAllLarge: isPretendingLarge() };
     const program = yield* this.timed('compileMs', compileProgram(graph, options, target));
     const rest = mustHoldAllRows(program, target) ? later.map((strategy) => ({ ...strategy, mode })) : later;
     const isBuffered = decisions.some(({ fallback }) => fallback === 'buffer');

@@ -4,7 +4,7 @@ import { DuckDB } from '../../bench/duckdb.ts';
 import { mismatch } from '../../bench/match.ts';
 import { REWRITE_NAMES } from '../../planner/index.ts';
 import { type Database, SqlError } from '../../runtime/index.ts';
-import { inspectEngine, squeeze } from '../../runtime/inspect.ts';
+import { inspectEngine, pretendLarge, squeeze } from '../../runtime/inspect.ts';
 import { Home } from './home.ts';
 import { reachOf } from './reach.ts';
 import { type Finding, REOPEN, type Script, type Statement, type Trial } from './script.ts';
@@ -135,7 +135,11 @@ class Examination {
     for (const trial of this.trials(sql, index)) {
       this.begin({ engine: 'Bobbin', sql, trial });
       squeeze(trial.squeezedRows);
-      await this.runTrial(query, trial, first).finally(() => squeeze(undefined));
+      pretendLarge(trial.isLarge === true);
+      await this.runTrial(query, trial, first).finally(() => {
+        squeeze(undefined);
+        pretendLarge(false);
+      });
       count(this.tally.totals, 'runs');
     }
   }

@@ -31,6 +31,8 @@ export interface Trial {
   readonly rowsWanted?: number;
   /** Operators spill once they hold more rows than this. */
   readonly squeezedRows?: number;
+  /** It gets the code that is meant for large inputs. */
+  readonly isLarge?: boolean;
 }
 
 export interface Finding {

@@ -102,5 +102,6 @@ export function trialsFor(seed: number, tableRows: number, rewrites: readonly st
     fc.record({ settings: fc.record(shape), rowsWanted: fc.constantFrom(1, 3, 100) }),
   );
   const [drawn] = fc.sample(mixed, { seed, numRuns: 1, unbiased: true });
-  return [...drawn, ...rewrites.map((name) => ({ settings: { disabledRewrites: [name] } }))];
+  const large = { settings: { threads: 1 + (seed % MOST_THREADS) }, isLarge: true };
+  return [...drawn, large, ...rewrites.map((name) => ({ settings: { disabledRewrites: [name] } }))];
 }

@@ -23,6 +23,7 @@ const CALLS_A_LOOP = 16;
 export interface AggregateSpec {
   readonly kind: 'aggregate';
   readonly rowBytes: number;
+  readonly batchRows: number;
   /** Compute the keys beforehand, if there are very many. */
   readonly keyLoops: readonly LoopSpec[];
   /** Absent when there is one group. */
@@ -34,7 +35,8 @@ export interface AggregateSpec {
   readonly sliceLength?: LoopSpec;
   /** How many rows it takes before it yields what it has and starts afresh. */
   readonly rowsAtOnce: number;
-  readonly flushesEarly: boolean;
+  /** The same for groups. */
+  readonly groupsAtOnce: number;
   /** The word of the state through which groups are yielded. */
   readonly firstRow: number;
 }
@@ -68,7 +70,13 @@ export function compileAggregate(c: StageCompiler, input: Flow, plan: Aggregate)
   const rowsAtOnce = flushesEarly && calls.some(hasGrowingState) ? PARTIAL_COLLECTED_ROWS : Infinity;
   const maxDirectSlots = affordableSlots(c, plan, rowsAtOnce);
   const found = isGrouped
-    ? compileFindGroups(c, keys.flow, { groups: keys.groups, layout, into: groupOfRow, maxDirectSlots })
+    ? compileFindGroups(c, keys.flow, {
+        groups: keys.groups,
+        layout,
+        into: groupOfRow,
+        maxDirectSlots,
+        areMany: c.query.isLarge(2 * c.query.estimate(plan)),
+      })
     : undefined;
 
   const frame = new Frame();
@@ -90,8 +98,9 @@ export function compileAggregate(c: StageCompiler, input: Flow, plan: Aggregate)
     spec: {
       kind: 'aggregate',
       rowBytes: layout.bytes,
+      batchRows: c.batchRows,
       ...loops,
-      flushesEarly,
+      groupsAtOnce: flushesEarly && found?.spec.directSlots === undefined ? partialGroups(c) : Infinity,
       rowsAtOnce,
       firstRow,
     },
@@ -140,6 +149,11 @@ function withKeysAtHand(
   if (groups.length <= MAX_KEYS_IN_LOOP) return { groups, flow: input, loops: [] };
   const { spec, flow } = compileProject(c, input, { kind: 'project', inputs, assignments: groups });
   return { groups: groups.map(({ column }) => ({ column, expr: column })), flow, loops: spec.loops };
+}
+
+/** With one more batch, they half fill a table that fits the cache. */
+function partialGroups({ query, batchRows }: StageCompiler): number {
+  return query.options.isAllLarge ? 16 : 2 ** 17 - batchRows;
 }
 
 /** Zeroing a slot costs a fraction of hashing a row, so a direct index may have several for each input row. */

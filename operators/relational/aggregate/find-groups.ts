@@ -4,13 +4,14 @@
  * that indexes an array of addresses; others go through open addressing with slots of `[hash][address]`.
  */
 import type { Assignment } from '../../../planner/index.ts';
+import { emitExpression } from '../../expressions/emit.ts';
 import { kernels, POINTER_BYTES } from '../../memory/index.ts';
 import { type StageCompiler, stateOf, stateWord, wordsAt } from '../../pipeline/compiler.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, forEachRow } from '../../pipeline/flow.ts';
 import type { Field, RowLayout } from '../../pipeline/row-layout.ts';
-import { type Emitter, isWide, type Value } from '../../values/index.ts';
-import { I32, i32, routine, select, V128 } from '../../wasm/index.ts';
+import { type Emitter, hashValues, isWide, type Value } from '../../values/index.ts';
+import { I32, type I64, i32, routine, select, V128 } from '../../wasm/index.ts';
 import { type Keys, keysInLoop, keysInShares } from './keys.ts';
 import { mayHaveTwins, onTwin } from './twins.ts';
 
@@ -24,10 +25,21 @@ const SLOT_ROW = 4;
 /** The words of `index` in the state. A hash table has 2^(32 − shift) slots. */
 export const INDEX_ADDRESS = 0;
 export const INDEX_SHIFT = 4;
+export const INDEX_USE = 8;
+
+export const USE = {
+  plain: 0,
+  /** `lookAhead` has run. */
+  hashed: 1,
+  /** Every row becomes a group of its own. */
+  none: 2,
+};
 
 export interface FindGroupsSpec {
   /** Takes a selection, the address for new groups and their heap. Gives how many it added. */
   readonly loop: LoopSpec;
+  /** Set where many groups are expected. It hashes a selection, and fetches the slots and the rows that will be needed. */
+  readonly lookAhead?: LoopSpec;
   readonly index: number;
   /** Set when keys are packed. */
   readonly directSlots?: number;
@@ -40,14 +52,17 @@ export interface GroupsToFind {
   /** The array of the state that gets each row's group. */
   readonly into: number;
   readonly maxDirectSlots: number;
+  readonly areMany?: boolean;
 }
 
 export function compileFindGroups(
   c: StageCompiler,
   input: Flow,
-  { groups, layout, into, maxDirectSlots }: GroupsToFind,
+  { groups, layout, into, maxDirectSlots, areMany = false }: GroupsToFind,
 ): { spec: FindGroupsSpec; keyFields: readonly Field[] } {
-  const index = c.reserve(8);
+  const index = c.reserve(12);
+  const looksAhead =
+    areMany && groups.length <= MAX_KEYS_IN_LOOP && groups.every(({ expr }) => expr.kind === 'column');
   const made = c.reserve(4);
   const stateBytes = layout.bytes;
   let keyFields: readonly Field[] = [];
@@ -83,17 +98,49 @@ export function compileFindGroups(
             done.jump();
           });
         }
-        const row =
-          directSlots === undefined || values === undefined
-            ? findHashed(e, index, keys, addGroup)
-            : findDirect(e, index, values, addGroup);
-        found.set(at, row);
+        if (directSlots !== undefined && values !== undefined)
+          return found.set(at, findDirect(e, index, values, addGroup));
+        found.set(at, findHashed(e, index, keys, addGroup, looksAhead ? found.get(at) : undefined));
       });
     });
     f.store32(stateOf(e), stateOf(e).loadI32(made).add(added), made);
     return added;
   });
-  return { spec: { loop, index, directSlots }, keyFields };
+  const lookAhead =
+    looksAhead && directSlots === undefined ? compileLookAhead(c, input, groups, index, into) : undefined;
+  return { spec: { loop, lookAhead, index, directSlots }, keyFields };
+}
+
+/**
+ * A search branches on what it loads, so its cache misses come one after another. These loops have no such branch,
+ * and theirs overlap. The hashes wait in the array that will get the groups.
+ */
+function compileLookAhead(
+  c: StageCompiler,
+  input: Flow,
+  groups: readonly Assignment[],
+  index: number,
+  into: number,
+): LoopSpec {
+  return c.loop('lookAhead', (e, selection, count) => {
+    const { f } = e;
+    const hashes = wordsAt(e, into);
+    forEachRow(e, input, { selection, count }, (scope, _position, at) => {
+      const keys = groups.map(({ expr }) => emitExpression(scope, expr));
+      hashes.set(at, topHalf(hashValues(f, keys)));
+    });
+    const [table, shift] = [stateWord(e, index + INDEX_ADDRESS), stateWord(e, index + INDEX_SHIFT)];
+    const sum = f.let(i32(0));
+    // An empty slot leads to the page of zeros.
+    const rowOf = (at: I32): I32 => table.at(hashes.get(at).shrU(shift), SLOT_BYTES).loadI32(SLOT_ROW);
+    f.for(0, count, (at) => sum.set(sum.add(rowOf(at))));
+    f.for(0, count, (at) => sum.set(sum.add(rowOf(at).loadI32())));
+    return sum;
+  });
+}
+
+function topHalf(hash: I64): I32 {
+  return hash.shrU(32).toI32();
 }
 
 function possibleValues(key: Value): number {
@@ -128,11 +175,16 @@ function findDirect(e: Emitter, index: number, keys: readonly Value[], addGroup:
   return row;
 }
 
-function findHashed(e: Emitter, index: number, keys: Keys, addGroup: () => I32): I32 {
+function findHashed(e: Emitter, index: number, keys: Keys, addGroup: () => I32, known: I32 | undefined): I32 {
   const { f } = e;
-  const shift = stateWord(e, index + INDEX_SHIFT);
-  const hash = f.let(keys.hash().shrU(32).toI32());
-  const at = f.let(hash.shrU(shift));
+  const [shift, use] = [stateWord(e, index + INDEX_SHIFT), stateWord(e, index + INDEX_USE)];
+  const hash = f.local(I32);
+  const compute = (): void => hash.set(topHalf(keys.hash()));
+  if (known === undefined) compute();
+  else f.if(use.eq(USE.plain), compute, () => hash.set(known));
+  // Without an index, all go to one slot that stays empty.
+  const isIndexed = f.onEntry(i32(0).sub(use.ne(USE.none)));
+  const at = f.let(hash.shrU(shift).and(isIndexed));
   const row = f.local(I32);
   f.loop((found) => {
     const slot = f.let(stateWord(e, index + INDEX_ADDRESS).at(at, SLOT_BYTES));
@@ -140,7 +192,7 @@ function findHashed(e: Emitter, index: number, keys: Keys, addGroup: () => I32):
     f.if(row.isZero(), () => {
       row.set(addGroup());
       f.store32(slot, hash);
-      f.store32(slot, row, SLOT_ROW);
+      f.store32(slot, row.and(isIndexed), SLOT_ROW);
       found.jump();
     });
     f.if(slot.loadI32().eq(hash), () => found.jumpIf(keys.match(row)));

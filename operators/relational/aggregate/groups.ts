@@ -12,13 +12,18 @@ import {
   groupIndexKernels,
   INDEX_ADDRESS,
   INDEX_SHIFT,
+  INDEX_USE,
   SLOT_BYTES,
+  USE,
 } from './find-groups.ts';
 import { type SlowResult, slowResult } from './results.ts';
 import { inSlices } from './slices.ts';
 
-const PARTIAL_GROUPS = 2 ** 17 - BATCH_ROWS;
-const FIRST_SLOTS = 4 * BATCH_ROWS;
+/** A smaller table stays in the cache. */
+const LOOK_AHEAD_SLOTS = 2 ** 15;
+/** A partial aggregate that leaves more than this share of its rows stops combining them, for so many rows. */
+const USELESS_SHARE = 0.8;
+const UNCOMBINED_ROWS = 2 ** 21;
 const SLOTS_MOVED_AT_ONCE = 65536;
 const STATE_BYTES_AT_ONCE = 2 ** 18;
 
@@ -64,6 +69,7 @@ export class Groups implements Step {
   private readonly store: RowStore;
   private readonly keyLoops: readonly Loop[];
   private readonly find: Loop;
+  private readonly lookAhead: Loop | undefined;
   private readonly updates: readonly Loop[];
   private readonly yieldGroups: SlowResult;
   /** The rows taken since it last started afresh. */
@@ -72,6 +78,8 @@ export class Groups implements Step {
   private slots = 0;
   /** How many groups the index can take. */
   private room = 0;
+  /** How many more rows it passes on without an index. */
+  private uncombined = 0;
 
   constructor(
     private readonly spec: AggregateSpec,
@@ -80,6 +88,7 @@ export class Groups implements Step {
     this.store = new RowStore(context.around.workspace, spec.rowBytes);
     this.finder = required(spec.find, 'group keys');
     this.find = context.loop(this.finder.loop);
+    this.lookAhead = this.finder.lookAhead && context.loop(this.finder.lookAhead);
     this.push = inSlices((batch) => this.take(batch), spec.sliceLength, context);
     this.keyLoops = spec.keyLoops.map((loop) => context.loop(loop));
     this.updates = spec.updates.map((loop) => context.loop(loop));
@@ -89,7 +98,7 @@ export class Groups implements Step {
   /** A direct index is left out: it is small by its making, and starting afresh would not shrink it. */
   get need(): Need {
     const { store, slots } = this;
-    const growth = store.rows + BATCH_ROWS > this.room ? this.nextSlots * SLOT_BYTES : 0;
+    const growth = store.rows + this.spec.batchRows > this.room ? this.nextSlots * SLOT_BYTES : 0;
     return { rows: store.rows, held: store.bytes + slots * SLOT_BYTES, coming: growth };
   }
 
@@ -123,12 +132,15 @@ export class Groups implements Step {
   }
 
   private take(batch: Batch): Batch | Work {
-    const fits = this.store.rows + batch.count <= this.room && this.taken < this.spec.rowsAtOnce;
+    if (this.uncombined > 0) return this.passOnUncombined(batch);
+    const { store, spec } = this;
+    const fits =
+      store.rows + batch.count <= this.room && store.rows < spec.groupsAtOnce && this.taken < spec.rowsAtOnce;
     return fits ? this.absorb(batch) : this.makeRoomAndAbsorb(batch);
   }
 
   private get nextSlots(): number {
-    return this.slots === 0 ? FIRST_SLOTS : this.slots * (this.slots < 2 ** 17 ? 4 : 2);
+    return this.slots === 0 ? 4 * this.spec.batchRows : this.slots * (this.slots < 2 ** 17 ? 4 : 2);
   }
 
   private dropIndex(): void {
@@ -136,6 +148,7 @@ export class Groups implements Step {
     this.index = 0;
     this.slots = 0;
     this.room = 0;
+    this.uncombined = 0;
   }
 
   private *passOn(): Work {
@@ -147,10 +160,23 @@ export class Groups implements Step {
   private absorb({ selection, count }: Batch): Batch {
     const { store } = this;
     for (const compute of this.keyLoops) compute(selection, count);
+    const isAhead = this.lookAhead !== undefined && this.slots >= LOOK_AHEAD_SLOTS && this.uncombined <= 0;
+    if (isAhead) this.lookAhead(selection, count);
+    this.context.setWord(
+      this.finder.index + INDEX_USE,
+      this.uncombined > 0 ? USE.none : isAhead ? USE.hashed : USE.plain,
+    );
     store.commit(this.find(selection, count, store.reserve(count), store.heap));
     for (const update of this.updates) update(selection, count, store.heap);
     this.taken += count;
     return NO_ROWS;
+  }
+
+  /** A few at a time, so that they leave while they are still in the cache. */
+  private *passOnUncombined(batch: Batch): Work {
+    this.absorb(batch);
+    this.uncombined -= batch.count;
+    if (this.store.rows >= this.spec.batchRows || this.uncombined <= 0) yield* this.passOn();
   }
 
   private *makeRoomAndAbsorb(batch: Batch): Work {
@@ -161,10 +187,8 @@ export class Groups implements Step {
       workspace.free(this.index);
       this.index = yield* allocateZeroed(workspace, finder.directSlots * POINTER_BYTES);
       this.room = Infinity;
-    } else if (
-      this.spec.flushesEarly &&
-      (store.rows >= PARTIAL_GROUPS || this.taken >= this.spec.rowsAtOnce)
-    ) {
+    } else if (store.rows >= this.spec.groupsAtOnce || this.taken >= this.spec.rowsAtOnce) {
+      if (store.rows > USELESS_SHARE * this.taken) this.uncombined = UNCOMBINED_ROWS;
       yield* this.passOn();
       zero(this.index, this.slots * SLOT_BYTES);
     } else {

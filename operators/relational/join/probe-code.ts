@@ -296,8 +296,12 @@ class ProbeCompiler {
   private compileSettle(): LoopSpec {
     return this.c.loop('settle', (e, selection, count) => {
       const found = wordsAt(e, required(this.found, 'matches'));
-      const kept = keepRows(e, this.input, { selection, count }, this.output.positions, (_row, position) =>
-        this.type === 'semi' ? found.get(position) : found.get(position).isZero(),
+      const kept = keepRows(
+        e,
+        this.input,
+        { selection, count },
+        { kept: this.output.positions, batchRows: this.c.batchRows },
+        (_row, position) => (this.type === 'semi' ? found.get(position) : found.get(position).isZero()),
       );
       if (yieldsPairs(this.type)) e.f.fill(stateOf(e).add(this.output.rows), 0, kept.mul(POINTER_BYTES));
       return kept;

@@ -32,7 +32,7 @@ export interface RuntimeFiltersSpec {
 /** What the scan's own filters have left. */
 export interface Scanned {
   readonly mask: Mask;
-  /** Absent if a filter has dropped rows without the mask. */
+  /** Absent if a filter has dropped rows without the mask, or they are few. */
   readonly slots: ReadonlyMap<ColumnId, VectorSlot> | undefined;
   /** Otherwise the batch is whole. */
   readonly isMasked: boolean;
@@ -71,9 +71,6 @@ export function emitAddToFilter(e: Emitter, map: KeyMapCode, key: Value, isShare
   else f.store32(word, word.loadI32().or(bit));
 }
 
-/** Fewer rows take less time than the second loop takes to generate. */
-const DENSE_ABOVE_ROWS = 2n ** 18n;
-
 export function compileRuntimeFilters(
   c: StageCompiler,
   flow: Flow,
@@ -85,7 +82,7 @@ export function compileRuntimeFilters(
     const loop = c.loop('runtimeFilter', (e, selection, count) => {
       const map = new KeyMapCode(e, place);
       const keepPresent = (slotOf: (word: I64) => I32): I32 =>
-        keepRows(e, flow, { selection, count }, mask.kept, (row) => {
+        keepRows(e, flow, { selection, count }, { kept: mask.kept, batchRows: c.batchRows }, (row) => {
           // A NULL may pass or not: the join drops it.
           const slot = slotOf(keyWord(e.f, decoded(e, row.column(column.id))));
           return map.slots.at(slot.shrU(5), 4).loadI32().shrU(slot).and(1);
@@ -96,11 +93,10 @@ export function compileRuntimeFilters(
       return keepPresent((word) => map.slot(word));
     });
     const slot = slots?.get(column.id);
-    const isWorthIt = slot !== undefined && flow.maxRows > DENSE_ABOVE_ROWS;
     return {
       ...loop,
       map: place,
-      dense: isWorthIt ? compileDenseRuntimeFilter(c, slot, place, mask) : undefined,
+      dense: slot && compileDenseRuntimeFilter(c, slot, place, mask),
     };
   });
   return { kind: 'runtimeFilters', loops, mask, isMasked };

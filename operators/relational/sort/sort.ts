@@ -63,7 +63,7 @@ export function compileSort(c: StageCompiler, input: Flow, plan: Sort): { spec: 
   const admit = c.loop('admit', (e, selection, count) => {
     const { f } = e;
     const toBeat = f.onEntry(stateOf(e).loadI64(threshold));
-    return keepRows(e, input, { selection, count }, admitted, (row) => {
+    return keepRows(e, input, { selection, count }, { kept: admitted, batchRows: c.batchRows }, (row) => {
       const prefix = sortPrefix(
         e,
         keys,
