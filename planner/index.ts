@@ -8,6 +8,7 @@
  */
 export * from './errors.ts';
 export * from './pausable.ts';
+export * from './recent.ts';
 export * from './optimize/index.ts';
 export * from './plan/index.ts';
 export * from './stages/index.ts';

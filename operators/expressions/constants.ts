@@ -7,6 +7,10 @@ import {
   type Expr,
   exprKey,
   isByteString,
+  mapArgs,
+  Recent,
+  someExpr,
+  typeName,
 } from '../../planner/index.ts';
 import {
   ARENA_BYTES,
@@ -31,6 +35,8 @@ const CELL_BYTES = 32;
 const CELL_FLAG = 16;
 /** Each expression may become an export, and V8 limits those of a module. */
 const MAX_BATCH = 10_000;
+const OPERATORS = ['+', '-', '*', '/', '//', '%', '||'];
+const MAX_KEPT_KEY = 1000;
 
 /** An expression, with the values of the columns that it reads: once for each row. */
 interface Template {
@@ -46,12 +52,25 @@ interface Compiled {
   readonly result: Shape;
 }
 
-/** A cast's constant is taken out, so that a thousand casts of dates share one function. */
-function templateOf(expr: Expr): Template {
-  const [operand] = expr.args;
-  if (expr.kind !== 'cast' || operand.kind !== 'constant') return { expr, columns: [], rows: [[]] };
-  const column = new ColumnIds().fresh('input', operand.type);
-  return { expr: { ...expr, args: [column] }, columns: [column], rows: [[operand.value]] };
+/** These make the same code whatever their operands are. */
+function takesAnyValue(expr: Expr): boolean {
+  return expr.kind === 'cast' || (expr.kind === 'call' && OPERATORS.includes(expr.fn.name));
+}
+
+/** The constants of casts and operators are taken out, so that a thousand casts of dates share one function. */
+function templateOf(whole: Expr): Template {
+  const [ids, columns, row] = [new ColumnIds(), [] as ColumnRef[], [] as Datum[]];
+  const lifted = (expr: Expr): Expr => {
+    if (expr.kind !== 'constant' || expr.type.kind === 'null')
+      return takesAnyValue(expr) ? mapArgs(expr, lifted) : expr;
+    row.push(expr.value);
+    return columns[columns.push(ids.fresh('input', expr.type)) - 1];
+  };
+  return { expr: lifted(whole), columns, rows: [row] };
+}
+
+function keyOf({ expr, columns }: Template): string {
+  return `${exprKey(expr)} ${columns.map(({ type }) => typeName(type)).join()}`;
 }
 
 function cellAt(address: number, shape: Shape): Vector {
@@ -65,14 +84,23 @@ class Evaluator {
   private readonly resultCell = this.data.reserve(CELL_BYTES);
   private readonly compiled = new Map<string, Compiled | Error>();
 
-  constructor(private readonly timeZone: string) {}
+  private readonly code: WebAssembly.Module;
+
+  /** It can then evaluate any of these templates, with any rows. */
+  constructor(
+    templates: readonly Template[],
+    private readonly timeZone: string,
+  ) {
+    for (const template of templates) this.compile(template);
+    this.code = compileModule(this.module.encode());
+  }
 
   evaluate(templates: readonly Template[], workspace: Workspace): (Datum | Error)[] {
     const codes = templates.map((template) => this.compile(template));
     const base = workspace.allocate(this.data.bytes);
     this.data.writeTo(base);
     const heap = workspace.heap(base + this.heap);
-    const exports = instantiate(compileModule(this.module.encode()), arena().memory, base);
+    const exports = instantiate(this.code, arena().memory, base);
     return templates.flatMap(({ expr, columns, rows }, index): (Datum | Error)[] => {
       const code = codes[index];
       if (code instanceof Error) return rows.map(() => code);
@@ -95,7 +123,7 @@ class Evaluator {
   }
 
   private compile(template: Template): Compiled | Error {
-    const key = `${exprKey(template.expr)} ${JSON.stringify(template.columns.map(({ type }) => type))}`;
+    const key = keyOf(template);
     let code = this.compiled.get(key);
     if (code === undefined) {
       try {
@@ -156,10 +184,22 @@ export function evaluateOver(
   return evaluateBatch([{ expr, columns, rows }], timeZone);
 }
 
+const evaluators = new Recent<string, Evaluator>(64);
+
+/** One that holds no value, and no function of the user's, is kept for the next statement. */
+function evaluatorOf(templates: readonly Template[], timeZone: string): Evaluator {
+  const make = (): Evaluator => new Evaluator(templates, timeZone);
+  const isGeneral = ({ expr }: Template): boolean =>
+    !someExpr(expr, (node) => node.kind !== 'column' && !takesAnyValue(node));
+  if (!templates.every(isGeneral)) return make();
+  const key = [timeZone, ...new Set(templates.map(keyOf))].join('\n');
+  return key.length > MAX_KEPT_KEY ? make() : evaluators.get(key, make);
+}
+
 function evaluateBatch(templates: readonly Template[], timeZone: string): (Datum | Error)[] {
   const workspace = new Workspace(arena().openOwner(ARENA_BYTES));
   try {
-    return new Evaluator(timeZone).evaluate(templates, workspace);
+    return evaluatorOf(templates, timeZone).evaluate(templates, workspace);
   } finally {
     arena().closeOwner(workspace.owner);
   }

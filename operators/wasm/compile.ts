@@ -1,17 +1,12 @@
 import { hash } from 'node:crypto';
+import { Recent } from '../../planner/index.ts';
 
-const CACHED_MODULES = 128;
-const cache = new Map<string, WebAssembly.Module>();
+const cache = new Recent<string, WebAssembly.Module>(128);
 
 /**
  * Compiles a module, or finds one with the very same bytes. V8 keeps optimized code with the module,
  * so code that was hot before starts hot.
  */
 export function compileModule(bytes: Uint8Array<ArrayBuffer>): WebAssembly.Module {
-  const key = hash('sha256', bytes, 'base64');
-  const module = cache.get(key) ?? new WebAssembly.Module(bytes);
-  cache.delete(key);
-  cache.set(key, module);
-  if (cache.size > CACHED_MODULES) cache.delete(cache.keys().next().value ?? key);
-  return module;
+  return cache.get(hash('sha256', bytes, 'base64'), () => new WebAssembly.Module(bytes));
 }
