@@ -44,17 +44,29 @@ export class Scheduler {
     this.isServing = true;
     while (this.crews.size > 0) {
       const rings = this.doorbell.rings();
-      let hasMoreToDo = false;
-      for (const crew of this.crews.keys()) hasMoreToDo = this.takeTurn(crew) || hasMoreToDo;
+      const served = this.serveFirstReady();
       if (this.crews.size === 0) break;
       if (restMsOf(this.thread) > 0) await setTimeout(restMsOf(this.thread));
       // Messages arrive only between tasks, so going on by microtasks alone would shut new queries out.
-      await (hasMoreToDo || this.doorbell.rings() !== rings ? setImmediate() : this.doorbell.next(rings));
+      await (served || this.doorbell.rings() !== rings ? setImmediate() : this.doorbell.next(rings));
+      // Only now, so that a query that came meanwhile is ahead of it.
+      if (served) this.sendToBack(served);
     }
     this.isServing = false;
   }
 
-  /** True if it ran out of time rather than work. */
+  /** Gives the first query that ends or uses up its slice. Undefined if all must wait. */
+  private serveFirstReady(): Crew | undefined {
+    for (const crew of this.crews.keys()) if (this.takeTurn(crew)) return crew;
+    return undefined;
+  }
+
+  private sendToBack(crew: Crew): void {
+    const report = this.crews.get(crew);
+    if (report !== undefined && this.crews.delete(crew)) this.crews.set(crew, report);
+  }
+
+  /** False if it must wait. */
   private takeTurn(crew: Crew): boolean {
     const deadline = performance.now() + SLICE_MS;
     while (!crew.isOver()) {
@@ -65,6 +77,6 @@ export class Scheduler {
     }
     this.crews.get(crew)?.(crew.disband());
     this.crews.delete(crew);
-    return false;
+    return true;
   }
 }

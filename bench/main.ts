@@ -23,7 +23,7 @@ function commandLine(): Command {
   const suites = readdirSync(SUITES).flatMap((file) => (file.endsWith('.js') ? [file.slice(0, -3)] : []));
   return new Command('npm run bench --')
     .addArgument(new Argument('<suite>').choices(suites))
-    .argument('[folder]', 'sql: the folder of .sql files', userPath)
+    .argument('[folder]', 'sql: the folder of .sql files; chart: that of saved runs', userPath)
     .option('--scale <factor>', 'size of the data', positive, 1)
     .option('--threads <count>', 'threads for each engine', count, 2)
     .addOption(
@@ -49,7 +49,8 @@ function commandLine(): Command {
 
 function checkUsage(command: Command): void {
   const [suite, folder] = command.args;
-  if (folder !== undefined && suite !== 'sql') throw new Error('Only the sql suite takes a folder');
+  if (folder !== undefined && suite !== 'sql' && suite !== 'chart')
+    throw new Error('Only sql and chart take a folder');
   for (const [name, owner] of Object.entries(OWN_OPTIONS)) {
     if (command.getOptionValueSource(name) === 'cli' && suite !== owner)
       throw new Error(`Only the ${owner} suite takes --${name}`);

@@ -1,7 +1,8 @@
 /** Runs a list of queries on Bobbin and DuckDB in turn, and checks every answer that it times. */
-import { type Database, open, type SettingOptions } from 'bobbin-sql';
+import type { Database, SettingOptions } from 'bobbin-sql';
 import type { Answer } from './answer.ts';
-import { DuckDB } from './duckdb.ts';
+import type { DuckDB } from './duckdb.ts';
+import { type Engines, openEngines } from './engines.ts';
 import { printDisassembly, printProfile } from './look-inside.ts';
 import { requireMatch } from './match.ts';
 import { failure, type Measurement, median, type Options, selected } from './suite.ts';
@@ -16,11 +17,6 @@ export interface Workload {
   /** Run on both engines before the clock starts. */
   readonly setup: readonly string[];
   readonly queries: readonly NamedQuery[];
-}
-
-export interface Engines {
-  readonly bobbin: Database;
-  readonly duckdb: DuckDB;
 }
 
 type Figures = Measurement['figures'];
@@ -39,8 +35,7 @@ export async function* runWorkload(
   measure: Measure = againstPeer,
 ): AsyncIterable<Measurement> {
   const queries = selected(workload.queries, options);
-  const bobbin = await open(undefined, { threads: options.threads, ...options.set });
-  const duckdb = await DuckDB.open(options.threads);
+  const { bobbin, duckdb, close } = await openEngines(options);
   try {
     const ours = await secondsToRun(workload.setup, bobbin);
     const theirs = await secondsToRun(workload.setup, duckdb);
@@ -55,8 +50,7 @@ export async function* runWorkload(
       if (options.disassemble) await printDisassembly(bobbin, text).catch(console.error);
     }
   } finally {
-    duckdb.close();
-    await bobbin.close();
+    await close();
   }
 }
 

@@ -1,5 +1,5 @@
 /** The tables and queries on which the execution modes are compared. */
-import type { Engines } from '../workload.ts';
+import type { Engines } from '../engines.ts';
 
 /** At scale 1. Each order has one payment. */
 const ORDERS = 4_000_000;

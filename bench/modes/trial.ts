@@ -3,7 +3,7 @@ import { slowThread, workerThreads } from 'bobbin-sql/inspect';
 import { type Answer, answerOf } from '../answer.ts';
 import { requireMatch } from '../match.ts';
 import { type AnsweredRun, type Run, timedRun } from '../timed-run.ts';
-import type { Engines } from '../workload.ts';
+import type { Engines } from '../engines.ts';
 
 export interface ModeSettings extends SettingOptions {
   readonly executionMode: QueryStats['executionMode'];

@@ -10,7 +10,8 @@ import { DatabaseProcess } from '../remote/database-process.ts';
 import { failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
 import { MEGABYTE } from '../timed-run.ts';
 import { tpchData } from '../tpch-data.ts';
-import { type Engines, runWorkload } from '../workload.ts';
+import type { Engines } from '../engines.ts';
+import { runWorkload } from '../workload.ts';
 
 const FORMATS = ['csv', 'ndjson', 'parquet'];
 const SAMPLE_ROWS = 1_000_000;

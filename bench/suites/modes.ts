@@ -5,7 +5,7 @@ import { BUCKETED_JOIN, createTables, SHUFFLED_JOIN, SKEWED_JOIN, STREAMED_JOIN 
 import { type ModeSettings, Trial } from '../modes/trial.ts';
 import { describe, failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
 import { medianMs, peakMegabytes, type Run, spilledMegabytes } from '../timed-run.ts';
-import type { Engines } from '../workload.ts';
+import type { Engines } from '../engines.ts';
 
 const MODES = ['pipeline', 'grouped', 'staged'] as const;
 

@@ -1,7 +1,8 @@
 /** `useSpools = auto` against `off`: on subplans that are used three times, and wherever it changes a TPC plan. */
 import { type Measurement, median, type Options } from '../suite.ts';
 import type { Run } from '../timed-run.ts';
-import { checkedRun, type Engines, type NamedQuery, runWorkload } from '../workload.ts';
+import type { Engines } from '../engines.ts';
+import { checkedRun, type NamedQuery, runWorkload } from '../workload.ts';
 import { workload as tpcds } from './tpcds.ts';
 import { workload as tpch } from './tpch.ts';
 

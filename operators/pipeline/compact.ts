@@ -12,7 +12,7 @@ const ROWS_AT_ONCE = 8;
 const GATHER_BITS = 0x0102040810204080n;
 
 /** For each set of eight flags, the shuffle that moves the flagged 16-bit lanes to the front. */
-const SHUFFLES = new Uint8Array(256 * 16);
+export const SHUFFLES = new Uint8Array(256 * 16);
 for (let flags = 0; flags < 256; flags++) {
   const lanes = [0, 1, 2, 3, 4, 5, 6, 7].filter((lane) => flags & (1 << lane));
   SHUFFLES.set(
@@ -21,7 +21,7 @@ for (let flags = 0; flags < 256; flags++) {
   );
 }
 
-const compact = routine(
+export const compact = routine(
   'compact',
   [I32, I32, I32, I32, I32],
   [I32],
@@ -39,9 +39,13 @@ const compact = routine(
   },
 );
 
-/** A byte for each row of a selection, to be set to 0 or 1. */
+/** Flags are a byte for each row of a selection, to be set to 0 or 1. */
+export function bytesOfFlags(batchRows: number): number {
+  return batchRows + ROWS_AT_ONCE;
+}
+
 export function reserveFlags(e: Emitter, batchRows: number): I32 {
-  return e.f.onEntry(e.instance.reserve(batchRows + ROWS_AT_ONCE));
+  return e.f.onEntry(e.instance.reserve(bytesOfFlags(batchRows)));
 }
 
 /** `into` may be the selection itself. Gives how many rows are kept. */

@@ -3,7 +3,7 @@
  * is left. This is that mask, in the instance's state, and the way from it to a selection.
  */
 import type { Emitter } from '../values/index.ts';
-import { I32, i32, routine, V128 } from '../wasm/index.ts';
+import { DATA_BASE, type FunctionBuilder, I32, i32, routine, V128 } from '../wasm/index.ts';
 import { type StageCompiler, stateOf } from './compiler.ts';
 
 export const ROWS_A_WORD = 16;
@@ -16,17 +16,30 @@ for (let byte = 0; byte < 256; byte++) {
   for (const [lane, bit] of bits.entries()) POSITIONS_OF_BITS[byte * 16 + lane * 2] = bit;
 }
 
-/** Offsets in the state. */
-export interface Mask {
-  readonly bits: number;
-  /** The word that says how many rows the batch had. */
-  readonly rows: number;
-  /** The array that gets the positions of those that are left. */
-  readonly kept: number;
+/** Offsets, or addresses. */
+export interface Mask<Place = number> {
+  /** In the state. */
+  readonly bits: Place;
+  /** In the state: the array that gets the positions of the rows that are left. */
+  readonly kept: Place;
+  /** In the query's data: the table above. */
+  readonly positions: Place;
 }
 
+/** The word before the bits says how many rows the batch had. */
+export const MASKED_ROWS = -4;
+
 export function reserveMask(c: StageCompiler, kept: number): Mask {
-  return { bits: c.reserve((c.batchRows / ROWS_A_WORD + 4) * WORD_BYTES), rows: c.reserve(4), kept };
+  const bits = c.reserve((c.batchRows / ROWS_A_WORD + 4) * WORD_BYTES - MASKED_ROWS) - MASKED_ROWS;
+  return { bits, kept, positions: c.query.data.add(POSITIONS_OF_BITS) };
+}
+
+export function maskInLoop(e: Emitter, { bits, kept, positions }: Mask): Mask<I32> {
+  return {
+    bits: e.f.onEntry(stateOf(e).add(bits)),
+    kept: stateOf(e).add(kept),
+    positions: DATA_BASE.add(positions),
+  };
 }
 
 /**
@@ -34,30 +47,23 @@ export function reserveMask(c: StageCompiler, kept: number): Mask {
  * With `isEarlierKept`, a row must have its bit already, and words without any are passed over. Gives how many are left.
  */
 export function narrowMask(
-  e: Emitter,
-  mask: Mask,
+  f: FunctionBuilder,
+  { bits, kept, positions }: Mask<I32>,
   rows: I32,
   passing: (first: I32) => I32,
   isEarlierKept?: I32,
 ): I32 {
-  const { f } = e;
-  const wordAt = (first: I32): I32 => stateOf(e).add(first.shrU(3));
+  const wordAt = (first: I32): I32 => bits.add(first.shrU(3));
   const narrowWord = (first: I32): void => {
-    if (isEarlierKept === undefined) return f.store16(wordAt(first), passing(first), mask.bits);
-    const word = f.let(wordAt(first).loadU16(mask.bits).or(isEarlierKept.sub(1)));
-    f.if(word, () => f.store16(wordAt(first), word.and(passing(first)), mask.bits));
+    if (isEarlierKept === undefined) return f.store16(wordAt(first), passing(first));
+    const word = f.let(wordAt(first).loadU16().or(isEarlierKept.sub(1)));
+    f.if(word, () => f.store16(wordAt(first), word.and(passing(first))));
   };
   f.for(0, rows, narrowWord, ROWS_A_WORD);
   const last = f.let(wordAt(rows));
-  f.store64(last, last.loadI64(mask.bits).and(i32(1).shl(rows.and(7)).sub(1).toI64U()), mask.bits);
-  f.store32(stateOf(e), rows, mask.rows);
-  return f.call(
-    listRows,
-    stateOf(e).add(mask.bits),
-    rows,
-    e.bytes(POSITIONS_OF_BITS),
-    stateOf(e).add(mask.kept),
-  )[0];
+  f.store64(last, last.loadI64().and(i32(1).shl(rows.and(7)).sub(1).toI64U()));
+  f.store32(bits.add(MASKED_ROWS), rows);
+  return f.call(listRows, bits, rows, positions, kept)[0];
 }
 
 const listRows = routine('listRows', [I32, I32, I32, I32], [I32], (f, bits, rows, table, into) => {

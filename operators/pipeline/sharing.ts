@@ -42,7 +42,7 @@ export function baseWord({ isPerClass, base }: Shared): number | undefined {
   return base ?? (isPerClass ? CLASS_DATA : undefined);
 }
 
-export function sharedBase(e: Emitter, shared: Shared): I32 {
+export function sharedBase(e: Pick<Emitter, 'f'>, shared: Shared): I32 {
   const word = baseWord(shared);
   return word === undefined ? DATA_BASE : e.f.onEntry((e.f.parameters[0] as Local<I32>).loadI32(word));
 }

@@ -12,7 +12,7 @@ import {
 import { codeWidth, dictionaryEntries, widthOf } from '../memory/index.ts';
 import { type StageCompiler, stateWord } from '../pipeline/compiler.ts';
 import type { LoopSpec } from '../pipeline/context.ts';
-import { type Mask, narrowMask } from '../pipeline/mask.ts';
+import { type Mask, maskInLoop, narrowMask } from '../pipeline/mask.ts';
 import type { VectorSlot } from '../pipeline/vectors.ts';
 import type { Emitter } from '../values/index.ts';
 import { type I32, type Lane, V128 } from '../wasm/index.ts';
@@ -114,7 +114,7 @@ function columnsTest(predicate: Expr, slots: Slots): DenseTest | undefined {
 /** The loop ignores its selection: it must be given a whole batch. */
 export function compileDenseFilter(c: StageCompiler, tests: readonly DenseTest[], mask: Mask): LoopSpec {
   return c.loop('denseFilter', (e, _selection, count) =>
-    narrowMask(e, mask, count, (first) =>
+    narrowMask(e.f, maskInLoop(e, mask), count, (first) =>
       tests
         .map((test) => failingRows(e, test, first))
         .reduce((a, b) => a.or(b))

@@ -136,10 +136,9 @@ function compileScanFilters(
   const safeFirst = [...costly.filter((filter) => !canFail(filter)), ...costly.filter(canFail)];
   const steps = [
     first,
-    compileRuntimeFilters(c, flow, runtimeFilters, {
+    compileRuntimeFilters(c, flow, runtimeFilters, slotsById, {
       mask,
-      slots: plain.loops.length === 0 && c.query.isLarge(plan.table.rows) ? slotsById : undefined,
-      isMasked: dense.length > 0,
+      rows: plain.loops.length > 0 ? 'selected' : dense.length > 0 ? 'masked' : 'whole',
     }),
     compileFilter(c, flow, safeFirst, kept),
   ];

@@ -1,5 +1,4 @@
-import { type Code, flatten, memoryOperand, type Pieces, piece, simd, unsignedLeb } from './encoding.ts';
-import { verifyFunctionSize } from './limits.ts';
+import { type Code, flatten, memoryOperand, simd, unsignedLeb } from './encoding.ts';
 import type { Locals, Routine, Terms, Types } from './routine.ts';
 import {
   type F64,
@@ -45,6 +44,17 @@ export interface Linker {
   readonly storeCheck?: Routine<readonly [typeof I32], readonly []>;
 }
 
+/** A finished function, which belongs to no module. */
+export interface FunctionCode {
+  /** Its entry in the code section, without its size. */
+  readonly bytes: Uint8Array;
+  readonly locals: number;
+  /** Imports are numbered before functions, so each call leaves three bytes for an index that is known later. */
+  readonly calls: readonly { readonly at: number; readonly callee: Routine }[];
+  /** In the order in which they joined its module. */
+  readonly needs: ReadonlySet<Routine>;
+}
+
 const NO_RESULT = 0x40;
 const END = 0x0b;
 const I64_STORES = { 1: 0x3c, 2: 0x3d, 4: 0x3e, 8: 0x37 };
@@ -55,8 +65,8 @@ export class FunctionBuilder {
   private readonly localTypes: number[] = [];
   private readonly prologue: number[] = [];
   private readonly body: number[] = [];
-  /** Imports are numbered before functions, so a callee's index is known only when the module is complete. */
-  private readonly calls: { readonly at: number; readonly callee: Routine }[] = [];
+  private readonly calls: FunctionCode['calls'][number][] = [];
+  private readonly needs = new Set<Routine>();
   private depth = 0;
 
   constructor(
@@ -167,13 +177,14 @@ export class FunctionBuilder {
   /** Builds the routine now, ahead of its first call. */
   include(callee: Routine): void {
     this.linker.include(callee);
+    this.needs.add(callee);
   }
 
   call<P extends Types, R extends Types>(callee: Routine<P, R>, ...args: Terms<P>): Locals<R> {
-    this.linker.include(callee);
+    this.include(callee);
     this.emit([args.map((arg: Term) => arg.code), 0x10]);
     this.calls.push({ at: this.body.length, callee });
-    this.emit([0x80, 0x80, 0]);
+    this.body.push(0, 0, 0);
     const results = callee.results.map((type) => this.local(type));
     for (const result of results.toReversed()) result.set(new I32([]));
     return results as Locals<R>;
@@ -218,17 +229,20 @@ export class FunctionBuilder {
     this.emit([address.code, value.code, 0xfe, 0x33, memoryOperand(0, 2), 0x1a]);
   }
 
-  /** The function's entry in the code section, without its size. */
-  encode(indexOf: (callee: Routine) => number): Pieces {
-    const locals = this.localTypes.length;
-    verifyFunctionSize(locals, 2 * locals + this.prologue.length + this.body.length);
-    for (const { at, callee } of this.calls) {
-      const index = indexOf(callee);
-      this.body.splice(at, 3, (index & 0x7f) | 0x80, ((index >> 7) & 0x7f) | 0x80, index >> 14);
-    }
-    const declarations = piece(unsignedLeb(this.localTypes.length - this.parameters.length));
-    for (const type of this.localTypes.slice(this.parameters.length)) declarations.push(1, type);
-    return [declarations, this.prologue, this.body, [END]];
+  finish(): FunctionCode {
+    const { localTypes, prologue, body, needs } = this;
+    const head: number[] = [];
+    flatten(unsignedLeb(localTypes.length - this.parameters.length), head);
+    for (let index = this.parameters.length; index < localTypes.length; index++)
+      head.push(1, localTypes[index]);
+    const start = head.length + prologue.length;
+    const bytes = Buffer.allocUnsafe(start + body.length + 1);
+    bytes.set(head);
+    bytes.set(prologue, head.length);
+    bytes.set(body, start);
+    bytes[start + body.length] = END;
+    const calls = this.calls.map(({ at, callee }) => ({ at: start + at, callee }));
+    return { bytes, locals: localTypes.length, calls, needs };
   }
 
   private store(opcode: Code, address: I32, value: Term, offset: number): void {

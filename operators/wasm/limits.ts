@@ -2,8 +2,7 @@
 import { SqlError } from '../../planner/index.ts';
 
 const MAX_LOCALS = 50_000;
-/** Less a few for the count of locals and the end. */
-const MAX_FUNCTION_BYTES = 7_654_321 - 8;
+const MAX_FUNCTION_BYTES = 7_654_321;
 
 export function verifyFunctionSize(locals: number, bytes: number): void {
   if (locals <= MAX_LOCALS && bytes <= MAX_FUNCTION_BYTES) return;

@@ -11,7 +11,7 @@ import type { Range } from '../../../planner/index.ts';
 import { arena } from '../../memory/index.ts';
 import { type Shared, sharedBase } from '../../pipeline/sharing.ts';
 import { type Emitter, GOLDEN } from '../../values/index.ts';
-import { type I32, type I64, select } from '../../wasm/index.ts';
+import { I32, type I64, select } from '../../wasm/index.ts';
 
 const MIN = 0;
 const MAX = 8;
@@ -84,11 +84,10 @@ export class KeyMapCode {
   private readonly map: number;
 
   constructor(
-    private readonly e: Emitter,
-    map: Shared,
+    private readonly e: Pick<Emitter, 'f'>,
+    map: Shared | I32,
   ) {
-    this.base = sharedBase(e, map);
-    this.map = map.offset;
+    [this.base, this.map] = map instanceof I32 ? [map, 0] : [sharedBase(e, map), map.offset];
     this.slots = e.f.onEntry(this.base.loadI32(this.map + ADDRESS));
   }
 

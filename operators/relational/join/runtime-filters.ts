@@ -1,41 +1,43 @@
 /**
  * A runtime filter is one bit for each slot of a key map: exact where keys are dense, and otherwise
  * a Bloom filter with one hash. A scan tries each that was built, and rests those that drop too little.
+ * A NULL may pass or not: the join drops it.
  * A spool may start a scan before the build has ended, so nothing of a filter is read until it is published.
  */
-import { type ColumnId, isByteString, type Scan } from '../../../planner/index.ts';
-import { arena } from '../../memory/index.ts';
+import { type ColumnId, required, type Scan } from '../../../planner/index.ts';
+import { bytesOfFlags, SHUFFLES } from '../../pipeline/compact.ts';
+import { arena, widthOf } from '../../memory/index.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, keepRows } from '../../pipeline/flow.ts';
-import type { Mask } from '../../pipeline/mask.ts';
+import { MASKED_ROWS, type Mask } from '../../pipeline/mask.ts';
 import type { Shared } from '../../pipeline/sharing.ts';
 import { Batch, type Step } from '../../pipeline/step.ts';
 import type { VectorSlot } from '../../pipeline/vectors.ts';
 import { decoded, type Emitter, keyWord, type Value } from '../../values/index.ts';
-import { type I32, type I64, i32 } from '../../wasm/index.ts';
+import { i32 } from '../../wasm/index.ts';
 import { narrow } from '../filter.ts';
-import {
-  compileDenseRuntimeFilter,
-  type DenseRuntimeFilter,
-  suitsDenseLoop,
-} from './dense-runtime-filter.ts';
+import { bitAt, DENSE_KERNELS, SPARSE_KERNELS, suitsDenseLoop } from './integer-filters.ts';
 import { hasSlots, isDirect, KEY_MAP_BYTES, KeyMapCode, keyBounds, type Sizing } from './key-map.ts';
 
-export interface RuntimeFiltersSpec {
+type FilterLoop = { readonly map: Shared } & (
+  | LoopSpec
+  /** For a kernel. The offset is that of the word of the state that points at the column. */
+  | { readonly column: number; readonly width: number }
+);
+
+export interface RuntimeFiltersSpec extends Scanned {
   readonly kind: 'runtimeFilters';
-  readonly loops: readonly (LoopSpec & { readonly map: Shared; readonly dense?: DenseRuntimeFilter })[];
-  readonly mask: Mask;
-  readonly isMasked: boolean;
+  readonly loops: readonly FilterLoop[];
+  /** Offsets of what the kernels need: the first in the state, and the other in the query's data. */
+  readonly scratch: number;
+  readonly shuffles: number;
 }
 
-/** What the scan's own filters have left. */
 export interface Scanned {
   readonly mask: Mask;
-  /** Absent if a filter has dropped rows without the mask, or they are few. */
-  readonly slots: ReadonlyMap<ColumnId, VectorSlot> | undefined;
-  /** Otherwise the batch is whole. */
-  readonly isMasked: boolean;
+  /** What the scan's own filters leave: the whole batch, the rows in the mask, or only a selection. */
+  readonly rows: 'whole' | 'masked' | 'selected';
 }
 
 /** Where a filter's key map lies. */
@@ -75,31 +77,25 @@ export function compileRuntimeFilters(
   c: StageCompiler,
   flow: Flow,
   filters: NonNullable<Scan['runtimeFilters']>,
-  { mask, slots, isMasked }: Scanned,
+  slots: ReadonlyMap<ColumnId, VectorSlot>,
+  scanned: Scanned,
 ): RuntimeFiltersSpec {
-  const loops = filters.map(({ id, column, isPerClass }) => {
+  const room = { kept: scanned.mask.kept, batchRows: c.batchRows };
+  const loops = filters.map(({ id, column, isPerClass }): FilterLoop => {
     const place = filterMap(c, id, isPerClass);
+    const { shape, data } = required(slots.get(column.id), 'scanned column');
+    if (shape.kind === 'exact' && SPARSE_KERNELS.has(widthOf(shape)))
+      return { map: place, column: data, width: widthOf(shape) };
     const loop = c.loop('runtimeFilter', (e, selection, count) => {
       const map = new KeyMapCode(e, place);
-      const keepPresent = (slotOf: (word: I64) => I32): I32 =>
-        keepRows(e, flow, { selection, count }, { kept: mask.kept, batchRows: c.batchRows }, (row) => {
-          // A NULL may pass or not: the join drops it.
-          const slot = slotOf(keyWord(e.f, decoded(e, row.column(column.id))));
-          return map.slots.at(slot.shrU(5), 4).loadI32().shrU(slot).and(1);
-        });
-      if (!isByteString(column.type)) {
-        e.f.if(map.isDirect, () => e.f.return(keepPresent((word) => map.directSlot(word))));
-      }
-      return keepPresent((word) => map.slot(word));
+      return keepRows(e, flow, { selection, count }, room, (row) =>
+        bitAt(e.f, map.slots, map.slot(keyWord(e.f, decoded(e, row.column(column.id))))),
+      );
     });
-    const slot = slots?.get(column.id);
-    return {
-      ...loop,
-      map: place,
-      dense: slot && compileDenseRuntimeFilter(c, slot, place, mask),
-    };
+    return { ...loop, map: place };
   });
-  return { kind: 'runtimeFilters', loops, mask, isMasked };
+  const scratch = c.reserve(loops.length === 0 ? 0 : bytesOfFlags(c.batchRows));
+  return { kind: 'runtimeFilters', loops, scratch, shuffles: c.query.data.add(SHUFFLES), ...scanned };
 }
 
 /** A filter is judged each time it has seen this many rows. */
@@ -109,7 +105,8 @@ const RESTING_BATCHES = 64;
 
 interface Trial {
   readonly loop: Loop;
-  readonly dense: { readonly loop: Loop; readonly scattered: number } | undefined;
+  /** Takes the batch's rows, and whether the mask already says which are left. */
+  readonly dense?: Loop;
   /** When its dense loop last ran, most rows had their neighbours near. */
   isClustered: boolean;
   seen: number;
@@ -125,28 +122,28 @@ export function runtimeFiltersStep(spec: RuntimeFiltersSpec, context: Context): 
   const admitPublished = (): void => {
     const published = awaited.filter(({ map }) => isPublished(context.addressOf(map)));
     awaited = awaited.filter((loop) => !published.includes(loop));
-    trials.push(...published.flatMap((loop) => trialOf(loop, context) ?? []));
+    trials.push(...published.flatMap((loop) => trialOf(loop, spec, context) ?? []));
   };
   return {
     push(input) {
       if (awaited.length > 0) admitPublished();
-      const rows = spec.isMasked ? context.word(spec.mask.rows) : input.count;
+      const rows = spec.rows === 'masked' ? context.word(spec.mask.bits + MASKED_ROWS) : input.count;
       let batch = input;
-      let mask: 'whole' | 'current' | 'stale' = spec.isMasked ? 'current' : 'whole';
+      let left = spec.rows;
       let isJudged = false;
       for (let at = 0; at < trials.length && batch.count > 0; at++) {
         const trial = trials[at];
         if (trial.resting-- > 0) continue;
         trial.seen += batch.count;
         const { dense } = trial;
-        if (dense !== undefined && mask !== 'stale' && batch.count * (trial.isClustered ? 8 : 2) > rows) {
-          const count = dense.loop(rows, Number(mask === 'current'));
-          trial.isClustered = 4 * context.word(dense.scattered) < rows;
+        if (dense !== undefined && left !== 'selected' && batch.count * (trial.isClustered ? 8 : 2) > rows) {
+          const count = dense(rows, Number(left === 'masked'));
+          trial.isClustered = 4 * context.word(spec.scratch) < rows;
           batch = count === batch.count ? batch : new Batch(kept, count);
-          mask = 'current';
+          left = 'masked';
         } else {
           batch = narrow(batch, trial.loop, kept);
-          mask = 'stale';
+          left = 'selected';
         }
         trial.passed += batch.count;
         if (trial.seen < TRIAL_ROWS) continue;
@@ -159,18 +156,33 @@ export function runtimeFiltersStep(spec: RuntimeFiltersSpec, context: Context): 
   };
 }
 
-function trialOf(spec: RuntimeFiltersSpec['loops'][number], context: Context): Trial | undefined {
-  const map = context.addressOf(spec.map);
+function trialOf(filter: FilterLoop, spec: RuntimeFiltersSpec, context: Context): Trial | undefined {
+  const map = context.addressOf(filter.map);
   if (!hasSlots(map)) return undefined;
-  const dense = isDirect(map) && suitsDenseLoop(keyBounds(map)) ? spec.dense : undefined;
+  const { loop, dense } = loopsOf(filter, map, spec, context);
+  return { loop, dense, isClustered: true, seen: 0, passed: 0, passRate: 0, resting: 0 };
+}
+
+function loopsOf(
+  filter: FilterLoop,
+  map: number,
+  spec: RuntimeFiltersSpec,
+  context: Context,
+): Pick<Trial, 'loop' | 'dense'> {
+  if ('name' in filter) return { loop: context.loop(filter) };
+  const [scratch, bits, kept] = [spec.scratch, spec.mask.bits, spec.mask.kept].map(
+    (at) => context.state + at,
+  );
+  const [shuffles, positions] = [spec.shuffles, spec.mask.positions].map((at) => context.around.data + at);
+  const sparse = required(SPARSE_KERNELS.get(filter.width), 'kernel');
+  const dense = isDirect(map) && suitsDenseLoop(keyBounds(map)) ? DENSE_KERNELS.get(filter.width) : undefined;
   return {
-    loop: context.loop(spec),
-    dense: dense && { loop: context.loop(dense.loop), scattered: dense.scattered },
-    isClustered: true,
-    seen: 0,
-    passed: 0,
-    passRate: 0,
-    resting: 0,
+    loop: (selection = 0, count = 0) =>
+      sparse().keep(context.word(filter.column), map, selection, count, scratch, shuffles, kept),
+    dense:
+      dense &&
+      ((rows = 0, isMasked = 0) =>
+        dense().keep(context.word(filter.column), map, rows, isMasked, bits, positions, kept, scratch)),
   };
 }
 
