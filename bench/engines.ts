@@ -13,7 +13,9 @@ export interface Engines {
 const MEMORY_ON_DISK = '3GB';
 
 /** Past scale 1 the tables may not fit in memory, so both databases are on disk. */
-export async function openEngines(options: Options): Promise<Engines & { readonly close: () => Promise<void> }> {
+export async function openEngines(
+  options: Options,
+): Promise<Engines & { readonly close: () => Promise<void> }> {
   const { threads, scale, source } = options;
   const folder = scale > 1 && source === 'tables' ? mkdtempSync(resolve('.cache', 'engines-')) : undefined;
   const limit = folder === undefined ? {} : { memoryLimit: MEMORY_ON_DISK };

@@ -44,6 +44,19 @@ test('a runtime filter drops the rows that cannot match, and no others', async (
   expect(scan).toContain(`[${Number(n).toLocaleString('en-US')} rows`);
 });
 
+test.each(['JOIN', 'FULL JOIN', 'SEMI JOIN', 'ANTI JOIN'])(
+  '%s on sparse keys that come in order',
+  async (join) => {
+    const build =
+      'SELECT i * 41 - 400000 + step AS k FROM range(20000) r(i), (VALUES (0), (3)) s(step) ORDER BY k';
+    // Doubled, these differences from the least key wrap round into the directory.
+    const probe =
+      'SELECT scattered * 5::BIGINT AS p FROM facts UNION ALL SELECT 9223372036854375808 + i FROM range(99) r(i)';
+    const query = `SELECT count(*), count(p), sum(p) FROM (${probe}) ${join} (${build}) ON p = k`;
+    await expectSameAsDuckDB(db, oracle, query);
+  },
+);
+
 test.each(['sparse', 'late_repeats', 'name', 'scattered, tiny'])('groups by %s', async (keys) => {
   const groups = `SELECT count(*) AS n, sum(short) AS total, min(name) AS least FROM facts GROUP BY ${keys}`;
   const query = `SELECT n, count(*), sum(total * total), max(least) FROM (${groups}) GROUP BY n`;

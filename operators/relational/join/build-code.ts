@@ -24,7 +24,7 @@ import { type Field, loadField, RowLayout } from '../../pipeline/row-layout.ts';
 import { type Shared, sharedBase } from '../../pipeline/sharing.ts';
 import { type Emitter, isWide, type Value } from '../../values/index.ts';
 import { type I32, i32, select } from '../../wasm/index.ts';
-import { KEY_MAP_BYTES, KeyMapCode } from './key-map.ts';
+import { KEY_MAP_BYTES, KeyMapCode, STRETCH_BITS } from './key-map.ts';
 import { hasNullKey, hasOwnWord, type JoinKeys, joinWord, keyValues } from './keys.ts';
 import { RangeIndexCode, type RangeIndexSpec } from './range-index.ts';
 import { emitAddToFilter, filterMap } from './runtime-filters.ts';
@@ -41,9 +41,11 @@ export const CHAINS = 12;
 export const BARRIERS = 16;
 export const DIRECTORY = BARRIERS + 4 * BARRIER_BYTES;
 
-/** What one instance reports for sizing: its rows, then the least and greatest of each key. */
+/** What one instance reports for sizing: its rows, then the least and greatest of each key, and its advances. */
 const REPORT_HEADER = 8;
-export const BOUNDS_BYTES = 16;
+/** How often the greatest so far moved on to another stretch. */
+export const ADVANCES = 16;
+export const BOUNDS_BYTES = 24;
 
 export interface BuildSpec {
   readonly kind: 'build';
@@ -203,11 +205,10 @@ function trackBounds(c: StageCompiler, e: Emitter, key: Value): number | undefin
   const offset = c.reserve(BOUNDS_BYTES);
   const state = stateOf(e);
   e.f.store64(state, select(key.low.lt(state.loadI64(offset)), key.low, state.loadI64(offset)), offset);
-  e.f.store64(
-    state,
-    select(key.low.gt(state.loadI64(offset + 8)), key.low, state.loadI64(offset + 8)),
-    offset + 8,
-  );
+  const greatest = e.f.let(state.loadI64(offset + 8));
+  const advances = key.low.shr(STRETCH_BITS).gt(greatest.shr(STRETCH_BITS));
+  e.f.store32(state, state.loadI32(offset + ADVANCES).add(advances), offset + ADVANCES);
+  e.f.store64(state, select(key.low.gt(greatest), key.low, greatest), offset + 8);
   return offset;
 }
 

@@ -7,6 +7,7 @@ import { RowStore } from '../../pipeline/row-store.ts';
 import { type Batch, NO_ROWS, type Step, type Work } from '../../pipeline/step.ts';
 import { allocateZeroed } from '../../pipeline/zeroed.ts';
 import {
+  ADVANCES,
   BARRIERS,
   BOUNDS_BYTES,
   type BuildSpec,
@@ -24,6 +25,7 @@ import { buildRangeIndex, LONG_CHAIN_ROWS, type RangeIndexSpec } from './range-i
 import { bitmapSizing, publishFilter } from './runtime-filters.ts';
 
 const LINKED_AT_ONCE = 16384;
+const MAX_ROWS_A_STRETCH = 3;
 
 export interface JoinBuild extends Step {
   /** True once it is known to have no row. */
@@ -48,6 +50,7 @@ export class Build implements JoinBuild {
       if (offset === undefined) continue;
       arena().view.setBigInt64(context.state + offset, 2n ** 63n - 1n, true);
       arena().view.setBigInt64(context.state + offset + 8, -(2n ** 63n), true);
+      context.setWord(offset + ADVANCES, 0);
     }
   }
 
@@ -151,7 +154,11 @@ export class Build implements JoinBuild {
     const affordable = this.spec.isFrugal
       ? Math.max(2 ** 16, 4 * rows)
       : Math.max(2 ** 18 / classes, 12 * rows);
-    const sizing = { maxDirect: Math.min(2 ** 28, affordable), hashed, spacing };
+    const advancesIn = (report: number): number => view.getUint32(report + reportBytes(0) + ADVANCES, true);
+    const areSpread =
+      this.spec.hasOwnWord &&
+      rows <= MAX_ROWS_A_STRETCH * reports.reduce((sum, at) => sum + advancesIn(at), 0);
+    const sizing = { maxDirect: Math.min(2 ** 28, affordable), hashed, spacing, areSpread };
     const slots = planKeyMap(this.table + DIRECTORY, this.spec.hasOwnWord ? boundsOf(0) : undefined, sizing);
     setSlots(this.table + DIRECTORY, yield* allocateZeroed(workspace, slots * POINTER_BYTES));
 

@@ -4,7 +4,8 @@
  *   slot = ((word − min) × multiplier) >>> shift, or the empty slot at `size` if that is out of range
  *
  * Dense integer keys get multiplier 1 and shift 0, so that each has a slot of its own and neighbours stay
- * neighbours. The keys of a MODULO class lie evenly apart, and a shift closes the gaps. Other keys are hashed.
+ * neighbours. The keys of a MODULO class lie evenly apart, and a shift closes the gaps. Sparse keys that came in order
+ * share a slot with their near neighbours, so a probe in the same order reads on through memory. Other keys are hashed.
  * The choice is data, made once the keys are known, so one code serves both.
  */
 import type { Range } from '../../../planner/index.ts';
@@ -23,29 +24,38 @@ const ADDRESS = 40;
 const HAS_BOUNDS = 44;
 export const KEY_MAP_BYTES = 48;
 
+/** A stretch of so many bits' worth of keys may share a slot. */
+export const STRETCH_BITS = 5;
+
 export interface Sizing {
   /** The most slots that giving each key its own may take. */
   readonly maxDirect: number;
   readonly hashed: number;
   /** Two keys, of either side, are equal or at least this far apart. */
   readonly spacing?: number;
+  /** Whether the keys came in order, with few in any one stretch. */
+  readonly areSpread?: boolean;
 }
 
 /** Chooses the mapping, and gives the number of slots to allocate. `keys` is known for plain integers. */
 export function planKeyMap(
   map: number,
   keys: Range | undefined,
-  { maxDirect, hashed, spacing = 1 }: Sizing,
+  { maxDirect, hashed, spacing = 1, areSpread = false }: Sizing,
 ): number {
   const { view } = arena();
   // Differences wrap round, and must not bring the least of all integers next to a key.
   const gapBits = keys !== undefined && keys.max < 2n ** 62n ? BigInt(31 - Math.clz32(spacing)) : 0n;
   const span = keys === undefined ? Infinity : Number((keys.max - keys.min) >> gapBits) + 1;
   const bits = Math.max(1, Math.ceil(Math.log2(hashed)));
-  const direct = span <= maxDirect;
-  const size = direct ? span : 2 ** bits;
-  view.setBigInt64(map + MULTIPLIER, direct ? 1n : GOLDEN, true);
-  view.setBigInt64(map + SHIFT, direct ? gapBits : BigInt(64 - bits), true);
+  const stretches = Math.ceil(span / 2 ** STRETCH_BITS);
+  let [multiplier, shift, size] = [GOLDEN, BigInt(64 - bits), 2 ** bits];
+  if (span <= maxDirect) [multiplier, shift, size] = [1n, gapBits, span];
+  // Only a multiplier of 1 promises that a slot has one key.
+  else if (areSpread && gapBits === 0n && stretches <= maxDirect)
+    [multiplier, shift, size] = [2n, BigInt(STRETCH_BITS + 1), stretches];
+  view.setBigInt64(map + MULTIPLIER, multiplier, true);
+  view.setBigInt64(map + SHIFT, shift, true);
   view.setBigInt64(map + SIZE, BigInt(size), true);
   setKeyBounds(map, keys);
   return size + 1;
