@@ -430,6 +430,9 @@ export class V128 extends Term {
   minU32(other: V128): V128 {
     return new V128([this.code, other.code, simd(0xb7)]);
   }
+  ltU8(other: V128): V128 {
+    return new V128([this.code, other.code, simd(0x26)]);
+  }
   shrU8(bits: number): V128 {
     return new V128([this.code, i32(bits).code, simd(0x6d)]);
   }
