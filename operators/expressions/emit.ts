@@ -237,14 +237,13 @@ function emitCoalesce(scope: Scope, operands: readonly Operand[]): Value {
 /** `onElse` runs when no condition holds. */
 function emitCase(scope: Scope, args: readonly Expr[], onElse?: () => void): Value {
   const { f } = scope.e;
-  const choice = new Choice(scope.e);
+  const results = args.filter((_, index) => index % 2 === 1 || index === args.length - 1);
+  const valued = results.filter((result) => !isNullConstant(result)).length;
+  const choice = new Choice(scope.e, valued === 1 && onElse === undefined);
   const inside = scope.branch();
   // A NULL result must not widen the range of the others, but some branch has to give the kind.
-  const allNull = args.every(
-    (arg, index) => (index % 2 === 0 && index < args.length - 1) || isNullConstant(arg),
-  );
   const choose = (result: Expr): void => {
-    if (isNullConstant(result) && !allNull) choice.setNull();
+    if (isNullConstant(result) && valued > 0) choice.setNull();
     else choice.set(emitExpression(inside.branch(), result));
   };
   f.block((done) => {

@@ -2,7 +2,7 @@ import { type Range, rangeUnion, required } from '../../planner/index.ts';
 import { F64, I32, I64, i32, type Local } from '../wasm/index.ts';
 import type { Emitter } from './emitter.ts';
 import { decoded } from './text.ts';
-import { exact, highOf, nullFlag, type Value } from './value.ts';
+import { type CodedValue, exact, highOf, nullFlag, type Value } from './value.ts';
 
 /**
  * A value that different branches give, as in CASE. Call `set` in each branch and `result` after them all.
@@ -11,6 +11,7 @@ import { exact, highOf, nullFlag, type Value } from './value.ts';
 export class Choice {
   private kind: Value['kind'] | undefined;
   private range: Range | undefined;
+  private dictionary: CodedValue['dictionary'] | undefined;
   private nullable = false;
   private pinned = true;
   private readonly isNull: Local<I32>;
@@ -18,7 +19,11 @@ export class Choice {
   private readonly large: Local<I64>[];
   private readonly number: Local<F64>;
 
-  constructor(private readonly e: Emitter) {
+  /** Where only one branch gives anything but NULL, text can stay in that branch's codes. */
+  constructor(
+    private readonly e: Emitter,
+    private readonly keepsCodes = false,
+  ) {
     const { f } = e;
     this.isNull = f.local(I32);
     this.small = [f.local(I32), f.local(I32)];
@@ -33,7 +38,7 @@ export class Choice {
   }
 
   set(given: Value): void {
-    const value = decoded(this.e, given);
+    const value = this.keepsCodes ? given : decoded(this.e, given);
     this.kind = value.kind;
     this.nullable ||= value.isNull !== undefined;
     this.isNull.set(nullFlag(value));
@@ -48,6 +53,10 @@ export class Choice {
       this.pinned &&= value.pinned;
       this.small[0].set(value.pointer);
       this.small[1].set(value.length);
+    }
+    if (value.kind === 'coded') {
+      this.dictionary = value.dictionary;
+      this.small[0].set(value.code);
     }
     if (value.kind === 'interval') {
       this.small[0].set(value.months);
@@ -66,6 +75,8 @@ export class Choice {
         return { kind: 'float', number: this.number, isNull };
       case 'text':
         return { kind: 'text', pointer: first, length: second, pinned: this.pinned, isNull };
+      case 'coded':
+        return { kind: 'coded', code: first, dictionary: required(this.dictionary, 'dictionary'), isNull };
       case 'interval':
         return { kind: 'interval', months: first, days: second, micros: this.large[0], isNull };
       default:
@@ -75,9 +86,14 @@ export class Choice {
 }
 
 /** NULL where `isNull` holds. Elsewhere, and only there, `compute` runs. */
-export function unlessNull(e: Emitter, isNull: I32 | undefined, compute: () => Value): Value {
+export function unlessNull(
+  e: Emitter,
+  isNull: I32 | undefined,
+  compute: () => Value,
+  keepsCodes = false,
+): Value {
   if (isNull === undefined) return compute();
-  const choice = new Choice(e);
+  const choice = new Choice(e, keepsCodes);
   e.f.if(
     isNull,
     () => choice.setNull(),

@@ -1,16 +1,7 @@
 import { type Code, flatten, memoryOperand, simd, unsignedLeb } from './encoding.ts';
 import type { Locals, Routine, Terms, Types } from './routine.ts';
-import {
-  type F64,
-  I32,
-  type I64,
-  i32,
-  type Term,
-  type TermType,
-  typeOfTerm,
-  type V128,
-  type Width,
-} from './terms.ts';
+import { type Term, type TermType, typeOfTerm } from './term.ts';
+import { type F64, I32, type I64, i32, type V128, type Width } from './terms.ts';
 
 type Plain<T> = T extends I32
   ? I32

@@ -2,6 +2,7 @@
 export { FunctionBuilder, type Label, type Local, type StateJumps } from './function-builder.ts';
 export { DATA_BASE, instantiate, ModuleBuilder } from './module-builder.ts';
 export { type HostFunction, hostRoutine, type Routine, routine } from './routine.ts';
+export { select, type Term, type TermType, typeOfTerm } from './term.ts';
 export {
   F64,
   f64,
@@ -10,10 +11,6 @@ export {
   i32,
   i64,
   type Lane,
-  select,
-  type Term,
-  type TermType,
-  typeOfTerm,
   V128,
   type Width,
 } from './terms.ts';

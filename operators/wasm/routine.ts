@@ -1,5 +1,6 @@
 import type { FunctionBuilder, Local } from './function-builder.ts';
-import type { F64, I32, I64, Term, TermType } from './terms.ts';
+import type { Term, TermType } from './term.ts';
+import type { F64, I32, I64 } from './terms.ts';
 
 export type Types = readonly TermType[];
 export type Terms<T extends Types> = { -readonly [K in keyof T]: InstanceType<T[K]> };

@@ -4,11 +4,8 @@
  *
  * Operations are signed unless their name ends in U. Comparisons give an I32 that is 0 or 1.
  */
-import { type Code, memoryOperand, signedLeb, signedLeb64, simd } from './encoding.ts';
-
-export abstract class Term {
-  constructor(readonly code: Code) {}
-}
+import { memoryOperand, signedLeb, signedLeb64, simd } from './encoding.ts';
+import { Term } from './term.ts';
 
 export type Width = 1 | 2 | 4 | 8;
 
@@ -481,23 +478,4 @@ export function f64(value: F64 | number): F64 {
   return typeof value === 'number'
     ? new F64([0x44, [...new Uint8Array(Float64Array.of(value).buffer)]])
     : value;
-}
-
-/** One of the four classes above, used as a value to name a type. */
-export interface TermType<T extends Term = Term> {
-  new (code: Code): T;
-  readonly valueType: number;
-}
-
-export function typeOfTerm<T extends Term>(term: T): TermType<T> {
-  return term.constructor as TermType<T>;
-}
-
-/** Chooses without a branch, so both sides are evaluated. */
-export function select(condition: I32, ifTrue: I32, ifFalse: I32): I32;
-export function select(condition: I32, ifTrue: I64, ifFalse: I64): I64;
-export function select(condition: I32, ifTrue: F64, ifFalse: F64): F64;
-export function select(condition: I32, ifTrue: V128, ifFalse: V128): V128;
-export function select(condition: I32, ifTrue: Term, ifFalse: Term): Term {
-  return new (typeOfTerm(ifTrue))([ifTrue.code, ifFalse.code, condition.code, 0x1b]);
 }

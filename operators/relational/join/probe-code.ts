@@ -355,7 +355,7 @@ class ProbeCompiler {
     const columns = new Map<ColumnId, Column>();
     for (const [id, read] of this.input.columns) {
       columns.set(id, (scope) =>
-        unlessNull(scope.e, stateWord(scope.e, this.inLeftovers), () => read(scope.branch())),
+        unlessNull(scope.e, stateWord(scope.e, this.inLeftovers), () => read(scope.branch()), true),
       );
     }
     return columns;

@@ -18,6 +18,8 @@ import {
 import { type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
 
 const SIGN_BIT = 1n << 63n;
+/** A range of so many bits is only a bound, as that of a sum is, and most values are far smaller. */
+const LOOSE_BITS = 62;
 const BIG_ENDIAN = [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15];
 
 export interface Key extends SortKey {
@@ -38,7 +40,7 @@ export function sortPrefix(e: Emitter, keys: readonly Key[], values: readonly Va
   let prefix = i64(0);
   let used = 0;
   for (const [index, key] of keys.entries()) {
-    for (const { word, bits, isComplete } of ranksOf(e, key, values[index])) {
+    for (const { word, bits, isComplete } of ranksOf(e, key, values[index], 64 - used)) {
       const taken = Math.min(bits, 64 - used);
       if (taken > 0) prefix = prefix.shl(taken % 64).or(word.shrU(bits - taken));
       used += taken;
@@ -48,8 +50,15 @@ export function sortPrefix(e: Emitter, keys: readonly Key[], values: readonly Va
   return { word: e.f.let(prefix), bits: used, isComplete: true };
 }
 
-function ranksOf(e: Emitter, { descending, nullsFirst, onlyGroups }: Key, value: Value): Rank[] {
-  const rank = onlyGroups ? groupingRank(e, value) : ascendingRank(e, value);
+function ranksOf(
+  e: Emitter,
+  { descending, nullsFirst, onlyGroups }: Key,
+  value: Value,
+  room: number,
+): Rank[] {
+  const whole = onlyGroups ? groupingRank(e, value) : ascendingRank(e, value);
+  const isLoose = value.kind === 'exact' && !onlyGroups && whole.bits >= LOOSE_BITS && room < LOOSE_BITS;
+  const rank = isLoose ? magnitudeRank(e, value) : whole;
   const word = descending ? rank.word.xor((1n << BigInt(rank.bits)) - 1n) : rank.word;
   if (value.isNull === undefined) return [{ ...rank, word }];
   return [
@@ -94,6 +103,13 @@ function ascendingRank(e: Emitter, value: Value): Rank {
     case 'tuple':
       throw internalError('Tuples have no order');
   }
+}
+
+/** The top bits of small numbers are all alike, but not those of their doubles. */
+function magnitudeRank(e: Emitter, { low, high }: ExactValue): Rank {
+  const clamped =
+    high === undefined ? low : select(high.eq(low.shr(63)), low, high.shr(63).xor(SIGN_BIT - 1n));
+  return { word: floatOrderKey(e.f, clamped.toF64()).xor(SIGN_BIT), bits: 64, isComplete: false };
 }
 
 function exactRank({ range, low, high }: ExactValue): Rank {
