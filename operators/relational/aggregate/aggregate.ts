@@ -24,7 +24,7 @@ export interface AggregateSpec {
   readonly kind: 'aggregate';
   readonly rowBytes: number;
   readonly batchRows: number;
-  /** Compute the keys beforehand, if there are very many. */
+  /** Compute the keys beforehand, if there are very many of them or of the groups. */
   readonly keyLoops: readonly LoopSpec[];
   /** Absent when there is one group. */
   readonly find?: FindGroupsSpec;
@@ -48,7 +48,12 @@ interface CompiledAggregate {
   asStates(): Flow;
 }
 
-export function compileAggregate(c: StageCompiler, input: Flow, plan: Aggregate): CompiledAggregate {
+export function compileAggregate(
+  c: StageCompiler,
+  input: Flow,
+  plan: Aggregate,
+  expectedGroups = c.query.estimate(plan),
+): CompiledAggregate {
   const { groups, calls, phase } = plan;
   const isGrouped = groups.length > 0;
   const layout = new RowLayout();
@@ -65,7 +70,8 @@ export function compileAggregate(c: StageCompiler, input: Flow, plan: Aggregate)
       });
     }),
   );
-  const keys = withKeysAtHand(c, input, plan);
+  const areMany = c.query.isLarge(2 * expectedGroups);
+  const keys = withKeysAtHand(c, input, plan, areMany);
   const flushesEarly = mayFlushEarly(plan);
   const rowsAtOnce = flushesEarly && calls.some(hasGrowingState) ? PARTIAL_COLLECTED_ROWS : Infinity;
   const maxDirectSlots = affordableSlots(c, plan, rowsAtOnce);
@@ -75,7 +81,7 @@ export function compileAggregate(c: StageCompiler, input: Flow, plan: Aggregate)
         layout,
         into: groupOfRow,
         maxDirectSlots,
-        areMany: c.query.isLarge(2 * c.query.estimate(plan)),
+        areMany,
       })
     : undefined;
 
@@ -141,12 +147,14 @@ function addCallColumns(
   return loops;
 }
 
+/** As plain columns, where more than one loop or function will read them. */
 function withKeysAtHand(
   c: StageCompiler,
   input: Flow,
   { groups, inputs }: Aggregate,
+  areMany: boolean,
 ): { groups: readonly Assignment[]; flow: Flow; loops: readonly LoopSpec[] } {
-  if (groups.length <= MAX_KEYS_IN_LOOP) return { groups, flow: input, loops: [] };
+  if (groups.length <= MAX_KEYS_IN_LOOP && !areMany) return { groups, flow: input, loops: [] };
   const { spec, flow } = compileProject(c, input, { kind: 'project', inputs, assignments: groups });
   return { groups: groups.map(({ column }) => ({ column, expr: column })), flow, loops: spec.loops };
 }

@@ -47,18 +47,26 @@ export function compileSpillingAggregate(
   input: Flow,
   plan: Aggregate,
 ): { spec: SpillingAggregateSpec; flow: Flow } {
+  const expectedGroups = c.query.estimate(plan);
   const partial =
-    plan.phase === 'final' ? undefined : compileAggregate(c, input, { ...plan, phase: 'partial' });
+    plan.phase === 'final'
+      ? undefined
+      : compileAggregate(c, input, { ...plan, phase: 'partial' }, expectedGroups);
   const spec = { kind: 'spillingAggregate', partial: partial?.spec } as const;
   if (partial !== undefined && plan.phase === 'partial') return { spec, flow: partial.flow };
   const columns = outputsOf(plan);
   const keys = plan.groups.map(({ column }) => column);
   const spillway = compileSpillway(c, partial?.flow ?? input, columns);
-  const final = compileAggregate(c, spillway.flow, {
-    ...plan,
-    groups: keys.map(passThrough),
-    phase: 'final',
-  });
+  const final = compileAggregate(
+    c,
+    spillway.flow,
+    {
+      ...plan,
+      groups: keys.map(passThrough),
+      phase: 'final',
+    },
+    expectedGroups,
+  );
   const states = compileSpillWriter(c, final.asStates(), columns, (row) => hashOfSome(row, keys));
   const merging = { spillway: spillway.spec, final: final.spec, states };
   return { spec: { ...spec, merging }, flow: final.flow };
