@@ -21,7 +21,7 @@ const APART = [
 ];
 
 /** These need other programs, or the registry, and have commands of their own. */
-const OUTSIDE = ['test/tools/**', 'test/package/**'];
+const OUTSIDE = ['test/tools/**', 'test/package/**', 'test/trino/**'];
 
 const COMMON = {
   maxWorkers: 2,

@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'QUEUE_FULL'
   | 'CONFLICT'
   | 'CORRUPT'
+  | 'REMOTE_ERROR'
   | 'INTERNAL';
 
 export interface ErrorDetails {

@@ -4,7 +4,7 @@
  *
  *   text ─sql/→ syntax tree ─bind/→ plan ─optimize/→ better plan ─stages/→ stage graph
  *
- * `incremental/` makes the plans that keep a materialized view fresh.
+ * `incremental/` makes the plans that keep a materialized view fresh, and `trino/` writes a plan as Trino's SQL.
  */
 export * from './errors.ts';
 export * from './pausable.ts';
@@ -15,3 +15,4 @@ export * from './stages/index.ts';
 export * from './sql/index.ts';
 export * from './bind/index.ts';
 export * from './incremental/index.ts';
+export * from './trino/index.ts';

@@ -8,6 +8,7 @@ import type { ViewOptions } from './options.ts';
 import type { Settings } from './settings.ts';
 import { Storage } from './storage/storage.ts';
 import type { Store } from './storage/store.ts';
+import type { TrinoClient } from './trino/client.ts';
 import { Turns } from './turns.ts';
 import { UserFunctions } from './user-functions.ts';
 import { Views } from './views/views.ts';
@@ -36,6 +37,7 @@ export class Engine {
     isReadOnly: boolean,
     viewOptions: ViewOptions,
     readonly files: FileAccess,
+    readonly trino: TrinoClient | undefined,
   ) {
     this.owner = arena().openOwner(settings.memoryLimit);
     this.queue = new MemoryQueue(this.owner);

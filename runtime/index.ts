@@ -27,5 +27,6 @@ export type { SettingOptions } from './settings.ts';
 export { SqlFragment, sql } from './sql-tag.ts';
 export type { QueryStats, SpoolStats, StageStats } from './statements/stats.ts';
 export type { RowStream } from './stream.ts';
+export type { TrinoOptions } from './trino/options.ts';
 export type { FunctionOptions } from './user-functions.ts';
 export type { RefreshTask } from './views/report.ts';

@@ -16,7 +16,7 @@ export async function openEngine(path: string | undefined, options: OpenOptions)
       hint: 'For a database in memory, write open(undefined, options).',
     });
   }
-  const { logger: log = SILENT, readOnly, views, files, settings: given } = readOpenOptions(options);
+  const { logger: log = SILENT, readOnly, views, files, trino, settings: given } = readOpenOptions(options);
   const folder = path === ':memory:' ? undefined : path;
   const tempDirectory = folder === undefined || readOnly ? undefined : resolve(folder);
   const settings = { ...defaultSettings(), tempDirectory, ...given };
@@ -27,7 +27,8 @@ export async function openEngine(path: string | undefined, options: OpenOptions)
   try {
     if (settings.tempDirectory !== undefined) await sweepTempDirectory(settings.tempDirectory);
     if (settings.scheduleSeed === undefined) await keptAlive(pool().grow(settings.threads));
-    const engine = new Engine(settings, log, store, readOnly, views, new FileAccess(files));
+    const client = trino && new (await import('./trino/client.ts')).TrinoClient(trino);
+    const engine = new Engine(settings, log, store, readOnly, views, new FileAccess(files), client);
     await engine.views.open();
     return new Calls(new Session(engine, true));
   } catch (error) {

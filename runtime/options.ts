@@ -10,6 +10,7 @@ import type { RowOptions, TypeOptions } from './results/rows.ts';
 import { readSettings, type SettingOptions, type Settings } from './settings.ts';
 import { SqlFragment } from './sql-tag.ts';
 import type { QueryStats } from './statements/stats.ts';
+import { checkTrinoOptions, type TrinoOptions } from './trino/options.ts';
 
 export interface OpenOptions extends SettingOptions, FileOptions {
   /** A pino logger. Without one, nothing is logged. */
@@ -22,6 +23,8 @@ export interface OpenOptions extends SettingOptions, FileOptions {
   readonly taskHistory?: number;
   /** How long a table keeps changes that a view has not read: milliseconds, or as in the default, `'7 days'`. */
   readonly changeLogRetention?: number | string;
+  /** The server for `engine: 'trino'` and `PUBLISH DATABASE`. */
+  readonly trino?: TrinoOptions;
 }
 
 export interface ViewOptions {
@@ -126,6 +129,7 @@ export function readOpenOptions(options: OpenOptions): {
   readOnly: boolean;
   views: ViewOptions;
   files: FileOptions;
+  trino?: TrinoOptions;
   settings: Partial<Settings>;
 } {
   checkObject('options', options);
@@ -137,6 +141,7 @@ export function readOpenOptions(options: OpenOptions): {
     changeLogRetention = '7 days',
     allowedDirectories,
     s3,
+    trino,
     ...settings
   } = options;
   checkChoice('readOnly', [true, false], readOnly);
@@ -146,6 +151,7 @@ export function readOpenOptions(options: OpenOptions): {
     if (!Number.isSafeInteger(count) || count < 0) throw invalid(name, 'a whole number from 0 up', count);
   checkFolders(allowedDirectories);
   if (s3 !== undefined) checkS3Options(s3);
+  if (trino !== undefined) checkTrinoOptions(trino);
   const files = { allowedDirectories, s3 };
   const views = {
     refreshQueueSize,
@@ -157,7 +163,8 @@ export function readOpenOptions(options: OpenOptions): {
     readOnly,
     views,
     files,
-    settings: readSettings(settings, ['logger', 'readOnly', ...Object.keys({ ...views, ...files })]),
+    trino,
+    settings: readSettings(settings, ['logger', 'readOnly', 'trino', ...Object.keys({ ...views, ...files })]),
   };
 }
 

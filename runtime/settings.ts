@@ -48,6 +48,8 @@ export interface Settings {
   readonly defaultNullOrder: 'nulls_last' | 'nulls_first';
   /** The zone in which a TIMESTAMPTZ is read from text, shown as text and taken apart. */
   readonly timeZone: string;
+  /** Where queries run. Other statements always run here. */
+  readonly engine: 'local' | 'trino';
   readonly disabledRewrites: readonly string[];
   /** Runs all actors on the calling thread, in an order that this seed replays. */
   readonly scheduleSeed: number | undefined;
@@ -96,6 +98,7 @@ const DOMAINS: { readonly [Name in keyof Settings]: Domain<Settings[Name]> } = {
   integerDivision: { expected: 'true or false', read: readBoolean },
   defaultNullOrder: oneOf('nulls_last', 'nulls_first'),
   timeZone: { expected: "a zone's name, such as 'Europe/Paris'", read: readTimeZone },
+  engine: oneOf('local', 'trino'),
   disabledRewrites: { expected: `some of ${REWRITE_NAMES.join(', ')}`, read: readRewrites },
   scheduleSeed: integer(-(2 ** 31), 2 ** 32 - 1),
 };
@@ -125,6 +128,7 @@ export function defaultSettings(): Settings {
     integerDivision: false,
     defaultNullOrder: 'nulls_last',
     timeZone: 'UTC',
+    engine: 'local',
     disabledRewrites: [],
     scheduleSeed: undefined,
   };

@@ -1,14 +1,8 @@
 /** `range()` and `generate_series()`: evenly spaced integers. */
-import { BIGINT, type Range } from '../../planner/index.ts';
+import { BIGINT, type Range, type Series } from '../../planner/index.ts';
 import { type Chunk, exactWidth, kernels } from '../memory/index.ts';
 import { I32, I64, routine, type Width } from '../wasm/index.ts';
 import type { Format, ScanSource } from './source.ts';
-
-export interface Series {
-  readonly start: bigint;
-  readonly step: bigint;
-  readonly count: bigint;
-}
 
 interface SeriesDetails extends Series {
   readonly morselRows: bigint;
@@ -34,6 +28,7 @@ export function seriesSource(name: string, series: Series): ScanSource {
     name,
     columns: [{ name, type: BIGINT, statistics: { nullable: false, range, distinct: rows } }],
     rows,
+    series,
     maxRows: series.count,
     morsels,
     shape: () => ({ kind: 'exact', nullable: false, range }),

@@ -12,6 +12,7 @@ import { bindQuery } from './query.ts';
 import { bindShowCreate } from './show-create.ts';
 import type { BindOptions, BoundStatement, Write } from './statement.ts';
 import { findRelation, ownName, wantsTemporary } from './targets.ts';
+import { bindTransfer } from './transfers.ts';
 
 /** Whether a name to create is free, or one to drop exists, is left to whoever runs the statement. */
 export function bind(
@@ -53,6 +54,8 @@ export function bind(
       return bindCopyTo(context, statement);
     case 'copyFrom':
       return bindCopyFrom(context, statement);
+    case 'transfer':
+      return bindTransfer(context, statement);
     case 'truncate':
       return bindTruncate(context, statement);
     case 'alterTable':

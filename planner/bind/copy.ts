@@ -50,10 +50,15 @@ export function bindCopyFrom(context: Context, statement: CopyFrom): Write {
   return writeOfListed(subject, insert, source, listed);
 }
 
-function bindFile(context: Context, statement: CopyTo | CopyFrom): Pick<Export, 'path' | 'options'> {
-  const { value: path } = bindConstant({ context }, statement.path, 'the path of COPY');
+export function bindFile(
+  context: Context,
+  statement: Pick<CopyTo, 'path' | 'options'>,
+  taker = 'COPY',
+  place = 'file',
+): Pick<Export, 'path' | 'options'> {
+  const { value: path } = bindConstant({ context }, statement.path, `the path of ${taker}`);
   if (typeof path !== 'string' || path === '' || path.includes('\0'))
-    throw invalid('COPY needs the path of a file', statement.path.at);
+    throw invalid(`${taker} needs the path of a ${place}`, statement.path.at);
   const options = new Map<string, Parameter>();
   for (const { name, value } of statement.options) {
     const key = name.text.toLowerCase();

@@ -3,6 +3,7 @@ export { bind } from './bind.ts';
 export { scanAll, unionAll } from './decorrelate/index.ts';
 export { requestText } from './materialized-views.ts';
 export { bindPartitionKeys } from './partition-keys.ts';
+export { createStatement } from './show-create.ts';
 export { typeNamed } from './type-text.ts';
 export * from './statement.ts';
 export { closest, didYouMean } from './suggest.ts';

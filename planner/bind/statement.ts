@@ -42,6 +42,14 @@ export interface Export {
   readonly call: (name: string, args: readonly Expr[]) => Expr;
 }
 
+/** EXPORT, IMPORT or PUBLISH DATABASE. */
+export interface Transfer extends Pick<Export, 'path' | 'call'> {
+  readonly kind: 'transfer';
+  readonly verb: 'export' | 'import' | 'publish';
+  /** Where Trino finds the folder, if not at that path. */
+  readonly location?: string;
+}
+
 /** ALTER TABLE. The name and the definition are those that the table has afterwards. */
 export interface Alteration {
   readonly kind: 'alterTable';
@@ -93,6 +101,7 @@ export type BoundStatement =
   | { readonly kind: 'cancelTask'; readonly task: number }
   | Write
   | Export
+  | Transfer
   | Alteration
   /** TRUNCATE and DROP PARTITION. A partition's values have the types of `partitionBy`. Without any, all rows go. */
   | {

@@ -39,6 +39,8 @@ export interface Table {
     readonly rows: bigint;
     extreme(column: number, end: 'min' | 'max'): Datum | undefined;
   };
+  /** Of `range` and its like. */
+  readonly series?: Series;
   /** Of files: the value in each, if the column is made from their paths. */
   pathValues?(column: number): readonly Datum[] | undefined;
   /** Of a file that may have more columns than a sample showed: the statement has a `*` over it. */
@@ -47,6 +49,12 @@ export interface Table {
   withRowIds?(): Table;
   /** Set on a table that the binder makes up. Whoever runs the statement computes it, and scans that instead. */
   readonly recipe?: Recipe;
+}
+
+export interface Series {
+  readonly start: bigint;
+  readonly step: bigint;
+  readonly count: bigint;
 }
 
 /** It promises nothing of its rows, so a plan that is made over it holds whatever they come to be. */

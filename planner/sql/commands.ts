@@ -156,6 +156,10 @@ export interface CopyFrom extends Copy<'copyFrom'> {
   readonly columnNames: readonly Identifier[];
 }
 
+export interface TransferDatabase extends Copy<'transfer'> {
+  readonly verb: 'export' | 'import' | 'publish';
+}
+
 export type AlterAction =
   | { readonly kind: 'addColumn'; readonly column: ColumnDeclaration; readonly ifNotExists: boolean }
   | { readonly kind: 'dropColumn'; readonly column: Identifier; readonly ifExists: boolean }
@@ -191,6 +195,7 @@ export type Command =
   | Change
   | CopyTo
   | CopyFrom
+  | TransferDatabase
   | Truncate
   | AlterTable
   | Drop

@@ -1,5 +1,5 @@
-/** COPY, with its options in parentheses or, as PostgreSQL once had them, in a row. */
-import type { CopyFrom, CopyOption, CopyTo } from './commands.ts';
+/** COPY, with its options in parentheses or, as PostgreSQL once had them, in a row; and the same for a whole database. */
+import type { CopyFrom, CopyOption, CopyTo, TransferDatabase } from './commands.ts';
 import type { Cursor } from './cursor.ts';
 import { notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
@@ -24,6 +24,14 @@ export function parseCopy(cursor: Cursor): CopyTo | CopyFrom {
   return { kind: 'copyTo', at, query: selecting(table, columnNames), ...parseFile(cursor, 'stdout') };
 }
 
+export function parseTransfer(cursor: Cursor, verb: TransferDatabase['verb']): TransferDatabase {
+  const at = cursor.next();
+  cursor.expect('database');
+  const path = parsePath(cursor);
+  const options = cursor.sees('(') ? cursor.parenthesized(() => parseOption(cursor)) : [];
+  return { kind: 'transfer', at, verb, path, options };
+}
+
 function nameOf({ text, at }: Identifier): Name {
   return { kind: 'name', at, parts: [text] };
 }
@@ -41,17 +49,20 @@ function selecting(name: Name, columnNames: readonly Identifier[]): Query {
 function parseFile(cursor: Cursor, stream: 'stdin' | 'stdout'): Pick<CopyTo, 'path' | 'options'> {
   const at = cursor.peek();
   cursor.refuse('program', 'COPY with a program');
-  let path: Expression;
-  if (cursor.accept(stream)) path = stringOf({ text: `/dev/${stream}`, at });
-  else if (at.kind === 'string' || at.kind === 'quoted') path = stringOf(cursor.label('a path'));
-  else if (at.kind === 'parameter' || at.key === '(') path = parseOperand(cursor);
-  else throw cursor.unexpected('a path in quotes');
+  const path = cursor.accept(stream) ? stringOf({ text: `/dev/${stream}`, at }) : parsePath(cursor);
   cursor.accept('with');
   const options = cursor.sees('(')
     ? cursor.parenthesized(() => parseOption(cursor))
     : parseOptionsInRow(cursor);
   cursor.refuse('where', 'COPY … WHERE');
   return { path, options };
+}
+
+function parsePath(cursor: Cursor): Expression {
+  const { kind, key } = cursor.peek();
+  if (kind === 'string' || kind === 'quoted') return stringOf(cursor.label('a path'));
+  if (kind === 'parameter' || key === '(') return parseOperand(cursor);
+  throw cursor.unexpected('a path in quotes');
 }
 
 /** An option without a value is switched on. */

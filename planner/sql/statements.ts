@@ -1,7 +1,7 @@
 import { parseAlter } from './alterations.ts';
 import { parseChange, parseTruncate } from './changes.ts';
 import type { Command, ExplainFormat, CreateTable, ObjectKind, Statement } from './commands.ts';
-import { parseCopy } from './copy.ts';
+import { parseCopy, parseTransfer } from './copy.ts';
 import { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
 import { parseExpression } from './expressions.ts';
@@ -15,7 +15,7 @@ import { parseBegin, parseCheckpoint, parseEnd } from './transactions.ts';
 const QUERY_STARTS = words('select from values table with ( pivot unpivot describe desc show summarize');
 
 const OTHER_STATEMENTS = words(`
-  analyze attach call comment deallocate detach execute export grant import install load merge
+  analyze attach call comment deallocate detach execute grant install load merge
   pragma prepare release revoke savepoint use vacuum
 `);
 
@@ -67,6 +67,10 @@ function parseCommand(cursor: Cursor): Command {
       return parseAlter(cursor);
     case 'copy':
       return parseCopy(cursor);
+    case 'export':
+    case 'import':
+    case 'publish':
+      return parseTransfer(cursor, at.key);
     case 'truncate':
       return parseTruncate(cursor);
     case 'begin':

@@ -3,11 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Command, Option } from 'commander';
 import { VERSION } from '../../operators/index.ts';
+import type { TrinoOptions } from '../index.ts';
 import { FORMATS, type FormatName } from './formats.ts';
 import { addParameter, type NamedValues } from './named-parameters.ts';
 import { COPY_OPTIONS } from './saving.ts';
 import { addServeOptions, type ServeFlags } from './serve.ts';
 import { addSetting, type SettingValues } from './settings.ts';
+import { publishStatement, trinoAt } from './trino.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface Script {
@@ -26,6 +28,7 @@ export interface Invocation {
   /** The folder of a database. Without one, it is in memory. */
   readonly db?: string;
   readonly readOnly?: boolean;
+  readonly trino?: TrinoOptions;
   readonly settings: SettingValues;
   readonly parameters: NamedValues;
   readonly format?: FormatName;
@@ -39,6 +42,7 @@ interface Flags {
   readonly db?: string;
   readonly readOnly?: boolean;
   readonly file?: string;
+  readonly trino?: string;
   readonly set?: SettingValues;
   readonly param?: NamedValues;
   readonly format?: FormatName;
@@ -60,7 +64,7 @@ export async function readInvocation(argv: readonly string[]): Promise<Invocatio
     serving = flags;
   }).parse(argv);
   const described = command.commands[0].args.at(0);
-  const { file, set = {}, param = new Map(), ...flags } = command.opts<Flags>();
+  const { file, trino, set = {}, param = new Map(), ...flags } = command.opts<Flags>();
   const text = command.args.at(0);
   if (text !== undefined && file !== undefined) throw new UsageError('give SQL or --file, not both');
   if (flags.db === '') throw new UsageError('--db needs the path of a folder');
@@ -69,9 +73,21 @@ export async function readInvocation(argv: readonly string[]): Promise<Invocatio
   if (flags.output !== undefined && flags.format !== undefined && !(flags.format in COPY_OPTIONS))
     throw new UsageError(`--output cannot write ${flags.format}; redirect standard output instead`);
   if (flags.profile === '') throw new UsageError('--profile needs the path of a file');
-  const options = { settings: set, parameters: param, ...flags };
+  const options = {
+    settings: set,
+    parameters: param,
+    trino: trino === undefined ? undefined : trinoAt(trino),
+    ...flags,
+  };
   const running = (script: Script): Invocation => ({ task: { kind: 'script', script }, ...options });
   if (described !== undefined) return running(describing(described));
+  const publish = command.commands[1];
+  if (publish.args.length > 0) {
+    if (flags.db === undefined || trino === undefined) throw new UsageError('publish needs --db and --trino');
+    const statement = publishStatement(publish.args[0], publish.opts<{ location?: string }>().location);
+    // So it can run beside the program that writes to the database.
+    return { ...running({ text: statement }), readOnly: true };
+  }
   if (serving === undefined) {
     if (file !== undefined) return running(await readScript(file));
     if (text !== undefined) return running({ text });
@@ -92,6 +108,7 @@ function commandLine(onServe: (flags: ServeFlags) => void): Command {
     .argument('[sql]', 'one or more statements, in quotes; without any, a shell')
     .option('--db <folder>', 'the database to open or make; default: one in memory')
     .option('--read-only', 'open it beside a process that is writing to it')
+    .option('--trino <address>', 'https://user@host:port/catalog/schema, for publish and --set engine=trino')
     .option('-f, --file <file>', 'read the statements from a file, or with - from standard input')
     .option('-o, --output <file>', 'write the last query to a CSV, JSON, Parquet or Arrow file')
     .option('--profile <file>', 'write a page that shows how the last query ran')
@@ -108,6 +125,12 @@ function commandLine(onServe: (flags: ServeFlags) => void): Command {
     .command('describe')
     .description('say how a file would be read, and why')
     .argument('<file>', 'a path, a pattern or a URL, or - for standard input');
+  command
+    .command('publish')
+    .description('export the database, and register its tables in Trino')
+    .configureHelp({ showGlobalOptions: true })
+    .argument('<folder>', 'of the export')
+    .option('--location <uri>', 'where Trino finds that folder; default: at the same path');
   addServeOptions(command.command('serve')).action(onServe);
   return command;
 }

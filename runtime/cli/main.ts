@@ -15,9 +15,11 @@ const EXIT = { ok: 0, failed: 1, usage: 2, interrupted: 130 };
 
 async function main(): Promise<number> {
   const invocation = await readInvocation(process.argv);
-  const { task, settings, readOnly, profile } = invocation;
+  const { task, settings, readOnly, trino, profile } = invocation;
   const serving = task.kind === 'serve' ? await readServeFlags(task.flags) : undefined;
-  const db = await open(invocation.db, { readOnly, ...settings, ...serving?.database }).catch(blameSettings);
+  const db = await open(invocation.db, { readOnly, trino, ...settings, ...serving?.database }).catch(
+    blameSettings,
+  );
   try {
     const runner = new ScriptRunner(db, invocation);
     if (serving !== undefined) await serveUntilStopped(db, serving.server);

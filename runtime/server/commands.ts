@@ -103,6 +103,8 @@ export function tagOf(statement: Statement, rowsSent: number, rowsChanged = 0): 
       return `COPY ${rowsChanged}`;
     case 'drop':
       return `DROP ${statement.what.toUpperCase()}`;
+    case 'transfer':
+      return `${statement.verb.toUpperCase()} DATABASE`;
     case 'truncate':
       return 'TRUNCATE TABLE';
     case 'refresh':

@@ -55,6 +55,7 @@ const STATES: Record<ErrorCode, readonly [string, ...(readonly [RegExp, string])
   TIMEOUT: ['57014'],
   SPOOL_DEADLOCK: ['40P01'],
   WORKER_LOST: ['58000'],
+  REMOTE_ERROR: ['HV000'],
   REFRESH_FAILED: ['55000'],
   QUEUE_FULL: ['53000'],
   CONFLICT: ['40001'],

@@ -142,5 +142,6 @@ function declaredSlot(oid: number): Slot | undefined {
 
 export function mayGiveRows({ statement }: Extract<Command, { kind: 'sql' }>): boolean {
   if ('returning' in statement) return (statement.returning?.length ?? 0) > 0;
+  if (statement.kind === 'transfer') return statement.verb !== 'import';
   return ['query', 'explain', 'showCreate', 'refresh'].includes(statement.kind);
 }

@@ -13,6 +13,7 @@ import {
 } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
+import { REPORT_COLUMNS } from '../export/report.ts';
 import type { ResultColumn } from '../results/columns.ts';
 import type { Session } from '../session.ts';
 import { taskRows } from '../views/report.ts';
@@ -97,6 +98,7 @@ function columnsOf(bound: BoundStatement, schema: Schema): readonly ResultColumn
   if (bound.kind === 'query') return ofQuery(bound.query);
   if (bound.kind === 'explain' || (bound.kind === 'refresh' && bound.isExplained))
     return [{ name: 'plan', type: VARCHAR }];
+  if (bound.kind === 'transfer' && bound.verb !== 'import') return REPORT_COLUMNS;
   if (bound.kind === 'refresh') return taskRows([]).columns;
   if (bound.kind !== 'write' || bound.returning === undefined) return [];
   const { name, definition } = schema.expect('table', bound.table);

@@ -6,7 +6,9 @@ import {
   type Query,
   required,
   type SpoolDecision,
+  SqlError,
   type Statement,
+  type Transfer,
   VARCHAR,
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
@@ -16,6 +18,7 @@ import { drawProfile } from '../profile/index.ts';
 import { type Profile, profileOfPlan, profileOfRun } from '../profile/profile.ts';
 import { asText } from '../profile/text.ts';
 import type { Transaction } from '../storage/transaction.ts';
+import type { RemoteQuery } from '../trino/execution.ts';
 import { ViewStatements } from '../views/statements.ts';
 import { ComputedTables, tablesBehind } from './computed-tables.ts';
 import { Editor } from './editor.ts';
@@ -60,11 +63,16 @@ export class Performer {
   }
 
   private async carryOut(statement: BoundStatement): Promise<Remainder> {
+    const isRemote = this.runner.settings.engine === 'trino';
     switch (statement.kind) {
       case 'query':
-        return { query: await this.computed.resolveLast(statement.query) };
+        if (!isRemote) return { query: await this.computed.resolveLast(statement.query) };
+        return { query: statement.query, remote: await this.remote(statement.query) };
       case 'explain': {
         const { analyze, format, query } = statement;
+        if (isRemote && (analyze || format !== 'text'))
+          throw new SqlError('NOT_SUPPORTED', "With engine 'trino', only a plain EXPLAIN is supported");
+        if (isRemote) return { query: this.asRows((await this.remote(query)).sql.split('\n')) };
         const profile = analyze ? await this.analyzed(query) : this.explained(query);
         return {
           query: this.asRows(format === 'text' ? asText(profile) : [await drawProfile(profile, format)]),
@@ -84,6 +92,8 @@ export class Performer {
         ).carryOut(statement);
       case 'export':
         return copyTo(this.runner, { ...statement, query: await this.computed.resolveLast(statement.query) });
+      case 'transfer':
+        return this.transfer(statement);
       case 'createMaterializedView':
         return this.views.create(statement);
       case 'refresh':
@@ -100,6 +110,24 @@ export class Performer {
       case 'nothing':
         return {};
     }
+  }
+
+  private async remote(query: Query): Promise<RemoteQuery & { sql: string }> {
+    return (await import('../trino/index.ts')).onTrino(this.runner, this.schema.version, query);
+  }
+
+  private async transfer(statement: Transfer): Promise<Remainder> {
+    const { runner, schema, snapshot } = this;
+    if (statement.verb === 'import') {
+      const { Importer } = await import('../export/import.ts');
+      return new Importer(runner, schema, snapshot, required(this.transaction, 'transaction')).import(
+        statement.path,
+      );
+    }
+    const { exportDatabase } = await import('../export/export.ts');
+    if (statement.verb === 'export') return exportDatabase(runner, schema.version, statement);
+    const { publishing, trinoOf } = await import('../trino/index.ts');
+    return exportDatabase(runner, schema.version, statement, publishing(trinoOf(runner), runner.signal()));
   }
 
   private explained(query: Query): Profile {

@@ -17,6 +17,7 @@ import type { Request } from '../options.ts';
 import { profileOfRun } from '../profile/profile.ts';
 import type { ResultColumn } from '../results/columns.ts';
 import { checkCombination, type Settings } from '../settings.ts';
+import { RemoteExecution } from '../trino/execution.ts';
 import { Performer } from './perform.ts';
 import { prepare } from './prepare.ts';
 import { ProgressReporter } from './progress.ts';
@@ -31,6 +32,13 @@ export type Sink = (columns: readonly ResultColumn[]) => Consumer;
 
 let lastQueryId = 0;
 
+/** An export carries instants as the time in UTC. */
+function inItsZone(statement: Statement | Loader, settings: Settings): Settings {
+  return typeof statement !== 'function' && statement.kind === 'transfer'
+    ? { ...settings, timeZone: 'UTC' }
+    : settings;
+}
+
 export class StatementRun extends Running {
   /** Settles when the columns are known. A statement that gives no rows has ended by then. */
   readonly started: Promise<void>;
@@ -39,6 +47,7 @@ export class StatementRun extends Running {
   private readonly ended: Promise<void>;
   private readonly reporter: ProgressReporter | undefined;
   private consumer: Consumer | undefined;
+  private remote: RemoteExecution | undefined;
   private widenings = 0;
   private sideRun: SideTableRun | undefined;
   private sideError: SqlError | undefined;
@@ -53,7 +62,7 @@ export class StatementRun extends Running {
     private readonly sink: Sink,
     startedAt: number,
   ) {
-    super(engine, settings, engine.log.child({ queryId: ++lastQueryId }), startedAt);
+    super(engine, inItsZone(statement, settings), engine.log.child({ queryId: ++lastQueryId }), startedAt);
     const leave = engine.admit(this);
     this.log.debug({ sql: request.text }, 'statement started');
     const { signal } = request;
@@ -65,7 +74,7 @@ export class StatementRun extends Running {
       request.onProgress &&
       new ProgressReporter(
         request.onProgress,
-        () => this.measured?.progress,
+        () => (this.remote ?? this.measured)?.progress,
         (error) => void this.cancel(error),
       );
 
@@ -109,6 +118,7 @@ export class StatementRun extends Running {
     const decisions = this.explainedDecisions ?? outcome?.plan.decisions ?? [];
     return {
       ...measured,
+      rowsScanned: this.remote?.rowsScanned ?? measured.rowsScanned,
       retries: measured.retries + this.widenings,
       ...(this.settings.spoolsFeedback && { spools: spoolStats(decisions) }),
       ...(this.isProfiled && outcome && { profile: profileOfRun(this.request.text, outcome) }),
@@ -190,19 +200,30 @@ export class StatementRun extends Running {
 
   private async perform(statement: Statement, parseMs: number): Promise<void> {
     if (statement.kind !== 'set') checkCombination(this.settings);
-    const { query, rowCount } = await transact(this, this.session, statement, async (schema, transaction) => {
-      this.checkInterrupted();
-      const performer = new Performer(this, this.request.text, schema, transaction);
-      const remainder = await performer.perform(statement, this.request.parameters.of(statement));
-      this.times.planMs += parseMs + performer.bindMs;
-      this.explainedDecisions = performer.explainedDecisions;
-      return remainder;
-    });
+    const { query, remote, rowCount } = await transact(
+      this,
+      this.session,
+      statement,
+      async (schema, transaction) => {
+        this.checkInterrupted();
+        const performer = new Performer(this, this.request.text, schema, transaction);
+        const remainder = await performer.perform(statement, this.request.parameters.of(statement));
+        this.times.planMs += parseMs + performer.bindMs;
+        this.explainedDecisions = performer.explainedDecisions;
+        return remainder;
+      },
+    );
     this.rowCount = rowCount;
     if (query === undefined) return;
     const consumer = this.consumerOf(query);
+    if (remote !== undefined) {
+      // Asking for the signal is what makes the timeout interrupt the statement.
+      this.signal();
+      this.execution = this.remote = new RemoteExecution(remote, consumer, this.engine.owner);
+      return;
+    }
     // The rows of these are a short list, however their work is run.
-    const settings = ['explain', 'refresh'].includes(statement.kind)
+    const settings = ['explain', 'refresh', 'transfer'].includes(statement.kind)
       ? forSideQuery(this.settings)
       : this.settings;
     const purpose = { ...this.purpose, isStreamed: consumer.restart === undefined };

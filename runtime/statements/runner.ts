@@ -13,6 +13,8 @@ import type { FileAccess } from '../files/access.ts';
 import type { Inputs } from '../files/inputs.ts';
 import type { Settings } from '../settings.ts';
 import type { Storage } from '../storage/storage.ts';
+import type { TrinoClient } from '../trino/client.ts';
+import type { RemoteQuery } from '../trino/execution.ts';
 import type { UserFunctions } from '../user-functions.ts';
 import type { Views } from '../views/views.ts';
 
@@ -31,6 +33,7 @@ export interface Runner {
   readonly settings: Settings;
   readonly files: FileAccess;
   readonly inputs: Inputs;
+  readonly trino: TrinoClient | undefined;
   /** Whether it runs between BEGIN and COMMIT. */
   readonly isInTransaction: boolean;
   prepare(query: Query, target?: Target, role?: Role): Executable;
@@ -48,6 +51,8 @@ export interface Runner {
   waitFor(event: Promise<unknown>): Promise<boolean>;
   /** Waits for work on the main thread. Throws if that fails, or the statement is cancelled or runs out of time first. */
   awaitWork(work: Promise<unknown>): Promise<void>;
+  /** It is aborted when the statement is cancelled or runs out of time. */
+  signal(): AbortSignal;
   /** Throws if the statement has been cancelled or has run out of time. */
   checkInterrupted(): void;
   /** Has something run when the statement ends, however it ends. */
@@ -60,5 +65,7 @@ export type Role = 'main' | 'timed' | 'side';
 /** What is left when a statement's work is done: a query that gives its rows, and the number that it changed. */
 export interface Remainder {
   readonly query?: Query;
+  /** Set if Trino is to run that query. */
+  readonly remote?: RemoteQuery;
   readonly rowCount?: number;
 }

@@ -31,13 +31,14 @@ const NO_ROWS: Consumer = { accept: () => {}, restart: () => {} };
 export class Running implements Runner {
   protected readonly times = { elapsedMs: 0, planMs: 0, compileMs: 0 };
   /** The one that is running, or that gives the statement's rows. */
-  protected execution: Execution | undefined;
+  protected execution: Pick<Execution, 'read' | 'cancel' | 'ended' | 'error'> | undefined;
   protected measured: Execution | undefined;
   /** Settles when `release` has deleted its temporary files, if it had any. */
   protected deletion: Promise<void> | undefined;
   private usedInputs: Inputs | undefined;
   private readonly releases: (() => void)[] = [];
   private cancellation: SqlError | undefined;
+  private aborter: AbortController | undefined;
   private stopWaiting: (() => void) | undefined;
 
   constructor(
@@ -68,6 +69,10 @@ export class Running implements Runner {
     return this.engine.files;
   }
 
+  get trino(): Engine['trino'] {
+    return this.engine.trino;
+  }
+
   get inputs(): Inputs {
     this.usedInputs ??= new Inputs(this.engine.files, this.tempDirectory, (error) => this.interrupt(error));
     return this.usedInputs;
@@ -91,8 +96,21 @@ export class Running implements Runner {
 
   interrupt(error: SqlError): void {
     this.cancellation ??= error;
+    this.aborter?.abort(this.cancellation);
     this.stopWaiting?.();
     void this.execution?.cancel(error);
+  }
+
+  signal(): AbortSignal {
+    this.checkInterrupted();
+    if (this.aborter !== undefined) return this.aborter.signal;
+    const { timeout } = this;
+    const timer =
+      timeout && setTimeout(() => this.interrupt(timeoutError(timeout.limitMs)), timeout.remainingMs);
+    this.atEnd(() => clearTimeout(timer));
+    timer?.unref();
+    this.aborter = new AbortController();
+    return this.aborter.signal;
   }
 
   /** No query may be running. */
@@ -147,7 +165,7 @@ export class Running implements Runner {
   protected execute(prepared: Executable, consumer: Consumer, role: Role): Execution {
     this.checkInterrupted();
     const timed = role === 'timed' || (role === 'main' && this.isProfiled);
-    const { memoryLimit, mailboxCapacity, scheduleSeed, timeoutMs, threads } = this.settings;
+    const { memoryLimit, mailboxCapacity, scheduleSeed, threads } = this.settings;
     const { owner: payer, queue, settings } = this.engine;
     const order = {
       plan: prepared,
@@ -161,11 +179,16 @@ export class Running implements Runner {
       timed,
       poolSize: settings.threads,
     };
-    const timeout = timeoutMs === 0 ? undefined : { limitMs: timeoutMs, remainingMs: this.remainingMs };
-    this.execution = new Execution(order, consumer, timeout, this.log);
+    const execution = new Execution(order, consumer, this.timeout, this.log);
+    this.execution = execution;
     if (role === 'main') this.engine.metrics.countSpools(prepared.decisions);
-    if (role !== 'side') this.measured ??= this.execution;
-    return this.execution;
+    if (role !== 'side') this.measured ??= execution;
+    return execution;
+  }
+
+  private get timeout(): { limitMs: number; remainingMs: number } | undefined {
+    const { timeoutMs } = this.settings;
+    return timeoutMs === 0 ? undefined : { limitMs: timeoutMs, remainingMs: this.remainingMs };
   }
 
   async takeTurn(...keys: readonly unknown[]): Promise<() => void> {

@@ -112,6 +112,8 @@ export function checkWritable(
 
 /** The name of what the statement changes. */
 function targetOf(statement: Statement): string | undefined {
+  // No name is empty, so imports wait only for each other.
+  if (statement.kind === 'transfer') return statement.verb === 'import' ? '' : undefined;
   if ('table' in statement) return statement.table.parts.at(-1);
   return 'name' in statement && statement.kind !== 'set' ? statement.name.parts.at(-1) : undefined;
 }

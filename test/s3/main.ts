@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import aws4 from 'aws4';
 import { type Database, open } from 'bobbin-sql';
+import { freePorts } from '../support/ports.ts';
 
 const KEYS = { accessKeyId: 'bobbin', secretAccessKey: 'not/a+secret' };
 const SERVICES = ['master', 'volume', 'filer', 's3'];
@@ -23,14 +23,6 @@ function weedProgram(): string {
       stdio: 'inherit',
     });
   return program;
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }
 
 async function startWeed(folder: string): Promise<{ weed: ChildProcess; endpoint: string }> {

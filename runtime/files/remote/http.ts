@@ -10,6 +10,8 @@ export interface Call {
   readonly path: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: Uint8Array;
+  /** Certificates to trust in place of the system's. */
+  readonly ca?: string;
 }
 
 /** A file on some server. */
