@@ -107,7 +107,10 @@ const AGGREGATES = new Map<string, Translation>(
       `array_join(${rows.collect(value, key, known(value))}, ${textLiteral(detail === undefined ? ',' : String(JSON.parse(detail)))})`,
     bit_and: bitwise('and'),
     bit_or: bitwise('or'),
-    bit_xor: bitwise('xor'),
+    bit_xor: ([value], { rows, types }) =>
+      holderOf(types[0]).kind === 'integer'
+        ? `reduce(${rows.collect(value, undefined, known(value))}, bigint '0', (x, y) -> bitwise_xor(x, y), x -> x)`
+        : undefined,
     quantile_disc: quantile(false),
     quantile_cont: quantile(true),
     median: (args, site) => quantile(site.types[0].kind !== 'varchar')(args, site),

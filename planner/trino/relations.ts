@@ -7,13 +7,11 @@ import {
   type ColumnRef,
   expressionsOf,
   isVolatile,
-  type Join,
   type Limit,
   outputsOf,
   type Plan,
   type Query,
   type Scan,
-  type Series,
   type Table,
   type Union,
   type Unnest,
@@ -24,7 +22,10 @@ import {
 import { aggregate, rowsOfGroup } from './aggregates.ts';
 import type { Carriage } from './carriers.ts';
 import { columnName, Expressions, type Values } from './expressions.ts';
+import { type Fragment, listed, named, orderBy, orderText, type Selection, where } from './fragments.ts';
+import { joined } from './joins.ts';
 import { isOwnKey } from './keys.ts';
+import { sequence } from './series.ts';
 import { each, quoted, restartVariables, unsupported } from './text.ts';
 import { asHeld, asSent, fromCarrier, rowOf } from './types.ts';
 import { direction, windowCall } from './windows.ts';
@@ -40,39 +41,12 @@ export interface TrinoContext extends Omit<OptimizeOptions, 'timeZone'>, Values 
   locate(table: Table): Located | undefined;
 }
 
-interface Fragment {
-  readonly name: string;
-  /** Trino drops the order of a subquery, so it travels in columns of its own until something needs it. */
-  readonly order: readonly { readonly column: string; readonly direction: string }[];
-  /** Whether a second run gives the same rows. Trino runs a common table again for each use. */
-  readonly isRepeatable: boolean;
-}
-
 /** These pay only in our own operators. */
 const LOCAL_REWRITES = ['aggregate_early', 'aggregate_before_copies'];
-/** The most that one `sequence` gives. */
-const SEQUENCE_LENGTH = 10_000n;
 
 export function toTrino(query: Query, context: TrinoContext): string {
   restartVariables();
   return new Relations(context).statement(query);
-}
-
-function orderText({ order }: Pick<Fragment, 'order'>): string {
-  return order.map((key) => `${key.column} ${key.direction}`).join(', ');
-}
-
-function orderBy(fragment: Fragment): string {
-  return fragment.order.length === 0 ? '' : ` ORDER BY ${orderText(fragment)}`;
-}
-
-function named(value: string, column: ColumnRef): string {
-  return value === columnName(column) ? value : `${value} AS ${columnName(column)}`;
-}
-
-/** A select list cannot be empty. */
-function listed(items: readonly string[], { order }: Pick<Fragment, 'order'> = { order: [] }): string {
-  return [...items, ...order.map(({ column }) => column)].join(', ') || `NULL AS nothing`;
 }
 
 class Relations {
@@ -110,7 +84,7 @@ class Relations {
     return { name, order, isRepeatable: isRepeatable && isSteady };
   }
 
-  private node(plan: Plan, inputs: readonly Fragment[]): Partial<Fragment> & { sql: string } {
+  private node(plan: Plan, inputs: readonly Fragment[]): Selection {
     const [input] = inputs;
     const { expressions } = this;
     switch (plan.kind) {
@@ -119,7 +93,7 @@ class Relations {
       case 'values':
         return this.values(plan);
       case 'filter':
-        return { ...input, sql: `SELECT * FROM ${input.name}${this.where(plan.predicates)}` };
+        return { ...input, sql: `SELECT * FROM ${input.name}${where(plan.predicates, expressions)}` };
       case 'project': {
         const items = plan.assignments.map(({ column, expr }) => named(expressions.sql(expr), column));
         return { ...input, sql: `SELECT ${listed(items, input)} FROM ${input.name}` };
@@ -136,7 +110,7 @@ class Relations {
       case 'limit':
         return this.limit(plan, input);
       case 'join':
-        return this.join(plan, inputs);
+        return joined(plan, inputs, expressions);
       case 'aggregate':
         return { sql: this.aggregate(plan, input) };
       case 'window':
@@ -154,13 +128,7 @@ class Relations {
     return `o${++this.orderColumns}`;
   }
 
-  private where(predicates: Scan['filters']): string {
-    return predicates.length === 0
-      ? ''
-      : ` WHERE ${predicates.map((test) => this.expressions.joinCondition(test)).join(' AND ')}`;
-  }
-
-  private scan({ table, columns, filters }: Scan): Partial<Fragment> & { sql: string } {
+  private scan({ table, columns, filters }: Scan): Selection {
     const { from, read, ...rest } = this.source(table);
     const order = rest.order?.map((key) => ({ ...key, column: this.orderColumn() })) ?? [];
     const items = [
@@ -171,7 +139,7 @@ class Relations {
     return {
       ...rest,
       order,
-      sql: filters.length === 0 ? sql : `SELECT * FROM (${sql})${this.where(filters)}`,
+      sql: filters.length === 0 ? sql : `SELECT * FROM (${sql})${where(filters, this.expressions)}`,
     };
   }
 
@@ -199,7 +167,7 @@ class Relations {
     return { from: quoted(located.name), read };
   }
 
-  private values({ columns, rows }: ValuesNode): Partial<Fragment> & { sql: string } {
+  private values({ columns, rows }: ValuesNode): Selection {
     if (rows.length === 0)
       return {
         sql: `SELECT ${listed(columns.map((column) => named(asHeld('NULL', column.type), column)))} WHERE false`,
@@ -215,52 +183,13 @@ class Relations {
     };
   }
 
-  private limit({ count, offset }: Limit, input: Fragment): Partial<Fragment> & { sql: string } {
+  private limit({ count, offset }: Limit, input: Fragment): Selection {
     const bounds = `${offset > 0 ? ` OFFSET ${offset}` : ''}${count === Infinity ? '' : ` LIMIT ${count}`}`;
     return {
       order: input.order,
       isRepeatable: input.order.length > 0,
       sql: `SELECT * FROM ${input.name}${orderBy(input)}${bounds}`,
     };
-  }
-
-  private join(join: Join, [left, right]: readonly Fragment[]): Partial<Fragment> & { sql: string } {
-    const { type, conditions, mark } = join;
-    const [kept, other] = type.startsWith('right') ? [right, left] : [left, right];
-    const matches = (extra = ''): string =>
-      `FROM ${other.name}${this.where(conditions) || ' WHERE true'}${extra}`;
-    const all = outputsOf(join).map(columnName);
-    switch (type) {
-      case 'semi':
-      case 'rightSemi':
-      case 'anti':
-      case 'rightAnti':
-        return {
-          ...kept,
-          sql: `SELECT * FROM ${kept.name} WHERE ${/anti/i.test(type) ? 'NOT ' : ''}EXISTS (SELECT 1 ${matches()})`,
-        };
-      case 'mark': {
-        const test = mark === undefined ? 'true' : this.expressions.sql(mark.test);
-        const exists = (extra: string): string => `EXISTS (SELECT 1 ${matches(extra)})`;
-        const value =
-          test === 'true'
-            ? exists('')
-            : `if(${exists(` AND ${test}`)}, true, if(NOT ${exists(` AND ${test} IS NULL`)}, false))`;
-        return { order: left.order, sql: `SELECT *, ${value} AS ${all.at(-1)} FROM ${left.name}` };
-      }
-      case 'single': {
-        const [own, found] = join.inputs.map((input) => outputsOf(input).map(columnName));
-        const items = [...own, ...found.map((name, at) => `found[${at + 1}] AS ${name}`)];
-        const looked = `SELECT *, (SELECT ${rowOf([...found, '0'])} ${matches()}) AS found FROM ${left.name}`;
-        return { order: left.order, sql: `SELECT ${listed(items, left)} FROM (${looked})` };
-      }
-      default: {
-        const on = conditions.map((test) => this.expressions.joinCondition(test)).join(' AND ') || 'true';
-        return {
-          sql: `SELECT ${listed(all)} FROM ${left.name} ${type.toUpperCase()} JOIN ${right.name} ON ${on}`,
-        };
-      }
-    }
   }
 
   private aggregate({ groups, calls }: Aggregate, input: Fragment): string {
@@ -286,7 +215,7 @@ class Relations {
     return `SELECT ${listed(items)} FROM ${from} GROUP BY ${keys.join(', ') || '()'}`;
   }
 
-  private window({ partition, order, calls }: Window, input: Fragment): Partial<Fragment> & { sql: string } {
+  private window({ partition, order, calls }: Window, input: Fragment): Selection {
     const { expressions } = this;
     const own = order.map((key) => `${expressions.key(key.column)} ${direction(key)}`).join(', ');
     const over = {
@@ -314,7 +243,7 @@ class Relations {
     };
   }
 
-  private unnest({ lists, inputs }: Unnest, input: Fragment): Partial<Fragment> & { sql: string } {
+  private unnest({ lists, inputs }: Unnest, input: Fragment): Selection {
     const place = this.orderColumn();
     // Trino spreads the fields of rows over columns, so each element is put in one.
     const arrays = lists.map(({ expr }) => each(this.expressions.sql(expr), (element) => rowOf([element])));
@@ -341,22 +270,4 @@ function isOneRow(plan: Plan): boolean {
   return plan.kind === 'aggregate'
     ? plan.groups.length === 0
     : plan.kind === 'project' && isOneRow(plan.inputs[0]);
-}
-
-function sequence({ start, step, count }: Series): Partial<Fragment> & { from: string; read: () => string } {
-  const levels: string[] = [];
-  let place = '0';
-  for (let unit = 1n; levels.length === 0 || unit < count; unit *= SEQUENCE_LENGTH) {
-    const last = (count - 1n) / unit;
-    const name = `s${levels.length}`;
-    levels.push(
-      `UNNEST(sequence(0, ${last < 0n ? 0n : last < SEQUENCE_LENGTH ? last : SEQUENCE_LENGTH - 1n})) ${name}(i)`,
-    );
-    place += ` + ${name}.i * ${unit}`;
-  }
-  return {
-    from: `(SELECT ${place} AS place FROM ${levels.join(' CROSS JOIN ')} WHERE ${place} < ${count})`,
-    read: () => `(bigint '${start}' + place * bigint '${step}')`,
-    order: [{ column: 'place', direction: 'ASC' }],
-  };
 }

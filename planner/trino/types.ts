@@ -120,10 +120,10 @@ function calendarText(micros: bigint): string {
   return `${date.toISOString().slice(0, 19).replace('T', ' ')}.${String(fraction).padStart(6, '0')}`;
 }
 
-/** Microseconds since midnight. Trino's own differences of timestamps stop at milliseconds. */
+/** Microseconds since midnight. Trino's own differences of timestamps stop at milliseconds, and its cast to a time is wrong before 1970. */
 export function timeOfDay(timestamp: string): string {
   return given(timestamp, (at) => {
-    const micros = `CAST(substr(CAST(CAST(${at} AS time(6)) AS varchar), 10) AS bigint)`;
+    const micros = `CAST(substr(CAST(${at} AS varchar), -6) AS bigint)`;
     return `(((hour(${at}) * 60 + minute(${at})) * 60 + second(${at})) * 1000000 + ${micros})`;
   });
 }
@@ -140,7 +140,9 @@ export function timestampAt(micros: string): string {
   return given(micros, (count) =>
     given(`((${count} % 1000 + 1000) % 1000)`, (rest) => {
       const start = `CAST('1970-01-01 00:00:00.000' || lpad(CAST(${rest} AS varchar), 3, '0') AS timestamp(6))`;
-      return `date_add('millisecond', (${count} - ${rest}) / 1000, ${start})`;
+      // `date_add` takes only 32 bits.
+      const millis = `(${count} - ${rest}) / 1000`;
+      return `date_add('millisecond', ${millis} % 86400000, date_add('day', ${millis} / 86400000, ${start}))`;
     }),
   );
 }

@@ -1,7 +1,7 @@
 /** Who may connect, what they may touch, and how the server ends. */
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import pg from 'pg';
@@ -9,21 +9,13 @@ import postgres from 'postgres';
 import { expect, test } from 'vitest';
 import { open } from '../../runtime/index.ts';
 import { newFolder } from '../storage/scratch.ts';
+import { selfSigned } from '../support/certificate.ts';
 import { ENDLESS, host, RawClient, served } from './served.ts';
 
 const password = 'pässword';
 
-function certificate() {
-  const folder = newFolder();
-  mkdirSync(folder, { recursive: true });
-  const options =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=localhost';
-  execFileSync('openssl', options.split(' '), { cwd: folder, stdio: 'ignore' });
-  return { cert: readFileSync(join(folder, 'cert')), key: readFileSync(join(folder, 'key')) };
-}
-
 test('a password is checked with SCRAM, over TLS if that is required', async () => {
-  const tls = certificate();
+  const tls = selfSigned();
   await using server = await served({ password, tls, requiresTls: true });
   const ssl = { ca: tls.cert, checkServerIdentity: () => undefined };
   await expect(server.client({ password })).rejects.toMatchObject({ code: '28000' });

@@ -9,6 +9,7 @@ import { TrinoClient } from '../../runtime/trino/client.ts';
 import { newFolder } from '../storage/scratch.ts';
 import { FEATURES, TYPED_TABLES } from '../support/every-feature.ts';
 import { startCluster } from './cluster.ts';
+import { AGGREGATES, EDGES, FAILING, SCALARS, STATEMENTS, WINDOWS } from './edges.ts';
 import { compareEngines, fuzz } from './fuzzed.ts';
 
 const cluster = process.env.TRINO_URL === undefined ? await startCluster(newFolder()) : undefined;
@@ -35,6 +36,28 @@ describe('TPC-H', async () => {
   test.each(data.queries.map((sql, at) => [at + 1, sql] as const))('Q%i', async (_, sql) => {
     const { db } = await (ready ??= published('tpch', data.setup('tables').join(';')));
     expect(await compareEngines(db, sql)).toBeUndefined();
+  });
+});
+
+describe('on values at the edges', () => {
+  let ready: ReturnType<typeof published> | undefined;
+  const edges = async () => (await (ready ??= published('edges', EDGES))).db;
+  afterAll(async () => (await ready)?.db.close());
+
+  test.concurrent.each([
+    ...SCALARS.map((values) => `SELECT id, ${values} FROM edges ORDER BY id`),
+    ...AGGREGATES.map((calls) => `SELECT i, ${calls} FROM edges GROUP BY ROLLUP (i)`),
+    ...WINDOWS.map(
+      (calls) => `SELECT id, ${calls} FROM edges WINDOW w AS (PARTITION BY b ORDER BY id) ORDER BY id`,
+    ),
+    ...STATEMENTS,
+  ])('%s', async (sql) => expect(await compareEngines(await edges(), sql)).toBeUndefined());
+
+  test.concurrent.each(FAILING)('%s fails in both', async (value) => {
+    for (const engine of ['local', 'trino'] as const)
+      await expect((await edges()).query(`SELECT ${value} FROM edges`, { engine })).rejects.toMatchObject({
+        code: 'DATA_ERROR',
+      });
   });
 });
 

@@ -1,9 +1,11 @@
 import { isNumeric, type SqlType } from '../../plan/index.ts';
 import { holderOf } from '../carriers.ts';
 import { checked } from '../casts.ts';
-import { failure, given, givenAll } from '../text.ts';
+import { given, givenAll } from '../text.ts';
 import { asHeld } from '../types.ts';
 import { constantAt, type Family, on, type Site, same, type Translation } from './translation.ts';
+
+const ALIKE = 'sqrt cbrt exp ln log2 log10 sin cos tan atan atan2 tanh degrees radians random'.split(' ');
 
 function areNumbers({ types }: Site): boolean {
   return types.every((type) => isNumeric(holderOf(type)));
@@ -33,18 +35,6 @@ const quotient: Translation = (args, { types, call }) => {
 function bitwise(name: string): Translation {
   return (args, { types }) =>
     types.every(isSmallInteger) ? `bitwise_${name}(${args.join(', ')})` : undefined;
-}
-
-/** Trino gives NaN or an infinity where we fail. */
-function refusing(name: string, test: string): Translation {
-  return ([x], { types }) =>
-    types.length === 1
-      ? given(
-          x,
-          (known) =>
-            `if(${known} ${test}, ${failure(`The argument of ${name} is out of range`)}, ${name}(${known}))`,
-        )
-      : undefined;
 }
 
 /** Trino's own loses the sign of a zero, and is wrong just below a half. */
@@ -89,10 +79,6 @@ export const NUMBERS: Family = {
   isnan: same('is_nan', 'float'),
   isinf: same('is_infinite', 'float'),
   isfinite: same('is_finite', 'float'),
-  sqrt: refusing('sqrt', '< 0'),
-  ln: refusing('ln', '<= 0'),
-  log2: refusing('log2', '<= 0'),
-  log10: refusing('log10', '<= 0'),
   // Java's is NaN for a base of 1 with an exponent that is not finite.
   pow: on('float', (args) =>
     givenAll(
@@ -101,21 +87,5 @@ export const NUMBERS: Family = {
         `if(${y} IS NOT NULL AND (${x} = 1 OR ${x} = -1 AND is_infinite(${y})), 1e0, power(${x}, ${y}))`,
     ),
   ),
-  ...Object.fromEntries(
-    ['exp', 'cbrt', 'atan', 'atan2', 'tanh', 'degrees', 'radians', 'random', 'pi'].map((name) => [
-      name,
-      same(name, 'float'),
-    ]),
-  ),
-  ...Object.fromEntries(
-    ['sin', 'cos', 'tan'].map((name): [string, Translation] => [
-      name,
-      ([x]) =>
-        given(
-          x,
-          (known) =>
-            `if(is_infinite(${known}), ${failure(`The argument of ${name} is out of range`)}, ${name}(${known}))`,
-        ),
-    ]),
-  ),
+  ...Object.fromEntries(ALIKE.map((name) => [name, same(name, 'float')])),
 };

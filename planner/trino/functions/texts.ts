@@ -1,6 +1,7 @@
 import { cast } from '../casts.ts';
 import { VARCHAR } from '../../plan/index.ts';
-import { each, given, givenAll, keep, strictly, textLiteral } from '../text.ts';
+import { each, given, givenAll, strictly, textLiteral } from '../text.ts';
+import { withoutNulls } from './nested.ts';
 import { constantAt, type Family, on, type Site, same, type Translation, textAt } from './translation.ts';
 
 const characters = (text: string): string => `regexp_extract_all(${text}, '(?s).')`;
@@ -47,6 +48,15 @@ function asTexts(args: readonly string[], { types, timeZone }: Site): string[] {
 function split(text: string, separator: string): string {
   return `if(${separator} = '', if(${text} = '', ARRAY[''], ${characters(text)}), split(${text}, ${separator}))`;
 }
+
+const joined: Translation = ([list, separator], { types: [type], timeZone }) => {
+  if (type.kind !== 'list') return undefined;
+  const texts = each(list, (element) => cast(element, type.element, VARCHAR, { orNull: false, timeZone }));
+  return given(texts, (all) => {
+    const areAllNull = `cardinality(${all}) > 0 AND cardinality(${withoutNulls(all)}) = 0`;
+    return `if(${areAllNull}, NULL, array_join(${all}, coalesce(${separator}, ',')))`;
+  });
+};
 
 export const TEXTS: Family = {
   '||': (args, site) => same('concat', 'varchar')(args, site) ?? same('concat', 'blob')(args, site),
@@ -102,13 +112,7 @@ export const TEXTS: Family = {
       args,
       (text, separator, at) => `coalesce(element_at(${split(text, separator)}, nullif(${at}, 0)), '')`,
     ),
-  array_to_string: ([list, separator], { types: [type], timeZone }) =>
-    type.kind === 'list'
-      ? `array_join(${keep(
-          each(list, (element) => cast(element, type.element, VARCHAR, { orNull: false, timeZone })),
-          (text) => `${text} IS NOT NULL`,
-        )}, ${separator})`
-      : undefined,
+  array_to_string: joined,
   encode: same('to_utf8', 'varchar'),
   to_base64: same('to_base64', 'blob'),
   hex: ([value], { types: [{ kind }] }) =>
