@@ -3,7 +3,7 @@ import { type AggregateSignature, DOUBLE, type SqlType, typeName } from '../plan
 import { holderOf } from './carriers.ts';
 import { sorted } from './functions/nested.ts';
 import { isOwnKey, keyOf } from './keys.ts';
-import { each, given, textLiteral, unsupported } from './text.ts';
+import { given, textLiteral, unsupported } from './text.ts';
 import { asHeld, heldType } from './types.ts';
 
 /** The rows that an aggregate sees. */
@@ -146,6 +146,11 @@ export function aggregate(
   return asHeld(sql, result);
 }
 
+/** The values of the rows whose mark is 0. Trino 434's `array_agg` loses 1,024 of them when their number is a multiple of that. */
+function collected(mark: string, value: string, clauses: string): string {
+  return `element_at(multimap_agg(${mark}, ${value})${clauses}, 0)`;
+}
+
 /** Trino's windows take no FILTER, so the rows that do not count are made NULL. */
 export function rowsOfWindow(over: string, filter: string | undefined): Rows {
   const masked = (value: string, condition?: string): string => {
@@ -158,8 +163,7 @@ export function rowsOfWindow(over: string, filter: string | undefined): Rows {
       `${name}(${args.map((arg) => masked(arg, condition)).join(', ')}) ${over}`,
     collect(value, key, condition) {
       if (key !== undefined) throw unsupported('ORDER BY within the aggregate of a window');
-      const boxes = `filter(array_agg(${masked(`ROW(${value})`, condition)}) ${over}, box -> box IS NOT NULL)`;
-      return given(boxes, (kept) => `if(cardinality(${kept}) > 0, ${each(kept, (box) => `${box}[1]`)})`);
+      return collected(masked('0', condition), value, ` ${over}`);
     },
   };
 }
@@ -174,6 +178,6 @@ export function rowsOfGroup(order: string, filter: string | undefined): Rows {
     areOrdered: order !== '',
     call: (name, args, condition) => `${name}(${args.join(', ')})${filtering(condition)}`,
     collect: (value, key, condition) =>
-      `array_agg(${value}${key === undefined ? order : ` ORDER BY ${key}`})${filtering(condition)}`,
+      collected('0', value + (key === undefined ? order : ` ORDER BY ${key}`), filtering(condition)),
   };
 }

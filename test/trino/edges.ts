@@ -127,6 +127,8 @@ export const WINDOWS = [
 ];
 
 export const STATEMENTS = [
+  'SELECT median(id), list(j ORDER BY id), list(id) FILTER (WHERE id < 0) FROM edges WHERE id < 1024',
+  'SELECT id, median(id) OVER (ORDER BY id), len(list(s) OVER (ORDER BY id)) FROM edges',
   'SELECT id, j IN (SELECT i FROM edges WHERE id < 4 AND s = e.s), f NOT IN (SELECT r FROM edges WHERE id < 3) FROM edges e',
   'SELECT id, (SELECT s FROM edges WHERE id = e.j) FROM edges e',
   'SELECT f = 0, l, count(*) FROM (SELECT f, l FROM edges INTERSECT ALL SELECT r, l FROM edges) GROUP BY ALL',
