@@ -60,7 +60,7 @@ describe('long and wide', { timeout: 60_000 }, () => {
   });
 
   test('a sort too wide to be compiled is refused', async () => {
-    const sorted = `SELECT ${list(12_000, (i) => `nullif(s, 'v${i}')`)} FROM t ORDER BY 1`;
+    const sorted = `SELECT ${list(12_000, (i) => `nullif(lower(s), 'v${i}')`)} FROM t ORDER BY 1`;
     await expect(rows(sorted)).rejects.toMatchObject({
       code: 'LIMIT_EXCEEDED',
       message: expect.stringContaining('too many columns or expressions'),

@@ -13,7 +13,6 @@ const FUNCTION = byte(0);
 const SHARED_MEMORY = sized('env') + sized('memory') + byte(0x02, 0x03, 1) + leb(65536);
 const DATA_ADDRESS = sized('env') + sized('data') + byte(0x03, I32.valueType, 0);
 
-/** Names must be ASCII. */
 export function encodeModule(
   imports: readonly Routine[],
   functions: ReadonlyMap<Routine, FunctionCode>,
@@ -28,9 +27,9 @@ export function encodeModule(
   const types = [...new Set(signatures)];
   const typeIndices = signatures.map((signature) => leb(types.indexOf(signature)));
   const hosted = imports.map(
-    ({ name }, index) => sized('host') + sized(name) + FUNCTION + typeIndices[index],
+    ({ name }, index) => sized('host') + encodedName(name) + FUNCTION + typeIndices[index],
   );
-  const exported = exports.map((routine) => sized(routine.name) + FUNCTION + leb(indexOf(routine)));
+  const exported = exports.map((routine) => encodedName(routine.name) + FUNCTION + leb(indexOf(routine)));
   const front =
     HEADER +
     section(SECTION.type, vector(types)) +
@@ -38,7 +37,7 @@ export function encodeModule(
     section(SECTION.function, vector(typeIndices.slice(imports.length))) +
     section(SECTION.export, vector(exported));
   // Profilers and disassemblers show these names.
-  const names = vector(routines.map(({ name }, index) => leb(index) + sized(name)));
+  const names = vector(routines.map(({ name }, index) => leb(index) + encodedName(name)));
   const back = section(SECTION.custom, sized('name') + section(FUNCTION_NAMES, names));
   return withCode(front, [...functions.values()], back, indexOf);
 }
@@ -76,6 +75,10 @@ function leb(value: number): string {
 
 function sized(content: string): string {
   return leb(content.length) + content;
+}
+
+function encodedName(name: string): string {
+  return sized(/^[ -~]*$/.test(name) ? name : Buffer.from(name).toString('latin1'));
 }
 
 function vector(items: readonly string[]): string {
