@@ -217,9 +217,7 @@ export class StatementRun extends Running {
     if (query === undefined) return;
     const consumer = this.consumerOf(query);
     if (remote !== undefined) {
-      // Asking for the signal is what makes the timeout interrupt the statement.
-      this.signal();
-      this.execution = this.remote = new RemoteExecution(remote, consumer, this.engine.owner);
+      this.execution = this.remote = new RemoteExecution(remote, consumer, this.engine.owner, this.signal());
       return;
     }
     // The rows of these are a short list, however their work is run.

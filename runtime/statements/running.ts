@@ -39,6 +39,7 @@ export class Running implements Runner {
   private readonly releases: (() => void)[] = [];
   private cancellation: SqlError | undefined;
   private aborter: AbortController | undefined;
+  private timer: NodeJS.Timeout | undefined;
   private stopWaiting: (() => void) | undefined;
 
   constructor(
@@ -103,18 +104,24 @@ export class Running implements Runner {
 
   signal(): AbortSignal {
     this.checkInterrupted();
-    if (this.aborter !== undefined) return this.aborter.signal;
-    const { timeout } = this;
-    const timer =
-      timeout && setTimeout(() => this.interrupt(timeoutError(timeout.limitMs)), timeout.remainingMs);
-    this.atEnd(() => clearTimeout(timer));
-    timer?.unref();
-    this.aborter = new AbortController();
+    this.watchTimeout();
+    this.aborter ??= new AbortController();
     return this.aborter.signal;
+  }
+
+  /** For waits outside a query, which watches its own time. */
+  private watchTimeout(): void {
+    const { timeout } = this;
+    if (timeout === undefined) return;
+    this.timer ??= setTimeout(
+      () => this.interrupt(timeoutError(timeout.limitMs)),
+      timeout.remainingMs,
+    ).unref();
   }
 
   /** No query may be running. */
   release(): void {
+    clearTimeout(this.timer);
     this.releaseAllButInputs();
     this.deletion = this.usedInputs?.close();
   }
@@ -139,14 +146,22 @@ export class Running implements Runner {
     }
   }
 
-  prepare(query: Query, target?: Target, role: Role = 'side', given = this.settings): Executable {
-    const settings = role === 'side' ? forSideQuery(given) : given;
-    return atOnce(prepare(query, this.ids, settings, { ...this.purpose, target }));
+  prepare(query: Query, target?: Target, role: Role = 'side', settings?: Settings): Executable {
+    return atOnce(this.preparing(query, target, role, settings));
   }
 
   prepareInSlices(query: Query, target: Target | undefined, role: Role): Promise<Executable> {
-    const settings = role === 'side' ? forSideQuery(this.settings) : this.settings;
-    return this.inSlices(prepare(query, this.ids, settings, { ...this.purpose, target }));
+    return this.inSlices(this.preparing(query, target, role));
+  }
+
+  private preparing(
+    query: Query,
+    target: Target | undefined,
+    role: Role,
+    given = this.settings,
+  ): Pausable<Executable> {
+    const settings = role === 'side' ? forSideQuery(given) : given;
+    return prepare(query, this.ids, settings, { ...this.purpose, target });
   }
 
   /** Parsing and binding count towards the first slice. */
@@ -200,17 +215,15 @@ export class Running implements Runner {
   }
 
   async waitFor(event: Promise<unknown>): Promise<boolean> {
-    const { timeoutMs } = this.settings;
-    const timer =
-      timeoutMs === 0
-        ? undefined
-        : setTimeout(() => this.interrupt(timeoutError(timeoutMs)), this.remainingMs);
+    this.watchTimeout();
+    // Nothing else may be keeping the process alive until the wait times out.
+    this.timer?.ref();
     const hasCome = await new Promise<boolean>((resolve) => {
       this.stopWaiting = () => resolve(false);
       if (this.cancellation === undefined) void event.then(() => resolve(true));
       else resolve(false);
     });
-    clearTimeout(timer);
+    this.timer?.unref();
     return hasCome;
   }
 

@@ -20,7 +20,6 @@ export class RemoteExecution {
   error: SqlError | undefined;
   progress: Progress = { fraction: 0, stages: [] };
   rowsScanned = 0;
-  private readonly stop = new AbortController();
   private readonly pieces: AsyncGenerator<NonNullable<Page['data']>, void>;
   private end = (): void => {};
   private isOver = false;
@@ -29,6 +28,8 @@ export class RemoteExecution {
     private readonly query: RemoteQuery,
     private readonly consumer: Consumer,
     private readonly owner: Owner,
+    /** Its statement's. Whoever aborts it also calls `cancel`. */
+    private readonly signal: AbortSignal,
   ) {
     this.pieces = this.fetchPieces();
     this.ended = new Promise<void>((resolve) => {
@@ -40,7 +41,7 @@ export class RemoteExecution {
   async read(): Promise<boolean> {
     try {
       const { done, value } = await this.pieces.next();
-      this.stop.signal.throwIfAborted();
+      this.signal.throwIfAborted();
       if (done) {
         this.isOver = true;
         this.end();
@@ -56,14 +57,13 @@ export class RemoteExecution {
     if (this.isOver) return this.ended;
     this.isOver = true;
     this.error = error;
-    this.stop.abort(error);
     this.pieces.return().then(this.end, this.end);
     return this.ended;
   }
 
   private async *fetchPieces(): AsyncGenerator<NonNullable<Page['data']>, void> {
     const rowsAtOnce = Math.ceil(VALUES_AT_ONCE / this.query.columns.length);
-    for await (const { data = [], stats } of this.query.pages(this.stop.signal)) {
+    for await (const { data = [], stats } of this.query.pages(this.signal)) {
       this.progress = { fraction: (stats.progressPercentage ?? 0) / 100, stages: [] };
       this.rowsScanned = stats.processedRows ?? this.rowsScanned;
       for (let first = 0; first < data.length; first += rowsAtOnce) {
