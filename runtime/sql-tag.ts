@@ -1,4 +1,5 @@
 import { SqlError } from '../planner/errors.ts';
+import { alwaysQuotedName } from '../planner/sql/quoting.ts';
 
 /** Characters that would join a placeholder into a longer token, as in `$1` followed by `0`. */
 const ENDS_IN_WORD = /[\p{L}\p{N}_$]$/u;
@@ -37,7 +38,7 @@ export function sql(template: TemplateStringsArray, ...values: readonly unknown[
 sql.identifier = (...parts: readonly string[]): SqlFragment => {
   if (parts.length === 0 || !parts.every((part) => typeof part === 'string' && /^[^\0]+$/.test(part)))
     throw new SqlError('QUERY_VALIDATION', 'sql.identifier takes names that are not empty');
-  return sql.raw(parts.map((part) => `"${part.replaceAll('"', '""')}"`).join('.'));
+  return sql.raw(parts.map(alwaysQuotedName).join('.'));
 };
 
 /** Values or fragments with a separator between them, which is a comma unless another fragment is given. */

@@ -10,6 +10,7 @@ import {
   typeName,
   VARCHAR,
 } from '../plan/index.ts';
+import { quotedText } from '../sql/quoting.ts';
 import { parse } from '../sql/statements.ts';
 import type { Description, Query as QuerySyntax } from '../sql/syntax.ts';
 import { EXPANSION_NODES, withCommonTables } from './common-tables.ts';
@@ -63,7 +64,6 @@ export function bindSummarize(surroundings: Surroundings, { query, at }: Descrip
   const { outputs } = bindQuery(surroundings, query);
   // The query is bound again below.
   surroundings.context.chargeCopy(EXPANSION_NODES * (10 + outputs.length), at);
-  const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
   const hasMiddle = (type: SqlType): boolean =>
     isNumeric(type) || type.kind === 'date' || type.kind === 'timestamp';
   const asText =
@@ -71,8 +71,8 @@ export function bindSummarize(surroundings: Surroundings, { query, at }: Descrip
     (column: string, type: SqlType) =>
       `${applies(type) ? call.replace('?', column) : 'NULL'}::VARCHAR`;
   const statistics: Record<string, (column: string, type: SqlType, name: string) => string> = {
-    column_name: (_column, _type, name) => quoted(name),
-    column_type: (_column, type) => quoted(typeName(type)),
+    column_name: (_column, _type, name) => quotedText(name),
+    column_type: (_column, type) => quotedText(typeName(type)),
     min: asText('min(?)'),
     max: asText('max(?)'),
     approx_unique: (column) => `approx_count_distinct(${column})`,

@@ -10,7 +10,7 @@ import {
 } from '../plan/index.ts';
 import { required } from '../errors.ts';
 import type { ObjectKind } from '../sql/commands.ts';
-import { quotedName } from '../sql/keywords.ts';
+import { quotedName } from '../sql/quoting.ts';
 import { PERIOD_MS } from '../sql/materialized-views.ts';
 import type { Name } from '../sql/syntax.ts';
 import { type Context, counted } from './context.ts';

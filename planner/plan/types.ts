@@ -1,4 +1,5 @@
 import { RESERVED } from '../sql/keywords.ts';
+import { quotedUnlessPlain } from '../sql/quoting.ts';
 
 export interface IntegerType {
   readonly kind: 'integer';
@@ -170,10 +171,7 @@ function partName(type: SqlType): string {
 }
 
 function fieldLabel(name: string): string {
-  if (name === '') return '';
-  return /^[a-z_]\w*$/i.test(name) && !RESERVED.has(name.toLowerCase())
-    ? `${name} `
-    : `"${name.replaceAll('"', '""')}" `;
+  return name === '' ? '' : `${quotedUnlessPlain(name, (word) => RESERVED.has(word))} `;
 }
 
 export function sameType(a: SqlType, b: SqlType): boolean {

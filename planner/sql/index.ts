@@ -2,6 +2,6 @@
 export { splitStatements, type Token, tokenize } from './lexer.ts';
 export { PERIOD_MS } from './materialized-views.ts';
 export { parse } from './statements.ts';
-export { quotedName } from './keywords.ts';
+export { alwaysQuotedName, quotedName, quotedText } from './quoting.ts';
 export type { ExplainFormat, ObjectKind, Placeholder, Statement } from './commands.ts';
 export { RESERVED } from './keywords.ts';

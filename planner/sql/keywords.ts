@@ -28,10 +28,3 @@ export const CONTINUATIONS = words(`
   anti asof at between cross escape full glob ilike inner is isnull join left like natural notnull outer
   overlaps positional right semi similar tablesample
 `);
-
-/** A name as SQL text, in quotes unless it is a plain word. */
-export function quotedName(name: string): string {
-  const key = name.toLowerCase();
-  const isPlain = /^[a-z_]\w*$/i.test(name) && !RESERVED.has(key) && !CONTINUATIONS.has(key);
-  return isPlain ? name : `"${name.replaceAll('"', '""')}"`;
-}

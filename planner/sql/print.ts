@@ -2,6 +2,7 @@
 import type { Comparison } from '../plan/index.ts';
 import { MAX_DEPTH, tooDeep } from './errors.ts';
 import { CONTINUATIONS, RESERVED, words } from './keywords.ts';
+import { quotedText, quotedUnlessPlain } from './quoting.ts';
 import type {
   Alias,
   Case,
@@ -49,10 +50,7 @@ const TYPE_KEYWORDS = new Map([
 ]);
 
 function identifier(name: string): string {
-  const key = name.toLowerCase();
-  const isPlain =
-    /^[a-z_]\w*$/.test(key) && !RESERVED.has(key) && !CONTINUATIONS.has(key) && !QUOTED.has(key);
-  return isPlain ? name : `"${name.replaceAll('"', '""')}"`;
+  return quotedUnlessPlain(name, (word) => RESERVED.has(word) || CONTINUATIONS.has(word) || QUOTED.has(word));
 }
 
 function list(exprs: readonly Expression[], separator = ', '): string {
@@ -89,7 +87,7 @@ function expressionText(expr: Expression): string {
     case 'number':
       return expr.text;
     case 'string':
-      return `'${expr.value.replaceAll("'", "''")}'`;
+      return quotedText(expr.value);
     case 'parameter':
       return `$${expr.name ?? expr.number}`;
     case 'name':

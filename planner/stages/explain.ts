@@ -18,6 +18,7 @@ import {
   type Window,
   type WindowCall,
 } from '../plan/index.ts';
+import { quotedText } from '../sql/quoting.ts';
 import {
   type Channel,
   type Edge,
@@ -266,7 +267,7 @@ class Printer {
     if (value === null) return 'NULL';
     const text = this.format(value, type);
     const isQuoted = ['varchar', 'date', 'timestamp', 'interval'].includes(type.kind);
-    return isQuoted ? `'${text.replaceAll("'", "''")}'` : text;
+    return isQuoted ? quotedText(text) : text;
   }
 }
 

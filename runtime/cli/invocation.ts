@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Command, Option } from 'commander';
 import { VERSION } from '../../operators/index.ts';
+import { quotedText } from '../../planner/index.ts';
 import type { TrinoOptions } from '../index.ts';
 import { FORMATS, type FormatName } from './formats.ts';
 import { addParameter, type NamedValues } from './named-parameters.ts';
@@ -137,7 +138,7 @@ function commandLine(onServe: (flags: ServeFlags) => void): Command {
 
 function describing(file: string): Script {
   const path = file === '-' || file === 'stdin' ? '/dev/stdin' : file;
-  return { text: `FROM describe_file('${path.replaceAll("'", "''")}')`, isReport: true };
+  return { text: `FROM describe_file(${quotedText(path)})`, isReport: true };
 }
 
 export async function readScript(file: string): Promise<Script> {

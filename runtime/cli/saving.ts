@@ -1,5 +1,5 @@
 /** `-o FILE`: the script's last query becomes a COPY, so its rows never reach the main thread. */
-import { parse } from '../../planner/index.ts';
+import { parse, quotedText } from '../../planner/index.ts';
 import { type Database, type QueryOptions, type QueryStats, SqlError } from '../index.ts';
 import type { FormatName } from './formats.ts';
 import type { NumberedStatement } from './named-parameters.ts';
@@ -24,7 +24,7 @@ export async function saveResult(
   format: FormatName | undefined,
   options: QueryOptions,
 ): Promise<QueryStats> {
-  const target = `'${path.replaceAll("'", "''")}' ${(format && COPY_OPTIONS[format]) ?? ''}`;
+  const target = `${quotedText(path)} ${(format && COPY_OPTIONS[format]) ?? ''}`;
   try {
     return (await db.query(`${OPENING}${text}\n) TO ${target}`, { ...options, params })).stats;
   } catch (error) {

@@ -1,5 +1,6 @@
 /** `--trino` and `bobbin publish`. */
 import { unescape } from 'node:querystring';
+import { quotedText } from '../../planner/index.ts';
 import type { TrinoOptions } from '../index.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -16,6 +17,5 @@ export function trinoAt(address: string): TrinoOptions {
 }
 
 export function publishStatement(folder: string, location: string | undefined): string {
-  const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
-  return `PUBLISH DATABASE ${quoted(folder)}${location === undefined ? '' : ` (LOCATION ${quoted(location)})`}`;
+  return `PUBLISH DATABASE ${quotedText(folder)}${location === undefined ? '' : ` (LOCATION ${quotedText(location)})`}`;
 }

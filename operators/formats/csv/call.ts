@@ -1,5 +1,11 @@
 /** The call of `read_csv` that states what a survey has guessed. */
-import { type Constant, isNumeric, type TableArguments, typeName } from '../../../planner/index.ts';
+import {
+  type Constant,
+  isNumeric,
+  quotedText,
+  type TableArguments,
+  typeName,
+} from '../../../planner/index.ts';
 import { type Unpacked, unpack } from '../../values/index.ts';
 import { declaredFormat } from './candidates.ts';
 import type { CellFormat } from './description.ts';
@@ -15,17 +21,13 @@ export interface Request {
 
 type Option = readonly [name: string, value: string | false | undefined];
 
-export function literal(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
-
 export function callFor(survey: Survey, { path, named }: Request): string {
   const given = new Set([...named.keys()].map(optionName));
   if (given.has('columns')) given.add('types');
   const guessed = [...layoutOptions(survey), ...typeOptions(survey)]
     .filter(([name, value]) => value && !given.has(name))
     .map(([name, value]) => `${name} = ${value}`);
-  return `read_csv(${[literal(path), ...guessed, ...argumentTexts(named)].join(', ')})`;
+  return `read_csv(${[quotedText(path), ...guessed, ...argumentTexts(named)].join(', ')})`;
 }
 
 export function argumentTexts(named: Request['named']): string[] {
@@ -37,10 +39,10 @@ export function argumentTexts(named: Request['named']): string[] {
 /** Options take text, whole numbers, booleans, and structs of text. */
 function textOf({ value, type }: Constant): string {
   const text = (part: Unpacked): string =>
-    typeof part === 'object' ? 'NULL' : typeof part === 'string' ? literal(part) : String(part);
+    typeof part === 'object' ? 'NULL' : typeof part === 'string' ? quotedText(part) : String(part);
   if (type.kind !== 'struct') return text(value);
   const parts = [unpack(value, type)].flat();
-  return `{${type.fields.map(({ name }, at) => `${literal(name)}: ${text(parts[at])}`).join(', ')}}`;
+  return `{${type.fields.map(({ name }, at) => `${quotedText(name)}: ${text(parts[at])}`).join(', ')}}`;
 }
 
 /** Each of several files may have a layout of its own. */
@@ -49,10 +51,10 @@ function layoutOptions({ layouts }: Survey): Option[] {
   if (layouts.length > 1) return [];
   const { encoding, delimiter, quote, escape, quotedNulls } = layout.file.dialect;
   return [
-    ['encoding', literal(encoding)],
-    ['delim', literal(delimiter.replace('\t', '\\t'))],
-    ['quote', literal(quote)],
-    ['escape', literal(escape)],
+    ['encoding', quotedText(encoding)],
+    ['delim', quotedText(delimiter.replace('\t', '\\t'))],
+    ['quote', quotedText(quote)],
+    ['escape', quotedText(escape)],
     ['skip', String(prefaceOf(layout).lines)],
     ['header', String(layout.header !== undefined)],
     ['allow_quoted_nulls', quotedNulls && 'true'],
@@ -68,12 +70,12 @@ function typeOptions({ columns, options }: Survey): Option[] {
   const types = settled
     .filter(({ nullWord }) => nullWord === undefined || options.nullWords !== undefined)
     .filter(({ format }) => readAlike(format, declaredFormat(format.type, stated)))
-    .map(({ name, format }) => `${literal(name)}: ${literal(typeName(format.type))}`);
+    .map(({ name, format }) => `${quotedText(name)}: ${quotedText(typeName(format.type))}`);
   const { decimalMark, dateFormat, timestampFormat } = shared;
   return [
-    ['decimal_separator', decimalMark && literal(decimalMark)],
-    ['dateformat', dateFormat && literal(dateFormat)],
-    ['timestampformat', timestampFormat && literal(timestampFormat)],
+    ['decimal_separator', decimalMark && quotedText(decimalMark)],
+    ['dateformat', dateFormat && quotedText(dateFormat)],
+    ['timestampformat', timestampFormat && quotedText(timestampFormat)],
     ['types', types.length > 0 && `{${types.join(', ')}}`],
   ];
 }

@@ -1,8 +1,15 @@
 /** What a survey found and why, for people. */
-import { BOOLEAN, constant, SqlError, type TableArguments, typeName } from '../../../planner/index.ts';
+import {
+  BOOLEAN,
+  constant,
+  quotedText,
+  SqlError,
+  type TableArguments,
+  typeName,
+} from '../../../planner/index.ts';
 import type { FileVersion } from '../files/file.ts';
 import type { Finding } from '../source.ts';
-import { callFor, literal, type Request } from './call.ts';
+import { callFor, type Request } from './call.ts';
 import type { CsvColumn, Dialect } from './description.ts';
 import { leadingLayout, prefaceOf } from './layout.ts';
 import { type CsvOptions, GIVEN, parseOptions } from './options.ts';
@@ -36,7 +43,7 @@ function findingsOf(found: Survey, request: Request, problems: readonly Finding[
   const skipped =
     lines === 0
       ? 'the table starts the file'
-      : `they stand above the table: ${literal(title.slice(0, SHOWN_TITLE))}`;
+      : `they stand above the table: ${quotedText(title.slice(0, SHOWN_TITLE))}`;
   return [
     ['encoding', file.dialect.encoding, reasons.encoding],
     ['delimiter', shown(file.dialect.delimiter), reasons.delimiter],

@@ -8,6 +8,7 @@ import {
 } from '../../plan/index.ts';
 import type { AlterAction, AlterTable } from '../../sql/commands.ts';
 import { tokenize } from '../../sql/lexer.ts';
+import { alwaysQuotedName } from '../../sql/quoting.ts';
 import { parseLoneExpression } from '../../sql/statements.ts';
 import type { Identifier, Position } from '../../sql/syntax.ts';
 import { type Context, checkColumnCount, invalid } from '../context.ts';
@@ -164,7 +165,7 @@ function renamedIn(
   const uses = bindPartitionKey(columns, parseLoneExpression(sql), functions).names.filter(
     ({ parts }) => parts[0].toLowerCase() === from.toLowerCase(),
   );
-  const quoted = `"${to.replaceAll('"', '""')}"`;
+  const quoted = alwaysQuotedName(to);
   return tokenize(sql)
     .filter(({ line, column }) => uses.some(({ at }) => at.line === line && at.column === column))
     .reduceRight((text, { start, end }) => text.slice(0, start) + quoted + text.slice(end), sql);
