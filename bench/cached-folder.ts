@@ -1,5 +1,11 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
+
+/** An empty folder, for the caller to remove. The system's temporary folder may be in memory, where writes cost nothing. */
+export function scratchFolder(name: string): string {
+  mkdirSync('.cache', { recursive: true });
+  return mkdtempSync(resolve('.cache', `${name}-`));
+}
 
 /**
  * Makes a folder unless it is there. `fill` gets an empty one, inside a scratch folder that is removed afterwards.

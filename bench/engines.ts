@@ -1,7 +1,8 @@
 /** Bobbin and DuckDB, side by side in this process, with the same threads and the same room. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Database, open } from 'bobbin-sql';
+import { scratchFolder } from './cached-folder.ts';
 import { DuckDB } from './duckdb.ts';
 import type { Options } from './suite.ts';
 
@@ -17,7 +18,7 @@ export async function openEngines(
   options: Options,
 ): Promise<Engines & { readonly close: () => Promise<void> }> {
   const { threads, scale, source } = options;
-  const folder = scale > 1 && source === 'tables' ? mkdtempSync(resolve('.cache', 'engines-')) : undefined;
+  const folder = scale > 1 && source === 'tables' ? scratchFolder('engines') : undefined;
   const limit = folder === undefined ? {} : { memoryLimit: MEMORY_ON_DISK };
   const bobbin = await open(folder && join(folder, 'bobbin'), { threads, ...limit, ...options.set });
   const duckdb = await DuckDB.open(threads, folder && join(folder, 'tables.duckdb'));

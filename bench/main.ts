@@ -82,6 +82,7 @@ async function main(): Promise<number> {
 
   console.log(`${suite} with --threads ${options.threads} (${machine})`);
   for await (const measurement of run(options)) report.add(measurement);
+  if (report.measurements.length === 0) throw new Error('Nothing was measured');
   report.printSummary();
 
   if (json !== undefined) {

@@ -1,4 +1,4 @@
-import { geometricMean, type Measurement } from './suite.ts';
+import { type Figures, geometricMean, type Measurement } from './suite.ts';
 
 const MIN_WIDTH = 9;
 /** The figures that are summed up over a suite, by how their headings end, and which end of each is the bad one. */
@@ -61,7 +61,7 @@ export class Report {
     else console.log(`${failed.length} of ${total} FAILED, and count in no mean: ${failed.join(', ')}`);
   }
 
-  private changeIn({ name, figures }: Measurement): Measurement['figures'] {
+  private changeIn({ name, figures }: Measurement): Figures {
     const [heading] = Object.keys(figures);
     const before = this.earlier.find((line) => line.name === name)?.figures[heading];
     const isComparable = before !== undefined && before > 0 && figures[heading] > 0;

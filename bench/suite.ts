@@ -26,11 +26,13 @@ export interface Variation {
   readonly values: readonly Options['set'][string][];
 }
 
+/** By column heading. `--against` compares the first. */
+export type Figures = Readonly<Record<string, number>>;
+
 /** One line of a report. A failed line has no figures. */
 export interface Measurement {
   readonly name: string;
-  /** By column heading. `--against` compares the first. */
-  readonly figures: Readonly<Record<string, number>>;
+  readonly figures: Figures;
   readonly error?: string;
 }
 
@@ -62,6 +64,24 @@ export async function inTurns<Contender, Result>(
     for (const [index, contender] of contenders.entries()) results[index].push(await runOnce(contender));
   }
   return options.check ? results : results.map((own) => own.slice(1));
+}
+
+/** A failure costs one line, and not the rest of the suite. */
+export function measured(name: string, measuring: Promise<Figures>): Promise<Measurement> {
+  return measuring.then(
+    (figures) => ({ name, figures }),
+    (error: unknown) => failure(name, error),
+  );
+}
+
+export async function msTaken(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+export function besideDuckDB(ours: readonly number[], theirs: readonly number[]): Figures {
+  return { ms: median(ours), 'DuckDB ms': median(theirs), ratio: median(ours) / median(theirs) };
 }
 
 export function failure(name: string, error: unknown): Measurement {

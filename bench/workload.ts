@@ -5,7 +5,7 @@ import type { DuckDB } from './duckdb.ts';
 import { type Engines, openEngines } from './engines.ts';
 import { printDisassembly, printProfile } from './look-inside.ts';
 import { requireMatch } from './match.ts';
-import { failure, type Measurement, median, type Options, selected } from './suite.ts';
+import { failure, type Figures, type Measurement, median, msTaken, type Options, selected } from './suite.ts';
 import { peakMegabytes, type Run, timedRun } from './timed-run.ts';
 
 export interface NamedQuery {
@@ -18,8 +18,6 @@ export interface Workload {
   readonly setup: readonly string[];
   readonly queries: readonly NamedQuery[];
 }
-
-type Figures = Measurement['figures'];
 
 /** Measures one query. Undefined leaves it out of the report. */
 export type Measure = (engines: Engines, query: string, options: Options) => Promise<Figures | undefined>;
@@ -55,9 +53,10 @@ export async function* runWorkload(
 }
 
 async function secondsToRun(script: readonly string[], engine: Database | DuckDB): Promise<string> {
-  const start = performance.now();
-  for (const statement of script) await engine.exec(statement);
-  return ((performance.now() - start) / 1000).toFixed(1);
+  const ms = await msTaken(async () => {
+    for (const statement of script) await engine.exec(statement);
+  });
+  return (ms / 1000).toFixed(1);
 }
 
 async function againstPeer(engines: Engines, query: string, options: Options): Promise<Figures> {

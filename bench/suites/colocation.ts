@@ -1,6 +1,14 @@
 /** A join of two bucketed tables: colocated against shuffled, and filtered to two classes with pruning on and off. */
 import { type Database, open, type SettingOptions } from 'bobbin-sql';
-import { failure, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  type Figures,
+  inTurns,
+  measured,
+  type Measurement,
+  median,
+  type Options,
+  selected,
+} from '../suite.ts';
 
 const ROWS = 20_000_000;
 const BUCKETS = 8;
@@ -31,18 +39,12 @@ interface Variant {
 
 export async function* run(options: Options): AsyncIterable<Measurement> {
   for (const each of selected(CASES, options)) {
-    const db = await open(undefined, { threads: options.threads, ...options.set });
-    try {
-      yield { name: each.name, figures: await measure(db, each, options) };
-    } catch (error) {
-      yield failure(each.name, error);
-    } finally {
-      await db.close();
-    }
+    await using db = await open(undefined, { threads: options.threads, ...options.set });
+    yield await measured(each.name, measure(db, each, options));
   }
 }
 
-async function measure(db: Database, layout: Case, options: Options): Promise<Measurement['figures']> {
+async function measure(db: Database, layout: Case, options: Options): Promise<Figures> {
   const rows = Math.ceil(ROWS * options.scale);
   for (const [table, stride] of Object.entries(STRIDES)) {
     await db.exec(`CREATE TABLE ${table} DISTRIBUTED BY ${layout.method} (${layout.column}) BUCKETS ${BUCKETS} AS
@@ -50,12 +52,9 @@ async function measure(db: Database, layout: Case, options: Options): Promise<Me
       FROM (SELECT i * ${stride} % ${rows} AS key FROM range(${rows}) t(i))`);
   }
   const variants = await variantsOf(db, layout, rows);
-  const times = variants.map((): number[] => []);
-  for (let turn = 0; turn <= (options.check ? 0 : options.runs); turn++) {
-    for (const [index, variant] of variants.entries()) times[index].push(await checkedMs(db, variant));
-  }
+  const times = await inTurns(variants, options, (variant) => checkedMs(db, variant));
   if (options.check) return {};
-  const [ms, shuffled, filtered, unpruned] = times.map((each) => median(each.slice(1)));
+  const [ms, shuffled, filtered, unpruned] = times.map(median);
   return {
     ms,
     'shuffled ms': shuffled,

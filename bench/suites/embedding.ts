@@ -5,9 +5,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { open } from 'bobbin-sql';
-import { failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
-
-type Figures = Measurement['figures'];
+import {
+  besideDuckDB,
+  type Figures,
+  inTurns,
+  measured,
+  type Measurement,
+  type Options,
+  selected,
+} from '../suite.ts';
 
 interface Sale {
   readonly id: number;
@@ -34,15 +40,8 @@ const PROBES = [
 
 export async function* run(options: Options): AsyncIterable<Measurement> {
   for (const { name, measure } of selected(PROBES, options)) {
-    yield await measure(options).then(
-      (figures) => ({ name, figures }),
-      (error: unknown) => failure(name, error),
-    );
+    yield await measured(name, measure(options));
   }
-}
-
-function compared([ours, theirs]: readonly number[][]): Figures {
-  return { ms: median(ours), 'DuckDB ms': median(theirs), ratio: median(ours) / median(theirs) };
 }
 
 /** In a new process, from before the import to the first rows. */
@@ -50,7 +49,7 @@ async function start(options: Options): Promise<Figures> {
   const { threads } = options;
   const query = JSON.stringify('SELECT sum(i)::INT AS n FROM range(100) t(i)');
   const programs = [
-    `const db = await (await import('bobbin-sql')).open(undefined, { threads: ${threads} });
+    `const db = await (await import('bobbin-sql')).open(undefined, ${JSON.stringify({ threads, ...options.set })});
      const { rows } = await db.query(${query});`,
     `const db = await (await import('@duckdb/node-api')).DuckDBInstance.create(':memory:', { threads: '${threads}' });
      const rows = (await (await db.connect()).runAndReadAll(${query})).getRowObjectsJS();`,
@@ -62,7 +61,8 @@ async function start(options: Options): Promise<Figures> {
     });
     return printed === '' ? Promise.reject(new Error('Wrong answer')) : Promise.resolve(Number(printed));
   };
-  return compared(await inTurns(programs, { ...options, runs: 3 * options.runs }, timed));
+  const [ours, theirs] = await inTurns(programs, { ...options, runs: 3 * options.runs }, timed);
+  return besideDuckDB(ours, theirs);
 }
 
 /** The bytes of the packed file's installation, with all that it depends on. */
@@ -84,10 +84,10 @@ function install(): Promise<Figures> {
 }
 
 /** Resident memory after each quarter of the databases. */
-async function openAndClose({ threads }: Options): Promise<Figures> {
+async function openAndClose({ threads, set }: Options): Promise<Figures> {
   const figures: Record<string, number> = {};
   for (let count = 1; count <= DATABASES; count++) {
-    const db = await open(undefined, { threads });
+    const db = await open(undefined, { threads, ...set });
     await db.exec(`CREATE TABLE t AS SELECT i, 'row ' || i AS s FROM range(20000) r(i)`);
     await db.query('SELECT count(DISTINCT s) FROM t');
     await db.close();
@@ -107,7 +107,7 @@ async function withSales(options: Options, direction: 'in' | 'out'): Promise<Fig
       isPaid: id % 3 > 0,
     };
   });
-  const db = await open(undefined, { threads: options.threads });
+  const db = await open(undefined, { threads: options.threads, ...options.set });
   const instance = await DuckDBInstance.create(':memory:', { threads: String(options.threads) });
   const duckdb = await instance.connect();
   const loads = [
@@ -142,7 +142,7 @@ async function withSales(options: Options, direction: 'in' | 'out'): Promise<Fig
     });
     const [ours, theirs] = await Promise.all(readers.map((read) => read(TOTALS)));
     if (JSON.stringify(ours) !== JSON.stringify(theirs)) throw new Error('The tables differ');
-    return compared(times);
+    return besideDuckDB(times[0], times[1]);
   } finally {
     instance.closeSync();
     await db.close();

@@ -1,13 +1,22 @@
 /** Aggregating over files of a gigabyte, writing such files, and a far larger CSV in little memory. */
-import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { makeOnce } from '../cached-folder.ts';
+import { makeOnce, scratchFolder } from '../cached-folder.ts';
 import { DuckDB, quoted } from '../duckdb.ts';
 import { requireMatch } from '../match.ts';
 import { DatabaseProcess } from '../remote/database-process.ts';
-import { failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  besideDuckDB,
+  type Figures,
+  inTurns,
+  measured,
+  type Measurement,
+  msTaken,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { MEGABYTE } from '../timed-run.ts';
 import { tpchData } from '../tpch-data.ts';
 import type { Engines } from '../engines.ts';
@@ -30,7 +39,7 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
   const child = new DatabaseProcess();
   const folder = await lineitemFiles(options.scale);
   const fileIn = (format: string): string => quoted(join(folder, `lineitem.${format}`));
-  const scratch = mkdtempSync(resolve('.cache', 'written-'));
+  const scratch = scratchFolder('written');
   const reads = FORMATS.flatMap((format) =>
     Object.entries(AGGREGATES).map(([name, query]) => ({
       name: `${format}-${name}`,
@@ -52,9 +61,9 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
     const setup = [`CREATE TABLE lineitem AS FROM ${quoted(join(folder, 'table.parquet'))}`];
     if (toWrite.length > 0) yield* runWorkload({ setup, queries: toWrite }, each, writing);
     if (chosen.includes(large)) {
-      yield await inLittleMemory(child, join(folder, 'lineitem.csv'), large.text, options).then(
-        (figures) => ({ name: large.name, figures }),
-        (error: unknown) => failure(large.name, error),
+      yield await measured(
+        large.name,
+        inLittleMemory(child, join(folder, 'lineitem.csv'), large.text, options),
       );
     }
   } finally {
@@ -85,16 +94,11 @@ async function lineitemFiles(scale: number): Promise<string> {
   return folder;
 }
 
-async function writing(
-  { bobbin, duckdb }: Engines,
-  path: string,
-  options: Options,
-): Promise<Measurement['figures']> {
+async function writing({ bobbin, duckdb }: Engines, path: string, options: Options): Promise<Figures> {
   const [theirs, ours] = await inTurns([duckdb, bobbin], options, async (engine) => {
     rmSync(path, { force: true });
-    const start = performance.now();
-    await engine.exec(`COPY lineitem TO ${quoted(path)}`);
-    return { ms: performance.now() - start, bytes: statSync(path).size };
+    const ms = await msTaken(() => engine.exec(`COPY lineitem TO ${quoted(path)}`));
+    return { ms, bytes: statSync(path).size };
   });
   // Ours was the last to be written. DuckDB loads it with the table's types, and must find the table.
   await duckdb.exec(`CREATE OR REPLACE TABLE back AS FROM lineitem LIMIT 0; COPY back FROM ${quoted(path)}`);
@@ -106,11 +110,9 @@ async function writing(
     duckdb,
   );
   if (options.check) return {};
-  const [ms, peer] = [ours, theirs].map((runs) => median(runs.map((each) => each.ms)));
+  const [ourTimes, theirTimes] = [ours, theirs].map((runs) => runs.map(({ ms }) => ms));
   return {
-    ms,
-    'DuckDB ms': peer,
-    ratio: ms / peer,
+    ...besideDuckDB(ourTimes, theirTimes),
     MB: ours[0].bytes / MEGABYTE,
     'DuckDB MB': theirs[0].bytes / MEGABYTE,
   };
@@ -121,7 +123,7 @@ async function inLittleMemory(
   csv: string,
   path: string,
   options: Options,
-): Promise<Measurement['figures']> {
+): Promise<Figures> {
   const headerBytes = (await buffer(createReadStream(csv, { end: MEGABYTE }))).indexOf('\n') + 1;
   for (let copy = 0; copy < LARGE.times; copy++)
     await pipeline(

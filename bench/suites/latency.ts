@@ -1,9 +1,7 @@
 /** How soon the engine answers, how soon it stops, and whether an unread stream holds memory flat. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Database, open, SqlError } from 'bobbin-sql';
-import { failure, type Measurement, median, type Options, selected } from '../suite.ts';
-
-type Figures = Measurement['figures'];
+import { type Figures, measured, type Measurement, median, type Options, selected } from '../suite.ts';
 
 /** None of these can end soon, and no rewrite can skip their work. */
 const ENDLESS = {
@@ -34,10 +32,7 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
   const db = await open(undefined, { threads: options.threads, ...options.set });
   try {
     for (const { name, measure } of selected(probes, options)) {
-      yield await measure(db).then(
-        (figures) => ({ name, figures }),
-        (error: unknown) => failure(name, error),
-      );
+      yield await measured(name, measure(db));
     }
   } finally {
     await db.close();

@@ -1,11 +1,20 @@
 /** TPC-H on tables on disk, under a memory limit and with ample memory, each in a process of its own. */
-import { mkdtempSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { makeOnce } from '../cached-folder.ts';
+import { makeOnce, scratchFolder } from '../cached-folder.ts';
 import { DuckDB } from '../duckdb.ts';
 import { requireMatch } from '../match.ts';
 import { DatabaseProcess } from '../remote/database-process.ts';
-import { describe, failure, inTurns, type Measurement, type Options, selected } from '../suite.ts';
+import {
+  describe,
+  failure,
+  type Figures,
+  inTurns,
+  measured,
+  type Measurement,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { MEGABYTE, medianMs, peakMegabytes, spilledMegabytes } from '../timed-run.ts';
 import { workload } from './tpch.ts';
 
@@ -23,8 +32,7 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
     limitMB,
     database: new DatabaseProcess(),
   }));
-  // The system's temporary folder may be in memory, where a spill costs nothing.
-  const tempDirectory = mkdtempSync(resolve('.cache', 'spills-'));
+  const tempDirectory = scratchFolder('spills');
   try {
     console.log(`Scale ${options.scale}, in ${contenders[0].limitMB} MB and in ${AMPLE_MB} MB\n`);
     const path = await loadedDatabase(options);
@@ -72,10 +80,7 @@ async function* compareQueries(
   try {
     for (const statement of setup) await duckdb.exec(statement);
     for (const { name, text } of selected(queries, options)) {
-      yield await compare(contenders, duckdb, text, options).then(
-        (figures) => ({ name, figures }),
-        (error: unknown) => failure(name, error),
-      );
+      yield await measured(name, compare(contenders, duckdb, text, options));
     }
   } finally {
     duckdb.close();
@@ -87,7 +92,7 @@ async function compare(
   duckdb: DuckDB,
   sql: string,
   options: Options,
-): Promise<Measurement['figures']> {
+): Promise<Figures> {
   const expected = await duckdb.answer(sql);
   const [limited, ample] = await inTurns(contenders, options, async ({ limitMB, database }) => {
     try {

@@ -3,14 +3,23 @@ import { type Adaptation, open } from 'bobbin-sql';
 import { DuckDB } from '../duckdb.ts';
 import { BUCKETED_JOIN, createTables, SHUFFLED_JOIN, SKEWED_JOIN, STREAMED_JOIN } from '../modes/tables.ts';
 import { type ModeSettings, Trial } from '../modes/trial.ts';
-import { describe, failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  describe,
+  failure,
+  type Figures,
+  inTurns,
+  type Measurement,
+  median,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { medianMs, peakMegabytes, type Run, spilledMegabytes } from '../timed-run.ts';
 import type { Engines } from '../engines.ts';
 
 const MODES = ['pipeline', 'grouped', 'staged'] as const;
 
 /** By what follows the probe's name in each line's name. */
-type Lines = Readonly<Record<string, Measurement['figures']>>;
+type Lines = Readonly<Record<string, Figures>>;
 type Probe = (engines: Engines, options: Options) => Promise<Lines>;
 
 const PROBES: readonly { readonly name: string; readonly measure: Probe }[] = [

@@ -8,7 +8,7 @@ const SOURCES = [{ name: 'tables' }, { name: 'parquet' }] as const;
 export async function* run(options: Options): AsyncIterable<Measurement> {
   const { threads } = options;
   const engines = [
-    `const db = await (await import('bobbin-sql')).open(undefined, { threads: ${threads} });
+    `const db = await (await import('bobbin-sql')).open(undefined, ${JSON.stringify({ threads, ...options.set })});
      const run = (sql) => db.query(sql);`,
     `const db = await (await import('@duckdb/node-api')).DuckDBInstance.create(':memory:', { threads: '${threads}' });
      const connection = await db.connect();

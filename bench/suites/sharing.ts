@@ -4,7 +4,15 @@ import { type Database, open } from 'bobbin-sql';
 import type { Answer } from '../answer.ts';
 import { DuckDB } from '../duckdb.ts';
 import { requireMatch } from '../match.ts';
-import { failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  type Figures,
+  inTurns,
+  measured,
+  type Measurement,
+  median,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { timedRun } from '../timed-run.ts';
 import { workload } from './tpch.ts';
 
@@ -15,8 +23,6 @@ interface Bench {
   readonly setup: string;
   readonly options: Options;
 }
-
-type Figures = Measurement['figures'];
 
 const CLIENTS = 8;
 const SMALL = 'SELECT n_name FROM nation WHERE n_nationkey = $1';
@@ -49,10 +55,7 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
     const queries = [];
     for (const { text } of named) queries.push({ text, expected: await duckdb.answer(text) });
     for (const { name, measure } of selected(PROBES, options)) {
-      yield await measure({ db, duckdb, queries, setup, options }).then(
-        (figures) => ({ name, figures }),
-        (error: unknown) => failure(name, error),
-      );
+      yield await measured(name, measure({ db, duckdb, queries, setup, options }));
     }
   } finally {
     duckdb.close();

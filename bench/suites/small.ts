@@ -1,7 +1,7 @@
 /** Small queries with parameters, on a thousand rows, where all the time is a statement's fixed cost. */
 import { DuckDBInstance } from '@duckdb/node-api';
 import { open } from 'bobbin-sql';
-import { failure, inTurns, type Measurement, median, type Options, selected } from '../suite.ts';
+import { besideDuckDB, failure, inTurns, type Measurement, type Options, selected } from '../suite.ts';
 
 const SETUP = `
   CREATE TABLE users AS SELECT i::INT AS id, 'user ' || i AS name, (i % 20)::INT AS team FROM range(1000) r(i);
@@ -43,9 +43,9 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
         return { ms: performance.now() - began, answer: JSON.stringify(rows) };
       },
     );
-    const [ms, peer] = [ours, theirs].map((runs) => median(runs.map((each) => each.ms)));
+    const [ourTimes, theirTimes] = [ours, theirs].map((runs) => runs.map(({ ms }) => ms));
     yield ours.every(({ answer }, turn) => answer === theirs[turn].answer)
-      ? { name, figures: { ms, 'DuckDB ms': peer, ratio: ms / peer } }
+      ? { name, figures: besideDuckDB(ourTimes, theirTimes) }
       : failure(name, 'The answers differ');
   }
   instance.closeSync();

@@ -1,6 +1,6 @@
 /** `useSpools = auto` against `off`: on subplans that are used three times, and wherever it changes a TPC plan. */
-import { type Measurement, median, type Options } from '../suite.ts';
-import type { Run } from '../timed-run.ts';
+import { type Figures, inTurns, type Measurement, median, type Options } from '../suite.ts';
+import { medianMs } from '../timed-run.ts';
 import type { Engines } from '../engines.ts';
 import { checkedRun, type NamedQuery, runWorkload } from '../workload.ts';
 import { workload as tpcds } from './tpcds.ts';
@@ -46,24 +46,17 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
   }
 }
 
-async function againstOff(
-  engines: Engines,
-  query: string,
-  options: Options,
-): Promise<Measurement['figures'] | undefined> {
+async function againstOff(engines: Engines, query: string, options: Options): Promise<Figures | undefined> {
   const { stats } = await engines.bobbin.query(`EXPLAIN ${query}`, { spoolsFeedback: true });
   const shared = stats.spools?.filter(({ fallback }) => fallback !== 'recompute') ?? [];
   if (shared.length === 0) return undefined;
   const { answer } = await engines.duckdb.timed(query);
-  const runs = { auto: [] as Run[], off: [] as Run[] };
-  for (let turn = 0; turn <= options.runs; turn++) {
-    for (const useSpools of ['off', 'auto'] as const)
-      runs[useSpools].push(await checkedRun(engines, query, answer, { useSpools }));
-  }
-  const [auto, off] = [runs.auto, runs.off].map((all) => median(all.slice(1).map(({ ms }) => ms)));
-  const [planning, planningOff] = [runs.auto, runs.off].map((all) =>
-    median(all.map((each) => each.stats.planMs)),
+  const runs = await inTurns(['off', 'auto'] as const, options, (useSpools) =>
+    checkedRun(engines, query, answer, { useSpools }),
   );
+  if (options.check) return {};
+  const [off, auto] = runs.map(medianMs);
+  const [planningOff, planning] = runs.map((own) => median(own.map(({ stats }) => stats.planMs)));
   const buffered = shared.filter(({ applied }) => !applied).length;
   return {
     ms: auto,

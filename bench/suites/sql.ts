@@ -8,8 +8,9 @@ import { mismatch } from '../match.ts';
 import { visibleOrderingOf } from '../ordering.ts';
 import {
   describe,
-  failure,
+  type Figures,
   inTurns,
+  measured,
   type Measurement,
   type Options,
   selected,
@@ -41,10 +42,7 @@ export async function* run(options: Options): AsyncIterable<Measurement> {
     // A wrong name or value is then reported once, and not for every query.
     for (const variant of variants) await db.query('SELECT 1', variant.options);
     for (const { name, path } of files) {
-      yield await measureFile(db, path, variants, options).then(
-        (figures) => ({ name, figures }),
-        (error: unknown) => failure(name, error),
-      );
+      yield await measured(name, measureFile(db, path, variants, options));
     }
   } finally {
     await db.close();
@@ -83,7 +81,7 @@ async function measureFile(
   path: string,
   variants: readonly Variant[],
   options: Options,
-): Promise<Measurement['figures']> {
+): Promise<Figures> {
   const query = withoutTrailer(readFileSync(path, 'utf8'));
   // A session of its own keeps a file's SET from the files after it.
   const session = db.connect();
@@ -128,7 +126,7 @@ function comparingRunner(
   };
 }
 
-function figuresOf(variants: readonly Variant[], runs: readonly Run[][]): Measurement['figures'] {
+function figuresOf(variants: readonly Variant[], runs: readonly Run[][]): Figures {
   const column = (unit: string, figure: (own: readonly Run[]) => number): [string, number][] =>
     variants.map(({ label }, index) => [`${label} ${unit}`, figure(runs[index])]);
   return Object.fromEntries([

@@ -1,13 +1,22 @@
 /** What durability costs: loading, small commits and opening, on disk, beside DuckDB on the same disk. */
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Database, open } from 'bobbin-sql';
+import { scratchFolder } from '../cached-folder.ts';
 import { DuckDB } from '../duckdb.ts';
-import { failure, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  besideDuckDB,
+  type Figures,
+  measured,
+  type Measurement,
+  median,
+  msTaken,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { tpchData } from '../tpch-data.ts';
 import { checkedRun } from '../workload.ts';
 
-type Figures = Measurement['figures'];
 /** It works in an empty folder. */
 type Probe = (folder: string, options: Options) => Promise<Figures>;
 
@@ -29,14 +38,9 @@ const PROBES: readonly { readonly name: string; readonly measure: Probe }[] = [
 ];
 
 export async function* run(options: Options): AsyncIterable<Measurement> {
-  // The system's temporary folder may be in memory, where a sync costs nothing.
-  mkdirSync('.cache', { recursive: true });
   for (const { name, measure } of selected(PROBES, options)) {
-    const folder = mkdtempSync(resolve('.cache', 'storage-'));
-    const line = await measure(folder, options).then(
-      (figures) => ({ name, figures }),
-      (error: unknown) => failure(name, error),
-    );
+    const folder = scratchFolder('storage');
+    const line = await measured(name, measure(folder, options));
     rmSync(folder, { recursive: true });
     yield line;
   }
@@ -65,16 +69,6 @@ async function withBoth<T>(
   }
 }
 
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-function beside(ours: readonly number[], theirs: readonly number[]): Figures {
-  return { ms: median(ours), 'DuckDB ms': median(theirs), ratio: median(ours) / median(theirs) };
-}
-
 function megabytesIn(folder: string): number {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
     entry.isFile(),
@@ -94,8 +88,8 @@ async function load(folder: string, options: Options): Promise<Figures> {
     rmSync(folder, { recursive: true });
     mkdirSync(folder);
     await withBoth(folder, options, async (bobbin, duckdb) => {
-      ours.push(await timed(() => bobbin.exec(script)));
-      theirs.push(await timed(() => duckdb.exec(script)));
+      ours.push(await msTaken(() => bobbin.exec(script)));
+      theirs.push(await msTaken(() => duckdb.exec(script)));
     });
   }
   await withBoth(folder, options, async (bobbin, duckdb) => {
@@ -103,7 +97,7 @@ async function load(folder: string, options: Options): Promise<Figures> {
       await checkedRun({ bobbin, duckdb }, query, await duckdb.answer(query), {});
   });
   const size = megabytesIn(join(folder, 'bobbin'));
-  return { ...beside(ours, theirs), MB: size, 'DuckDB MB': megabytesIn(folder) - size };
+  return { ...besideDuckDB(ours, theirs), MB: size, 'DuckDB MB': megabytesIn(folder) - size };
 }
 
 function insertion(id: number): string {
@@ -125,12 +119,12 @@ async function commitOneRow(folder: string, options: Options): Promise<Figures> 
     await bobbin.exec(EVENTS);
     await duckdb.exec(EVENTS);
     for (let id = 0; id < 2 * TIMED_COMMITS; id++) {
-      ours.push(await timed(() => bobbin.exec(insertion(id))));
-      theirs.push(await timed(() => duckdb.exec(insertion(id))));
+      ours.push(await msTaken(() => bobbin.exec(insertion(id))));
+      theirs.push(await msTaken(() => duckdb.exec(insertion(id))));
     }
   });
   await expectEvents(folder, options, 2 * TIMED_COMMITS);
-  return beside(ours.slice(TIMED_COMMITS), theirs.slice(TIMED_COMMITS));
+  return besideDuckDB(ours.slice(TIMED_COMMITS), theirs.slice(TIMED_COMMITS));
 }
 
 /** The time of each commit to a new table, which `writers` sessions make between them. */
@@ -140,7 +134,7 @@ async function commit(folder: string, options: Options, count: number, writers: 
   let next = 0;
   const write = async (): Promise<void> => {
     const session = db.connect();
-    while (next < count) times.push(await timed(() => session.exec(insertion(next++))));
+    while (next < count) times.push(await msTaken(() => session.exec(insertion(next++))));
   };
   try {
     await db.exec(EVENTS);
@@ -198,5 +192,5 @@ async function reopen(folder: string, options: Options): Promise<Figures> {
     duckdb.close();
     await bobbin.close();
   }
-  return beside(ours, theirs);
+  return besideDuckDB(ours, theirs);
 }

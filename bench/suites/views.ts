@@ -1,15 +1,22 @@
 /** What a refresh costs after a small change, beside a complete refresh and beside DuckDB running the view's query. */
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Database, open, type RefreshTask } from 'bobbin-sql';
+import { scratchFolder } from '../cached-folder.ts';
 import { DuckDB } from '../duckdb.ts';
 import { requireMatch } from '../match.ts';
-import { failure, type Measurement, median, type Options, selected } from '../suite.ts';
+import {
+  failure,
+  type Figures,
+  type Measurement,
+  median,
+  msTaken,
+  type Options,
+  selected,
+} from '../suite.ts';
 import { timedRun } from '../timed-run.ts';
 import { changeOfProducts, changeOfSales, type Side, setup } from '../views/sales.ts';
 import { SHAPES, type Shape } from '../views/shapes.ts';
-
-type Figures = Measurement['figures'];
 
 const ROWS = 20_000_000;
 const SHAPE_ROWS = 5_000_000;
@@ -56,12 +63,6 @@ async function overTurns(options: Options, turn: (number: number) => Promise<num
   return turns[0].map((_, figure) => median(turns.slice(1).map((figures) => figures[figure])));
 }
 
-async function timed(db: Database, script: string): Promise<number> {
-  const start = performance.now();
-  await db.exec(script);
-  return performance.now() - start;
-}
-
 async function refreshMs(db: Database, method: 'INCREMENTAL' | 'COMPLETE', view = 'v'): Promise<number> {
   const start = performance.now();
   const { rows } = await db.query<RefreshTask>(`REFRESH MATERIALIZED VIEW ${view} ${method}`);
@@ -81,7 +82,7 @@ async function dashboard(options: Options, folder?: string): Promise<Figures> {
     const [ms, complete, theirs, change] = await overTurns(options, async (turn) => {
       const script = changeOfSales(rows, rows * CHANGED_SHARE, turn);
       await duckdb.exec(script);
-      const changeMs = await timed(db, script);
+      const changeMs = await msTaken(() => db.exec(script));
       const incrementalMs = await refreshMs(db, 'INCREMENTAL');
       const expected = await duckdb.timed(DASHBOARD);
       await requireMatch(DASHBOARD, (await timedRun(db, 'FROM v')).answer, expected.answer, duckdb);
@@ -101,9 +102,7 @@ async function dashboard(options: Options, folder?: string): Promise<Figures> {
 }
 
 async function onDisk(options: Options): Promise<Figures> {
-  // The system's temporary folder may be in memory, where a sync costs nothing.
-  mkdirSync('.cache', { recursive: true });
-  const folder = mkdtempSync(resolve('.cache', 'views-'));
+  const folder = scratchFolder('views');
   return dashboard(options, folder).finally(() => rmSync(folder, { recursive: true }));
 }
 
