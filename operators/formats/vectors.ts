@@ -1,6 +1,6 @@
-/** Kernels that finish a vector, or fill one that no page holds. */
-import { kernels, ZEROS } from '../memory/index.ts';
-import { I32, I64, i32, routine, select, V128, type Width } from '../wasm/index.ts';
+/** Kernels that measure or finish a vector, or fill one that no page holds. */
+import { kernels, VIEW_BYTES, ZEROS } from '../memory/index.ts';
+import { i32, I32, i64, I64, routine, select, V128, type Width } from '../wasm/index.ts';
 import { loadPadded } from '../values/index.ts';
 import { moveValue, repeatValue } from './moves.ts';
 import { specialized } from './specialized.ts';
@@ -38,3 +38,16 @@ export const countingKernel = specialized((width: number) =>
     f.for(0, rows, (row) => f.storeLow(width as Width, target.at(row, width), first.add(row.toI64U())));
   }),
 );
+
+/** Gives the sum of the strings' lengths, and the greatest. */
+const measureViews = routine('measureViews', [I32, I32], [I64, I32], (f, views, count) => {
+  const [total, longest] = [f.let(i64(0)), f.let(i32(0))];
+  f.for(0, count, (index) => {
+    const length = f.let(views.at(index, VIEW_BYTES).loadI32());
+    total.set(total.add(length.toI64U()));
+    longest.set(select(length.gtU(longest), length, longest));
+  });
+  return [total, longest];
+});
+
+export const viewKernels = kernels(() => ({ measureViews }));

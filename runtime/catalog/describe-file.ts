@@ -1,6 +1,7 @@
 /** `describe_file` and `sniff_csv`: how a file would be read. `bobbin describe` prints the first. */
 import {
   describeCsv,
+  type FileFormat,
   type FileVersion,
   type Finding,
   listedSource,
@@ -16,7 +17,7 @@ import {
   VARCHAR,
 } from '../../planner/index.ts';
 import type { Inputs } from '../files/inputs.ts';
-import { type FileFormat, formatOfContent, formatOfPath } from './file-formats.ts';
+import { formatOfContent, formatOfPath } from './file-formats.ts';
 
 export function describeFile(args: TableArguments, name: string, inputs: Inputs): Table {
   const request = { path: pathIn(args, name), named: args.named };

@@ -1,10 +1,10 @@
 /** What can stand in FROM besides tables and views: series and files. */
-import { seriesSource } from '../../operators/index.ts';
+import { FILE_FORMATS, type FileFormat, seriesSource } from '../../operators/index.ts';
 import { SqlError, type Table, type TableArguments } from '../../planner/index.ts';
 import type { Inputs } from '../files/inputs.ts';
 import { locationOf, STDIN_PATH } from '../files/location.ts';
 import { describeFile, sniffFile } from './describe-file.ts';
-import { extensionOf, FILE_FORMATS, type FileFormat, formatOfContent, formatOfPath } from './file-formats.ts';
+import { extensionOf, formatOfContent, formatOfPath } from './file-formats.ts';
 
 type TableFunction = (args: TableArguments, name: string, inputs: Inputs) => Table;
 

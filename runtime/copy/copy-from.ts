@@ -1,5 +1,5 @@
 /** COPY … FROM: the call of a table function that reads a file as a table's columns. */
-import { pack, type ScanSource } from '../../operators/index.ts';
+import { FILE_FORMATS, type FileFormat, pack, type ScanSource } from '../../operators/index.ts';
 import {
   type Catalog,
   type ColumnDefinition,
@@ -16,7 +16,7 @@ import {
   typeName,
   VARCHAR,
 } from '../../planner/index.ts';
-import { extensionOf, FILE_FORMATS, type FileFormat, formatOfPath } from '../catalog/file-formats.ts';
+import { extensionOf, formatOfPath } from '../catalog/file-formats.ts';
 import { take, unknownFormat } from './options.ts';
 
 type Option = readonly [string, Parameter];

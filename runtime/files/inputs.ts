@@ -4,6 +4,7 @@
  */
 import { inSlices, MAIN_SLICE_MS, until } from '../../actors/index.ts';
 import {
+  type FileFormat,
   type FileVersion,
   LateRow,
   locating,
@@ -12,7 +13,7 @@ import {
   versionOf,
 } from '../../operators/index.ts';
 import { argumentKey, type Pausable, SqlError, type TableArguments } from '../../planner/index.ts';
-import { extensionOf, type FileFormat } from '../catalog/file-formats.ts';
+import { extensionOf } from '../catalog/file-formats.ts';
 import type { FileAccess } from './access.ts';
 import { type CompressionOptions, compressionOf, headOf, takeCompression, unpacked } from './compression.ts';
 import { blaming, Copies } from './copies.ts';

@@ -10,7 +10,7 @@ import {
   table,
   tables,
   text,
-} from '../../operators/formats/write/arrow/flatbuffer.ts';
+} from '../../operators/formats/arrow/write/flatbuffer.ts';
 import { newFolder } from '../storage/scratch.ts';
 
 export interface Handmade {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as arrow from 'apache-arrow';
 import { afterAll, describe, expect, test } from 'vitest';
-import { scalar, structs, table } from '../../operators/formats/write/arrow/flatbuffer.ts';
+import { scalar, structs, table } from '../../operators/formats/arrow/write/flatbuffer.ts';
 import { open } from '../../runtime/index.ts';
 import { newFolder } from '../storage/scratch.ts';
 import {

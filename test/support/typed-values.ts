@@ -1,6 +1,6 @@
 /** Arbitrary SQL types, and values of them. */
 import fc from 'fast-check';
-import { FINITE_RANGES } from '../../operators/formats/parquet/units.ts';
+import { FINITE_RANGES } from '../../operators/formats/files/unified-types.ts';
 import type { Unpacked } from '../../operators/values/index.ts';
 import * as planner from '../../planner/index.ts';
 import { rangeOfType, type SqlType, structOf } from '../../planner/index.ts';

@@ -2,7 +2,7 @@
 import { alignUp, allocateInHeap, rewindHeap, type Workspace } from '../../memory/index.ts';
 import { TARGET_SLACK } from '../codecs/index.ts';
 import { Problem } from '../files/problems.ts';
-import { Scratch } from '../parquet/scratch.ts';
+import { Scratch } from '../scratch.ts';
 
 export const MAX_CHUNK_ROWS = 2 ** 14;
 /** A chunk of this size stays in cache. A wide one gets more, since each column costs it a read. */

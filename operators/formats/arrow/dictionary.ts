@@ -14,7 +14,7 @@ import {
 import { loadText, storeText } from '../../values/index.ts';
 import { I32, routine } from '../../wasm/index.ts';
 import { Problem } from '../files/problems.ts';
-import { Scratch } from '../parquet/scratch.ts';
+import { Scratch } from '../scratch.ts';
 import type { ArrayDecoder } from './arrays/decoder.ts';
 import type { Lookup } from './arrays/slice.ts';
 import { Pace } from './bench.ts';

@@ -10,10 +10,11 @@
 import type { TableArguments } from '../../../planner/index.ts';
 import { shapeOfType } from '../../memory/index.ts';
 import { prepareFrames } from '../codecs/index.ts';
+import type { FileFormat } from '../file-format.ts';
 import { type FileVersion, nameOfFiles } from '../files/file.ts';
 import { verifyReadable } from '../files/matching.ts';
 import { mapFetching } from '../files/mirror.ts';
-import type { Format, ReaderPlan, ScanSource } from '../source.ts';
+import type { ReaderPlan, ScanSource } from '../source.ts';
 import { chunkBytesFor } from './bench.ts';
 import { columnsOf, type SourceColumn } from './columns.ts';
 import { type Contents, contentsOf } from './contents.ts';
@@ -21,6 +22,7 @@ import { type ArrowDetails, partsOf } from './description.ts';
 import { morselsOf } from './morsels.ts';
 import { parseOptions } from './options.ts';
 import { ArrowReader } from './reader.ts';
+import { arrowOutput } from './write/index.ts';
 
 /** For the chunk, and for windows on compressed buffers. */
 const CHUNKS_HELD = 4;
@@ -50,7 +52,13 @@ export function openArrow(versions: readonly FileVersion[], options: TableArgume
   };
 }
 
-export const arrowFormat: Format<ArrowDetails> = {
+export const arrowFormat: FileFormat<ArrowDetails> = {
+  name: 'arrow',
+  functions: ['read_arrow'],
+  extensions: ['arrow', 'arrows', 'ipc', 'feather'],
+  beginning: /^(ARROW1|\xff{4})/,
+  output: arrowOutput,
+  open: openArrow,
   prepare: (details) => prepareFrames(details.codecs),
   reader: (details, context) => new ArrowReader(details, context.workspace),
 };

@@ -14,9 +14,9 @@ import {
   UUID,
   VARCHAR,
 } from '../../../planner/index.ts';
-import { distinctNames } from '../files/matching.ts';
+import { distinctNames } from '../files/names.ts';
 import { verify } from '../files/problems.ts';
-import { matchingField } from '../parquet/units.ts';
+import { matchingField } from '../files/unified-types.ts';
 import { absentField, type Bounds, type Field, type Storage } from './description.ts';
 import type { Element } from './elements.ts';
 import type { ArrowOptions } from './options.ts';

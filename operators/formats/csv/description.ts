@@ -2,7 +2,7 @@
 import type { SqlType } from '../../../planner/index.ts';
 import type { Encoding } from '../files/encoding.ts';
 import type { ScanColumn } from '../files/path-columns.ts';
-import { lengthOf, type TextVersion } from '../files/text-file.ts';
+import { type TextVersion } from '../files/text-file.ts';
 
 /** Each mark but the delimiter is one ASCII character, or empty if there is none. */
 export interface Dialect {
@@ -83,10 +83,6 @@ export interface CsvDetails {
   readonly morselBytes: number;
   /** Set if bad rows are to be listed: the words of a `Ledger`. */
   readonly ledger?: Uint32Array;
-}
-
-export function morselsIn(file: CsvFile, morselBytes: number): number {
-  return Math.ceil((lengthOf(file) - file.dataStart) / morselBytes);
 }
 
 /** Those of the planned columns. */

@@ -1,5 +1,6 @@
 /** Names the columns of some files, and finds the field that holds each in each file. */
 import { didYouMean, RESERVED, SqlError, type SqlType } from '../../../planner/index.ts';
+import { usableNames } from '../files/names.ts';
 import { ABSENT, type CsvFile } from './description.ts';
 import type { Layout } from './layout.ts';
 import type { CsvOptions } from './options.ts';
@@ -103,22 +104,4 @@ function normalized(name: string): string {
       .match(/\w+/g) ?? [];
   const plain = words.join('_');
   return /^(\d|$)/.test(plain) || RESERVED.has(plain) ? `_${plain}` : plain;
-}
-
-/** Names as DuckDB makes them: `column07` for none, and `id_1` for a second `id`. */
-export function usableNames(written: readonly string[]): string[] {
-  const digits = String(written.length - 1).length;
-  const taken = new Set<string>();
-  const repeats = new Map<string, number>();
-  return written.map((given, index) => {
-    const stem = given === '' ? `column${String(index).padStart(digits, '0')}` : given;
-    let name = stem;
-    while (taken.has(name.toLowerCase())) {
-      const repeat = (repeats.get(stem.toLowerCase()) ?? 0) + 1;
-      repeats.set(stem.toLowerCase(), repeat);
-      name = `${stem}_${repeat}`;
-    }
-    taken.add(name.toLowerCase());
-    return name;
-  });
 }

@@ -3,7 +3,7 @@ import { SqlError, type SqlType, type TableArguments } from '../../../planner/in
 import { type Argument, type OptionTable, readOptions } from '../files/arguments.ts';
 import type { Encoding } from '../files/encoding.ts';
 import { MANY_FILES_OPTIONS, type ManyFilesOptions } from '../files/path-columns.ts';
-import { patternOf } from './time-format.ts';
+import { timeFormatIn } from '../files/time-format.ts';
 
 export interface CsvOptions extends ManyFilesOptions {
   readonly delimiter?: string;
@@ -100,12 +100,6 @@ function tableIn(argument: Argument): string {
   return argument.text();
 }
 
-function timeFormatIn(argument: Argument): string | undefined {
-  if (/^(iso|auto|)$/i.test(argument.text())) return undefined;
-  patternOf(argument.text());
-  return argument.text();
-}
-
 function encodingIn(argument: Argument): Encoding {
   const encoding = ENCODINGS.get(argument.text().toLowerCase().replaceAll(/[-_]/g, ''));
   if (encoding !== undefined) return encoding;
@@ -140,11 +134,11 @@ const OPTIONS: OptionTable<CsvOptions> = {
     thousands: (argument) => ({ thousands: argument.oneOf([',', '.', ' ', "'", '']) }),
     dateformat: (argument) => ({ dateFormat: timeFormatIn(argument) }),
     timestampformat: (argument) => ({ timestampFormat: timeFormatIn(argument) }),
-    sample_size: (argument) => ({ sampleRows: argument.count(-1) < 0 ? Infinity : argument.count(1) }),
+    sample_size: (argument) => ({ sampleRows: argument.limit(1) }),
     max_line_size: (argument) => ({ maxLineBytes: argument.count(1, MAX_BYTES) }),
     buffer_size: (argument) => ({ morselBytes: argument.count(1, MAX_BYTES) }),
     auto_detect: (argument) => ({ detects: argument.flag() }),
-    files_to_sniff: (argument) => ({ sampledFiles: argument.count(-1) < 0 ? Infinity : argument.count(1) }),
+    files_to_sniff: (argument) => ({ sampledFiles: argument.limit(1) }),
     strict_mode: (argument) => ({ isStrict: argument.flag() }),
     parallel: (argument) => ({ isParallel: argument.flag() }),
     ignore_errors: (argument) => ({ ignoresErrors: argument.flag() }),

@@ -1,9 +1,9 @@
 import { SqlError } from '../../../planner/index.ts';
-import { type Chunk, rewindHeap } from '../../memory/index.ts';
+import { type Chunk, NO_CHUNK, rewindHeap } from '../../memory/index.ts';
 import { asLate } from './bad-rows.ts';
 import { ColumnReader } from './column-reader.ts';
 import { ambiguitiesIn } from './description.ts';
-import { CsvReader, type Morsel, NO_ROWS } from './reader.ts';
+import { CsvReader, type Morsel } from './reader.ts';
 import type { Rows } from './rows.ts';
 
 /**
@@ -37,7 +37,7 @@ export class AmbiguityProbe extends CsvReader {
       if (cell !== undefined)
         throw asLate(this.error(morsel, message), source, this.bench.window.startOf(cell.row));
     }
-    return NO_ROWS;
+    return NO_CHUNK;
   }
 
   private error({ source }: Morsel, message: string): SqlError {

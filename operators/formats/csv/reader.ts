@@ -9,13 +9,13 @@
  * The file is read only by steps that change nothing until they succeed, so any of them may throw `NotFetched`.
  */
 import { required } from '../../../planner/index.ts';
-import { arena, type Chunk, rewindHeap } from '../../memory/index.ts';
+import { arena, type Chunk, NO_CHUNK, rewindHeap } from '../../memory/index.ts';
 import { PathColumnReader } from '../files/path-columns.ts';
-import { TextFile } from '../files/text-file.ts';
+import { type TextMorsel, TextMorsels } from '../files/text-morsels.ts';
 import type { Reader, ReaderContext, Wait } from '../source.ts';
 import { asLate, misfit, misfitError } from './bad-rows.ts';
 import { type Bench, benchFor, ColumnReader } from './column-reader.ts';
-import { type CsvDetails, type CsvFile, morselsIn } from './description.ts';
+import type { CsvDetails, CsvFile } from './description.ts';
 import { Ledger } from './ledger.ts';
 import { Rows } from './rows.ts';
 import { Sieve } from './sieve.ts';
@@ -23,25 +23,14 @@ import { Sieve } from './sieve.ts';
 /** Each morsel has one shared word: 0, and then 1 more than the bytes by which its last row overhangs. */
 export const SHARED_BYTES_A_MORSEL = 4;
 
-export const NO_ROWS: Chunk = { rows: 0, vectors: [] };
-
-export interface Morsel {
-  readonly index: number;
-  readonly source: CsvFile;
-  readonly file: TextFile;
-  readonly from: number;
-  readonly to: number;
-}
+export type Morsel = TextMorsel<CsvFile>;
 
 export class CsvReader implements Reader {
   protected readonly bench: Bench;
   private readonly columns: readonly (ColumnReader | PathColumnReader)[];
   private readonly ledger: Ledger | undefined;
   private sieve: Sieve | undefined;
-  /** Morsels come in rising order, so files do too. */
-  private fileIndex = 0;
-  private morselsBefore = 0;
-  private file: TextFile | undefined;
+  private readonly morsels: TextMorsels<CsvFile>;
   private morsel: Morsel | undefined;
   private guess: Rows | 'untried' | undefined;
   private rows: Rows | undefined;
@@ -50,6 +39,7 @@ export class CsvReader implements Reader {
     protected readonly details: CsvDetails,
     private readonly context: ReaderContext,
   ) {
+    this.morsels = new TextMorsels(details.files, details.morselBytes);
     this.bench = benchFor(context.workspace, details.columns.length);
     this.ledger = details.ledger && new Ledger(details.ledger);
     this.columns = details.planned.map((column) => {
@@ -61,21 +51,7 @@ export class CsvReader implements Reader {
   }
 
   open(index: number): void {
-    const { files, morselBytes } = this.details;
-    while (index >= this.morselsBefore + morselsIn(files[this.fileIndex], morselBytes)) {
-      this.morselsBefore += morselsIn(files[this.fileIndex++], morselBytes);
-      this.close();
-    }
-    const source = files[this.fileIndex];
-    const from = source.dataStart + (index - this.morselsBefore) * morselBytes;
-    this.file ??= new TextFile(source);
-    this.morsel = {
-      index,
-      source,
-      file: this.file,
-      from,
-      to: Math.min(from + morselBytes, this.file.length),
-    };
+    this.morsel = this.morsels.open(index);
     this.guess = 'untried';
     this.rows = undefined;
   }
@@ -106,8 +82,7 @@ export class CsvReader implements Reader {
   }
 
   close(): void {
-    this.file?.close();
-    this.file = undefined;
+    this.morsels.close();
   }
 
   protected begin(morsel: Morsel, rows: Rows): void {
@@ -125,10 +100,10 @@ export class CsvReader implements Reader {
 
   protected convert({ file, source }: Morsel, rows: number): Chunk {
     const { window, heap } = this.bench;
-    if (rows === 0) return NO_ROWS;
+    if (rows === 0) return NO_CHUNK;
     rewindHeap(heap);
     const vectors = this.columns.map((reader, index) => {
-      if (reader instanceof PathColumnReader) return reader.read(this.fileIndex);
+      if (reader instanceof PathColumnReader) return reader.read(this.morsels.fileIndex);
       const planned = this.details.planned[index];
       const [column, field] = [this.details.columns[planned], source.fields[planned]];
       const cell = reader.convert(source.dialect, rows, field);

@@ -6,11 +6,12 @@ import { BIGINT, type Datum, required, type SqlType, VARCHAR } from '../../../pl
 import { type Chunk, rewindHeap, shapeOfType, type Vector, widthOf, writeDatum } from '../../memory/index.ts';
 import { decode } from '../files/encoding.ts';
 import { TextFile } from '../files/text-file.ts';
+import { morselsIn } from '../files/text-morsels.ts';
 import type { Reader, ReaderContext, ScanSource, SideTable } from '../source.ts';
 import { listedSource } from '../values.ts';
 import type { BadRow } from './bad-rows.ts';
 import { type Bench, benchFor } from './column-reader.ts';
-import { type CsvDetails, type CsvFile, morselsIn } from './description.ts';
+import { type CsvDetails, type CsvFile } from './description.ts';
 import { Ledger } from './ledger.ts';
 import type { CsvOptions } from './options.ts';
 import { Rows } from './rows.ts';

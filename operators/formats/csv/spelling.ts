@@ -3,7 +3,7 @@ import { type Datum, isNumeric, SqlError, type SqlType } from '../../../planner/
 import { parseAny } from '../../functions/casts/index.ts';
 import { DOUBLE_DIGITS, LARGE_DOUBLE } from './convert.ts';
 import type { CellFormat } from './description.ts';
-import { toIsoTime } from './time-format.ts';
+import { toIsoTime } from '../files/time-format.ts';
 
 /** No plus sign and no leading zero: those mark codes and telephone numbers. */
 const PLAIN_INTEGER = /^-?(0|[1-9]\d*)$/;

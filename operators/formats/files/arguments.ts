@@ -49,6 +49,11 @@ export class Argument {
     throw this.invalid(`a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}`);
   }
 
+  /** A count, or infinity for -1. */
+  limit(min: number): number {
+    return this.count(-1) < 0 ? Infinity : this.count(min);
+  }
+
   texts(): string[] {
     return [this.given].flat().map(({ value }) => {
       if (typeof value !== 'string') throw this.invalid('text');

@@ -1,21 +1,7 @@
 /** Makes one list of columns from those of several files, each of which declares its own. */
 import { NULL, SqlError, type SqlType, typeName } from '../../../planner/index.ts';
-import { unifiedType } from '../parquet/units.ts';
-
-/** Names that differ whatever their case, and of which none is empty. */
-export function distinctNames(names: readonly string[]): string[] {
-  const taken = new Set<string>();
-  // Many fields of one name would otherwise each try every suffix again.
-  const suffixes = new Map<string, number>();
-  return names.map((given, index) => {
-    const stem = given === '' ? `C${index}` : given;
-    let [name, suffix] = [stem, suffixes.get(stem.toLowerCase()) ?? 1];
-    while (taken.has(name.toLowerCase())) name = `${stem}_${suffix++}`;
-    suffixes.set(stem.toLowerCase(), suffix);
-    taken.add(name.toLowerCase());
-    return name;
-  });
-}
+import { distinctNames } from './names.ts';
+import { unifiedType } from './unified-types.ts';
 
 /** For each column's name, the index of its field in each file. */
 export function matchFields(

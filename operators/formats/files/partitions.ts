@@ -13,8 +13,8 @@ import {
   VARCHAR,
 } from '../../../planner/index.ts';
 import { evaluateOver } from '../../expressions/constants.ts';
+import { MICROS_A_DAY } from '../../functions/time/calendar.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
-import { MICROS_A_DAY } from '../parquet/units.ts';
 
 interface TypedKey {
   readonly name: string;

@@ -1,7 +1,7 @@
 /** What the main thread finds out about JSON files, as plain data for the readers. */
 import type { SqlType } from '../../../planner/index.ts';
 import type { ScanColumn } from '../files/path-columns.ts';
-import { lengthOf, type TextVersion } from '../files/text-file.ts';
+import { type TextVersion } from '../files/text-file.ts';
 
 /**
  * How the rows lie in a file. Each layout has a *separator*, and a row belongs to the morsel that holds the last
@@ -56,8 +56,4 @@ export interface JsonDetails extends Tolerance {
 
 export function columnsOf({ row, isRecord }: Schema): readonly Form[] {
   return isRecord ? row.parts : [row];
-}
-
-export function morselsIn(file: JsonFile, morselBytes: number): number {
-  return Math.ceil((lengthOf(file) - file.dataStart) / morselBytes);
 }

@@ -5,12 +5,14 @@
  *   each reader:  morsel → splitter → window → kernels → (leftovers → convert) → chunk
  */
 import type { Pausable, TableArguments } from '../../../planner/index.ts';
+import type { FileFormat } from '../file-format.ts';
 import type { FileVersion } from '../files/file.ts';
-import type { Format, ScanSource } from '../source.ts';
+import type { ScanSource } from '../source.ts';
 import type { JsonDetails } from './description.ts';
 import { parseOptions } from './options.ts';
 import { JsonReader } from './reader.ts';
 import { describeFiles } from './source.ts';
+import { jsonOutput } from './write/index.ts';
 
 export function openJson(
   files: readonly FileVersion[],
@@ -19,6 +21,13 @@ export function openJson(
   return describeFiles(files, parseOptions(options));
 }
 
-export const jsonFormat: Format<JsonDetails> = {
+export const jsonFormat: FileFormat<JsonDetails> = {
+  name: 'json',
+  functions: ['read_json', 'read_json_auto', 'read_ndjson', 'read_ndjson_auto'],
+  extensions: ['json', 'jsonl', 'ndjson'],
+  beginning: /^(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([[\]{"\d-]|true|false|null))/,
+  isText: true,
+  output: jsonOutput,
+  open: openJson,
   reader: (details, context) => new JsonReader(details, context),
 };

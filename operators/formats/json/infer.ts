@@ -14,7 +14,7 @@ import {
   structOf,
   VARCHAR,
 } from '../../../planner/index.ts';
-import { usableNames } from '../csv/names.ts';
+import { usableNames } from '../files/names.ts';
 import type { Form, Schema } from './description.ts';
 import type { JsonOptions } from './options.ts';
 import { MAX_FIELDS, type Numbers, type Profile } from './profile.ts';

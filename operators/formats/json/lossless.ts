@@ -11,7 +11,7 @@ import {
 } from '../../../planner/index.ts';
 import { parseAny } from '../../functions/casts/index.ts';
 import { significantDigits } from '../../functions/json/numbers.ts';
-import { toIsoTime } from '../csv/time-format.ts';
+import { toIsoTime } from '../files/time-format.ts';
 
 /** A double keeps any number of so many digits, and is printed with at most so many. */
 export const DOUBLE_DIGITS = { kept: 15, printed: 17 } as const;

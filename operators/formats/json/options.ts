@@ -1,6 +1,6 @@
 /** The options of `read_json`, under DuckDB's names. What is absent is detected. */
 import { SqlError, type SqlType, type TableArguments } from '../../../planner/index.ts';
-import { patternOf } from '../csv/time-format.ts';
+import { timeFormatIn } from '../files/time-format.ts';
 import { type Argument, type OptionTable, readOptions } from '../files/arguments.ts';
 import { MANY_FILES_OPTIONS, type ManyFilesOptions } from '../files/path-columns.ts';
 import type { Layout, Tolerance } from './description.ts';
@@ -49,17 +49,6 @@ function layoutIn(argument: Argument): Layout | undefined {
   return LAYOUT_NAMES[argument.oneOf(['auto', 'newline_delimited', 'nd', 'array', 'unstructured'])];
 }
 
-/** -1 stands for no limit. */
-function limitIn(argument: Argument, min: number): number {
-  return argument.count(-1) < 0 ? Infinity : argument.count(min);
-}
-
-function timeFormatIn(argument: Argument): string | undefined {
-  if (argument.text().toLowerCase() === 'iso') return undefined;
-  patternOf(argument.text());
-  return argument.text();
-}
-
 const OPTIONS: OptionTable<JsonOptions> = {
   taker: 'read_json',
   readers: {
@@ -67,10 +56,10 @@ const OPTIONS: OptionTable<JsonOptions> = {
     records: (argument) => ({ records: argument.is('auto') ? undefined : argument.flag() }),
     columns: (argument) => ({ columns: argument.columns() }),
     auto_detect: (argument) => ({ detects: argument.flag() }),
-    sample_size: (argument) => ({ sampleRows: limitIn(argument, 1) }),
-    maximum_depth: (argument) => ({ maxDepth: Math.min(MAX_TYPE_DEPTH, limitIn(argument, 0)) }),
+    sample_size: (argument) => ({ sampleRows: argument.limit(1) }),
+    maximum_depth: (argument) => ({ maxDepth: Math.min(MAX_TYPE_DEPTH, argument.limit(0)) }),
     maximum_object_size: (argument) => ({ maxRowBytes: argument.count(1, MAX_BYTES) }),
-    map_inference_threshold: (argument) => ({ mapKeys: limitIn(argument, 0) }),
+    map_inference_threshold: (argument) => ({ mapKeys: argument.limit(0) }),
     field_appearance_threshold: (argument) => ({ mapAppearance: argument.fraction() }),
     dateformat: (argument) => ({ dateFormat: timeFormatIn(argument) }),
     timestampformat: (argument) => ({ timestampFormat: timeFormatIn(argument) }),

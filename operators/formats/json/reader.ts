@@ -5,11 +5,11 @@ import { type Chunk, rewindHeap, writeDatum } from '../../memory/index.ts';
 import { pack } from '../../values/index.ts';
 import { LateRow } from '../files/late-row.ts';
 import { PathColumnReader } from '../files/path-columns.ts';
-import { TextFile } from '../files/text-file.ts';
+import { TextMorsels } from '../files/text-morsels.ts';
 import type { Reader, ReaderContext, Wait } from '../source.ts';
 import { Columns } from './columns.ts';
 import { Converter, Misfit } from './convert.ts';
-import { columnsOf, type JsonDetails, morselsIn } from './description.ts';
+import { columnsOf, type JsonDetails, type JsonFile } from './description.ts';
 import { WHOLE_ROW } from './kernels/job.ts';
 import { type Leftover, Scanner } from './scanner.ts';
 import { type Morsel, Splitter } from './splitter.ts';
@@ -21,10 +21,7 @@ export class JsonReader implements Reader {
   private readonly converter: Converter;
   private readonly pathColumns: readonly (PathColumnReader | undefined)[];
   private readonly heap: number;
-  /** Morsels come in rising order, so files do too. */
-  private fileIndex = 0;
-  private morselsBefore = 0;
-  private file: TextFile | undefined;
+  private readonly morsels: TextMorsels<JsonFile>;
   private morsel: Morsel | undefined;
   private isStarted = false;
 
@@ -32,6 +29,7 @@ export class JsonReader implements Reader {
     private readonly details: JsonDetails,
     private readonly context: ReaderContext,
   ) {
+    this.morsels = new TextMorsels(details.files, details.morselBytes);
     const { workspace } = context;
     const { schema, scanColumns, planned } = details;
     const stored = planned.filter((column) => scanColumns[column].values === undefined);
@@ -48,15 +46,7 @@ export class JsonReader implements Reader {
   }
 
   open(index: number): void {
-    const { files, morselBytes } = this.details;
-    while (index >= this.morselsBefore + morselsIn(files[this.fileIndex], morselBytes)) {
-      this.morselsBefore += morselsIn(files[this.fileIndex++], morselBytes);
-      this.close();
-    }
-    const source = files[this.fileIndex];
-    const file = (this.file ??= new TextFile(source));
-    const from = source.dataStart + (index - this.morselsBefore) * morselBytes;
-    this.morsel = { index, source, file, from, to: Math.min(from + morselBytes, file.length) };
+    this.morsel = this.morsels.open(index);
     this.isStarted = false;
   }
 
@@ -71,8 +61,7 @@ export class JsonReader implements Reader {
   }
 
   close(): void {
-    this.file?.close();
-    this.file = undefined;
+    this.morsels.close();
   }
 
   private read(morsel: Morsel): Chunk | Wait | undefined {
@@ -89,7 +78,8 @@ export class JsonReader implements Reader {
     rewindHeap(this.heap);
     for (const leftover of scanner.leftovers(this.columns)) this.convert(morsel, leftover);
     const vectors = this.details.planned.map(
-      (column, index) => this.pathColumns[index]?.read(this.fileIndex) ?? this.columns.result(column, rows),
+      (column, index) =>
+        this.pathColumns[index]?.read(this.morsels.fileIndex) ?? this.columns.result(column, rows),
     );
     return { rows, vectors };
   }

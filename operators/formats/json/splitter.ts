@@ -9,6 +9,7 @@
  */
 import { arena } from '../../memory/index.ts';
 import { LF, type TextFile } from '../files/text-file.ts';
+import type { TextMorsel } from '../files/text-morsels.ts';
 import type { ReaderContext, Wait } from '../source.ts';
 import type { JsonFile } from './description.ts';
 import { nestingKernels } from './kernels/nesting.ts';
@@ -23,13 +24,7 @@ const DEPTH_SHIFT = 2;
 const BACKSLASH = 0x5c;
 const LOOK_BACK_BYTES = 4096;
 
-export interface Morsel {
-  readonly index: number;
-  readonly source: JsonFile;
-  readonly file: TextFile;
-  readonly from: number;
-  readonly to: number;
-}
+export type Morsel = TextMorsel<JsonFile>;
 
 interface Measured {
   readonly morsel: Morsel;

@@ -4,6 +4,7 @@ import { rangeIntersection, required } from '../../../planner/index.ts';
 import { arena, type Vector, type Workspace, widthOf, writeExact } from '../../memory/index.ts';
 import { after, type Span } from '../codecs/index.ts';
 import type { OpenFile } from '../files/file.ts';
+import { FINITE_RANGES, unifiedRange } from '../files/unified-types.ts';
 import { converterFor, LIMITS_BYTES, OUT_OF_RANGE, PAGE_ENDED } from './convert.ts';
 import type { ByteRange, ColumnChunk, Leaf, PlannedColumn, Storage } from './description.ts';
 import { type DataPage, PageSplitter } from './data-page.ts';
@@ -12,8 +13,8 @@ import { ENCODINGS, isDictionaryEncoding, readPageHeader, unsupportedEncoding } 
 import { CUT_SHORT, checkedPageSize, type PageLoader, splitPrefixed } from './pages.ts';
 import { PlainPages } from './plain.ts';
 import { contradiction, unsupported, verify } from '../files/problems.ts';
-import { Scratch } from './scratch.ts';
-import { FINITE_RANGES, holdsInfinity, unifiedRange } from './units.ts';
+import { Scratch } from '../scratch.ts';
+import { holdsInfinity } from './units.ts';
 
 /** What the columns of a reader share. Nothing in its buffers outlives a call. */
 export interface Bench {

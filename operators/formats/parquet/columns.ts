@@ -8,18 +8,16 @@ import {
   SqlError,
   type SqlType,
   type TableColumn,
-  typeName,
 } from '../../../planner/index.ts';
-import { shapeOfData } from '../../memory/index.ts';
+import { matchFields, typeAcross } from '../files/matching.ts';
 import { ALL_NULL, leavesOf, type Node, type Part } from './description.ts';
 import { type ChunkFacts, withoutStatistics } from './chunk-facts.ts';
 import { extremeOf } from './extremes.ts';
 import type { Footer, RowGroup } from './footer.ts';
 import type { ParquetOptions } from './options.ts';
-import { type ScanColumn, withPathColumns } from '../files/path-columns.ts';
-import { distinctNames } from './schema.ts';
+import { pathStatistics, type ScanColumn, withPathColumns } from '../files/path-columns.ts';
 import { type Piece, statisticsOf } from './statistics.ts';
-import { unifiedType, withBlobsAsText } from './units.ts';
+import { withBlobsAsText } from './units.ts';
 
 const ROW_NUMBER = 'file_row_number';
 
@@ -48,7 +46,11 @@ export function columnsOf(footers: readonly Footer[], options: ParquetOptions): 
 }
 
 function makeColumns(footers: readonly Footer[], options: ParquetOptions): SourceColumn[] {
-  const stored = [...matchFields(footers, options.unionByName === true)].map(([name, fields]) =>
+  const named = footers.map(({ file, fields }) => ({
+    path: file.path,
+    names: fields.map(({ name }) => name),
+  }));
+  const stored = [...matchFields(named, options.unionByName === true)].map(([name, fields]) =>
     storedColumn(name, footers, fields, options),
   );
   if (options.fileRowNumber) {
@@ -63,39 +65,18 @@ function makeColumns(footers: readonly Footer[], options: ParquetOptions): Sourc
   );
 }
 
-/** For each column's name, the index of its field in each file. */
-function matchFields(footers: readonly Footer[], union: boolean): Map<string, (number | undefined)[]> {
-  const files = footers.map(fieldsByName);
-  const matched = new Map<string, (number | undefined)[]>();
-  const seen = new Set<string>();
-  for (const [key, { name }] of (union ? files : files.slice(0, 1)).flatMap((names) => [...names])) {
-    if (seen.has(key)) continue;
-    seen.add(key);
-    const fields = files.map((names) => names.get(key)?.index);
-    if (!union && fields.includes(undefined)) {
-      const [first, other] = [footers[0], footers[fields.indexOf(undefined)]].map(({ file }) => file.path);
-      throw new SqlError('FILE_ERROR', `${other} has no column "${name}", which ${first} has`, {
-        hint: 'Pass union_by_name=true to read missing columns as NULL.',
-      });
-    }
-    matched.set(name, fields);
-  }
-  return matched;
-}
-
-/** Keyed in lower case. */
-function fieldsByName({ fields }: Footer): Map<string, { name: string; index: number }> {
-  const names = distinctNames(fields.map((field) => field.name));
-  return new Map(names.map((name, index) => [name.toLowerCase(), { name, index }]));
-}
-
 function storedColumn(
   name: string,
   footers: readonly Footer[],
   fields: readonly (number | undefined)[],
   options: ParquetOptions,
 ): SourceColumn {
-  const type = typeAcross(footers, fields, options);
+  const given = fields.map((field, file) =>
+    field === undefined ? undefined : footers[file].fields[field].node,
+  );
+  const type = typeAcross(
+    given.map((node, file) => ({ path: footers[file].file.path, type: typeOf(node, options) })),
+  );
   if (typeof type === 'string') {
     return {
       name,
@@ -105,10 +86,9 @@ function storedColumn(
       partIn: () => ALL_NULL,
     };
   }
-  const nodes = fields.map((field, file) => {
-    const node = field === undefined ? undefined : footers[file].fields[field].node;
-    return typeof node === 'string' || node?.type.kind === 'null' ? undefined : node;
-  });
+  const nodes = given.map((node) =>
+    typeof node === 'string' || node?.type.kind === 'null' ? undefined : node,
+  );
   const factsIn = (file: number, group: RowGroup): ChunkFacts | undefined => {
     const node = nodes[file];
     if (node?.kind !== 'leaf') return undefined;
@@ -140,40 +120,19 @@ function storedColumn(
   };
 }
 
+function typeOf(node: Node | string | undefined, { binaryAsString }: ParquetOptions): SqlType | string {
+  if (typeof node !== 'object') return node ?? NULL;
+  return binaryAsString ? withBlobsAsText(node.type) : node.type;
+}
+
 /** A footer counts the NULLs of leaves, which says little about the column. */
 function nestedStatistics(nodes: readonly (Node | undefined)[]): ColumnStatistics {
   return { nullable: nodes.some((node) => node === undefined || node.defined > 0) };
 }
 
-/** A string describes a type that cannot be read. */
-function typeAcross(
-  footers: readonly Footer[],
-  fields: readonly (number | undefined)[],
-  options: ParquetOptions,
-): SqlType | string {
-  let type = NULL;
-  for (const [index, field] of fields.entries()) {
-    if (field === undefined) continue;
-    const { node } = footers[index].fields[field];
-    if (typeof node === 'string') return node;
-    const stored = options.binaryAsString ? withBlobsAsText(node.type) : node.type;
-    const unified = unifiedType(type, stored);
-    if (unified === undefined) {
-      return `${typeName(type)} mixed with ${typeName(stored)} (in ${footers[index].file.path})`;
-    }
-    type = unified;
-  }
-  return type;
-}
-
 /** `values` has one entry for each file. */
 function constantColumn(name: string, type: SqlType, values: readonly Datum[]): SourceColumn {
-  const shape = shapeOfData(type, values);
-  const statistics: ColumnStatistics = {
-    nullable: shape.nullable,
-    range: shape.kind === 'exact' ? shape.range : undefined,
-    distinct: new Set(values).size,
-  };
+  const statistics = pathStatistics(type, values);
   return { name, type, values, statistics, partIn: (file) => ({ kind: 'constant', value: values[file] }) };
 }
 

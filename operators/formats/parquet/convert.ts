@@ -1,12 +1,11 @@
 /** Kernels that turn PLAIN values into a column's shape, and verify them on the way. */
 import { isByteString, type Range, type SqlType, scaleOf, signedRange } from '../../../planner/index.ts';
+import { MICROS_A_DAY } from '../../functions/time/calendar.ts';
 import { checkedMultiply, exactConstant } from '../../functions/wide.ts';
 import { INLINE_BYTES, INT64_RANGE, INT128_RANGE, VIEW_BYTES } from '../../memory/index.ts';
 import { type ExactValue, exact, exactLess, exactToF64, highOf, loadPadded } from '../../values/index.ts';
 import {
-  type F64,
   type FunctionBuilder,
-  f64,
   I32,
   type I64,
   i32,
@@ -14,12 +13,13 @@ import {
   type Local,
   routine,
   select,
-  V128,
   type Width,
 } from '../../wasm/index.ts';
+import { factorBetween } from '../files/unified-types.ts';
+import { loadBigEndian, loadFloat, loadUuid } from '../stored-numbers.ts';
 import { type Layout, type Storage, VARIABLE } from './description.ts';
 import { specialized } from '../specialized.ts';
-import { ENDLESS, factorBetween, MICROS_A_DAY } from './units.ts';
+import { ENDLESS } from './units.ts';
 
 /**
  * Converts `count` values, and gives the address after them, or else one of the two failures below.
@@ -124,17 +124,17 @@ function loadExact(f: FunctionBuilder, layout: Layout, bytes: number, stored: St
       if (bytes === 4) return exact(INT64_RANGE, f.let(address.loadI32().toI64U()));
       return exact(UINT64_RANGE, f.let(address.loadI64()), i64(0));
     case 'bigEndian':
-      return loadBigEndian(f, bytes, stored);
+      return bytes !== VARIABLE && bytes <= 16
+        ? loadBigEndian(f, bytes, address)
+        : loadLongBigEndian(f, stored);
     case 'millis':
     case 'nanos':
       return exact(INT64_RANGE, toMicros(f, layout, f.let(address.loadSigned(bytes as Width))));
-    case 'uuid': {
-      const { low, high } = loadBigEndian(f, bytes, stored);
-      return exact(INT128_RANGE, low, high && f.let(high.xor(INT64_RANGE.min)));
-    }
+    case 'uuid':
+      return loadUuid(f, address);
     case 'uhugeint':
       refuseIf(f, address.loadU8());
-      return loadExact(f, 'uuid', 16, { address: address.add(1), length: i32(16) });
+      return loadUuid(f, address.add(1));
     case 'int96': {
       // This wraps for far years just as Spark's writer does, and so gives back what Spark was given.
       const days = address.loadSigned(4, 8).sub(JULIAN_1970);
@@ -159,13 +159,7 @@ function toMicros(f: FunctionBuilder, unit: 'millis' | 'nanos', ticks: I64): I64
   return micros;
 }
 
-export function loadBigEndian(f: FunctionBuilder, bytes: number, { address, length }: Stored): ExactValue {
-  if (bytes !== VARIABLE && bytes <= 16) {
-    // Reverses the bytes, and fills the rest from a vector of the sign.
-    const order = Array.from({ length: 16 }, (_, index) => (index < bytes ? bytes - 1 - index : 16));
-    const value = f.let(address.loadV128().shuffle(V128.splat(1, address.loadI8().shr(7)), order));
-    return exact(signedRange(8 * bytes), f.let(value.lane64(0)), f.let(value.lane64(1)));
-  }
+function loadLongBigEndian(f: FunctionBuilder, { address, length }: Stored): ExactValue {
   const low = f.let(select(length.isZero(), i64(0), address.loadSigned(1).shr(7)));
   const high = f.let(low);
   f.for(0, length, (at) => {
@@ -184,20 +178,6 @@ const floatConverter = specialized((layout: Layout, bytes: number, scale: number
     }),
   ),
 );
-
-export function loadFloat(f: FunctionBuilder, bytes: number, address: I32): F64 {
-  if (bytes === 8) return address.loadF64();
-  if (bytes === 4) return address.loadF32();
-  // A half's bits, put in a float's places, are right but for the exponent's bias.
-  const half = f.let(address.loadI16());
-  const magnitude = f.let(half.and(0x7fff));
-  const finite = magnitude
-    .shl(13)
-    .bitsAsFloat()
-    .mul(2 ** 112);
-  const special = select(magnitude.eq(0x7c00), f64(Infinity), f64(NaN));
-  return select(magnitude.ltU(0x7c00), finite, special).copySign(half.toF64());
-}
 
 const intervalConverter = specialized(() =>
   routine('toInterval', PARAMETERS, [I32], (f, ...parameters) =>

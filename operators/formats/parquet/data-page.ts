@@ -5,7 +5,7 @@ import { verify } from '../files/problems.ts';
 import type { Leaf } from './description.ts';
 import { ENCODINGS, type PageContent, unsupportedEncoding } from './page-header.ts';
 import { CUT_SHORT, splitPrefixed } from './pages.ts';
-import { Scratch } from './scratch.ts';
+import { Scratch } from '../scratch.ts';
 
 /** Each entry has its levels, which are in the hybrid encoding, and a value if it is defined all the way down. */
 export interface DataPage {

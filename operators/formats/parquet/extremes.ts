@@ -1,9 +1,9 @@
 /** A column's least and greatest value, where every footer vouches that its bound is a value and not just a limit. */
 import { isUtf8 } from 'node:buffer';
 import { type Datum, rangeContains, type SqlType } from '../../../planner/index.ts';
+import { factorBetween, FINITE_RANGES, unifiedRange } from '../files/unified-types.ts';
 import type { ChunkFacts } from './chunk-facts.ts';
 import type { Piece } from './statistics.ts';
-import { FINITE_RANGES, factorBetween, unifiedRange } from './units.ts';
 
 type End = 'min' | 'max';
 

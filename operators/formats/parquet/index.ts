@@ -9,18 +9,21 @@
  *
  * Invariant: nothing in a file is trusted. Each length, code, range and string is verified as it is decoded.
  */
-import { SqlError, type TableArguments } from '../../../planner/index.ts';
+import { type TableArguments } from '../../../planner/index.ts';
 import { type Shape, shapeOfType } from '../../memory/index.ts';
 import { type Codec, prepareCodecs } from '../codecs/index.ts';
+import type { FileFormat } from '../file-format.ts';
 import { type FileVersion, nameOfFiles } from '../files/file.ts';
+import { verifyReadable } from '../files/matching.ts';
 import { mapFetching } from '../files/mirror.ts';
-import type { Filtering, Format, ReaderPlan, ScanSource } from '../source.ts';
+import type { Filtering, ReaderPlan, ScanSource } from '../source.ts';
 import { columnsOf, type SourceColumn } from './columns.ts';
 import { chunksOf, type Morsel, type ParquetDetails } from './description.ts';
 import { type Footer, footerOf } from './footer.ts';
 import { parseOptions } from './options.ts';
 import { conditionOf, type Held, sieveFor } from './pruning/index.ts';
 import { ParquetReader } from './reader.ts';
+import { parquetOutput } from './write/copy.ts';
 
 /** Of a page that is decompressed, with the copy that it is read into. */
 const USUAL_EXPANSION = 4;
@@ -50,7 +53,13 @@ export function openParquet(files: readonly FileVersion[], options: TableArgumen
   };
 }
 
-export const parquetFormat: Format<ParquetDetails> = {
+export const parquetFormat: FileFormat<ParquetDetails> = {
+  name: 'parquet',
+  functions: ['read_parquet', 'parquet_scan'],
+  extensions: ['parquet', 'parq', 'pq'],
+  beginning: /^PAR1/,
+  output: parquetOutput,
+  open: openParquet,
   prepare: (details) => prepareCodecs(details.codecs),
   reader: (details, context) => new ParquetReader(details, context.workspace),
 };
@@ -64,11 +73,7 @@ function planReading(
   columns: readonly SourceColumn[],
   filtering: Filtering | undefined,
 ): ReaderPlan<ParquetDetails> {
-  const unreadable = columns.find((column) => column.unsupportedType !== undefined);
-  if (unreadable !== undefined) {
-    const { name, unsupportedType } = unreadable;
-    throw new SqlError('NOT_SUPPORTED', `Column "${name}" is ${unsupportedType}, which is not supported`);
-  }
+  verifyReadable(columns);
   const morsels = morselsOf(footers, columns, filtering);
   const planned = columns.map((column) => ({ name: column.name, type: column.type, shape: shapeOf(column) }));
   const details = { columns: planned, morsels, codecs: codecsIn(morsels) };

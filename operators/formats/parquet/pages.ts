@@ -6,7 +6,7 @@ import type { OpenFile } from '../files/file.ts';
 import type { ColumnChunk } from './description.ts';
 import type { PageHeader } from './page-header.ts';
 import { Problem, unsupported, verify } from '../files/problems.ts';
-import type { Scratch } from './scratch.ts';
+import type { Scratch } from '../scratch.ts';
 
 export const CUT_SHORT = 'a page ends before its values do';
 

@@ -8,7 +8,7 @@ import { type Storage, VARIABLE } from './description.ts';
 import { ENCODINGS, unsupportedEncoding } from './page-header.ts';
 import { CUT_SHORT, checkedPageSize } from './pages.ts';
 import { Problem, verify } from '../files/problems.ts';
-import { Scratch } from './scratch.ts';
+import { Scratch } from '../scratch.ts';
 
 /** BYTE_STREAM_SPLIT holds every value's first byte, then every second byte, and so on. */
 const interleave = routine('interleave', [I32, I32, I32, I32], [], (f, source, count, bytes, target) => {

@@ -12,6 +12,7 @@ import {
 import { TARGET_SLACK } from '../codecs/index.ts';
 import { OpenFile } from '../files/file.ts';
 import { requireBytes } from '../files/mirror.ts';
+import { unifiedRange } from '../files/unified-types.ts';
 import type { Reader } from '../source.ts';
 import type { Bench, ColumnDecoder } from './chunk-decoder.ts';
 import type { ColumnChunk, Morsel, NestedChunks, ParquetDetails, Route } from './description.ts';
@@ -20,8 +21,7 @@ import { NestedDecoder } from './nested/decoder.ts';
 import { PageLoader } from './pages.ts';
 import { located } from '../files/problems.ts';
 import { bytesToRead, type Selection, type Stretch, selectionOf } from './pruning/index.ts';
-import { Scratch } from './scratch.ts';
-import { unifiedRange } from './units.ts';
+import { Scratch } from '../scratch.ts';
 import { countingKernel, repeatKernel } from '../vectors.ts';
 
 const MAX_BATCH_ROWS = 4096;

@@ -9,6 +9,7 @@ import {
   sameType,
   structOf,
 } from '../../../planner/index.ts';
+import { distinctNames } from '../files/names.ts';
 import { annotationOf, ELEMENT, type Hint, storageOf } from './annotations.ts';
 import { MAX_SCHEMA_DEPTH, type Node } from './description.ts';
 import { verify } from '../files/problems.ts';
@@ -70,18 +71,6 @@ export function schemaOf(elements: readonly Struct[]): Schema {
 
 function childrenOf(element: Struct): number {
   return element.has(ELEMENT.children) ? element.count(ELEMENT.children) : 0;
-}
-
-/** A name that is missing is made up, and one that comes again, in any case, gets a number. */
-export function distinctNames(names: readonly string[]): string[] {
-  const taken = new Set<string>();
-  return names.map((given, index) => {
-    const stem = given === '' ? `C${index}` : given;
-    let name = stem;
-    for (let suffix = 1; taken.has(name.toLowerCase()); suffix++) name = `${stem}_${suffix}`;
-    taken.add(name.toLowerCase());
-    return name;
-  });
 }
 
 /** A string names a type that cannot be read. */

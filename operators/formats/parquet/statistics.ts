@@ -7,11 +7,11 @@ import {
   type SqlType,
 } from '../../../planner/index.ts';
 import { type FileVersion, OpenFile } from '../files/file.ts';
+import { unifiedRange } from '../files/unified-types.ts';
 import type { ColumnChunk } from './description.ts';
 import type { ChunkFacts } from './chunk-facts.ts';
 import { readPageHeader } from './page-header.ts';
 import { Problem } from '../files/problems.ts';
-import { unifiedRange } from './units.ts';
 
 /** A column within one row group. A file that lacks the column has no facts, and gives NULLs. */
 export interface Piece {

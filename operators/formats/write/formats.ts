@@ -1,12 +1,9 @@
 /** The formats that COPY writes. */
 import { required } from '../../../planner/index.ts';
-import { parquetOutput } from '../parquet/write/copy.ts';
-import { arrowOutput } from './arrow/index.ts';
-import { csvOutput } from './csv/index.ts';
+import { FILE_FORMATS } from '../file-formats.ts';
 import type { OutputFormat } from './format.ts';
-import { jsonOutput } from './json/index.ts';
 
-export const OUTPUT_FORMATS: readonly OutputFormat[] = [csvOutput, jsonOutput, parquetOutput, arrowOutput];
+export const OUTPUT_FORMATS: readonly OutputFormat[] = FILE_FORMATS.flatMap(({ output }) => output ?? []);
 
 export function outputFormatNamed(name: string): OutputFormat {
   return required(

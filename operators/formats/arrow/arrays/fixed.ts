@@ -36,11 +36,11 @@ import {
   select,
   type Width,
 } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { Problem } from '../../files/problems.ts';
-import { loadBigEndian, loadFloat } from '../../parquet/convert.ts';
-import { bareEmitter } from '../../parquet/nested/elements.ts';
-import { FINITE_RANGES, factorBetween } from '../../parquet/units.ts';
+import { factorBetween, FINITE_RANGES } from '../../files/unified-types.ts';
 import { specialized } from '../../specialized.ts';
+import { loadFloat, loadUuid } from '../../stored-numbers.ts';
 import type { FieldOf, Storage } from '../description.ts';
 import { readNulls } from './bits.ts';
 import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
@@ -125,10 +125,7 @@ function loadInterval(f: FunctionBuilder, address: I32, storage: Storage): Value
 }
 
 function loadExact(f: FunctionBuilder, address: I32, { layout, bytes }: Storage): ExactValue {
-  if (layout === 'uuid') {
-    const { low, high } = loadBigEndian(f, bytes, { address, length: i32(bytes) });
-    return exact(INT128_RANGE, low, high && f.let(high.xor(INT64_RANGE.min)));
-  }
+  if (layout === 'uuid') return loadUuid(f, address);
   if (bytes > 8) {
     const [low, high] = [f.let(address.loadI64()), f.let(address.loadI64(8))];
     const fill = layout === 'uhugeint' ? i64(0) : high.shr(63);

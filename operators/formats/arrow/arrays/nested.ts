@@ -23,9 +23,10 @@ import {
   routine,
   select,
 } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { verify } from '../../files/problems.ts';
-import { bareEmitter, viewKernels } from '../../parquet/nested/elements.ts';
 import { specialized } from '../../specialized.ts';
+import { viewKernels } from '../../vectors.ts';
 import type { Bench } from '../bench.ts';
 import { type Field, type FieldOf, partsOf } from '../description.ts';
 import { readNulls } from './bits.ts';

@@ -14,9 +14,9 @@ import {
 } from '../../../memory/index.ts';
 import { loadPadded, loadText } from '../../../values/index.ts';
 import { I32, i32, routine, select } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import type { Span } from '../../codecs/index.ts';
 import { verify } from '../../files/problems.ts';
-import { bareEmitter } from '../../parquet/nested/elements.ts';
 import type { Bench } from '../bench.ts';
 import type { FieldOf } from '../description.ts';
 import { readNulls } from './bits.ts';

@@ -30,9 +30,10 @@ import {
   select,
   V128,
 } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { Problem } from '../../files/problems.ts';
 import { INTERVAL_PARTS } from '../schema.ts';
-import { bareEmitter, LENGTH_BYTES } from './elements.ts';
+import { LENGTH_BYTES } from './elements.ts';
 import { LEVEL_BYTES } from './levels.ts';
 
 /** The first two are leaves. `absent` is a field that this file's struct lacks. */

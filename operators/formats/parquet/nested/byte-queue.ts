@@ -1,6 +1,6 @@
 import type { Workspace } from '../../../memory/index.ts';
 import { Problem } from '../../files/problems.ts';
-import { Scratch } from '../scratch.ts';
+import { Scratch } from '../../scratch.ts';
 
 const MAX_BYTES = 2 ** 31 - 2 ** 16;
 

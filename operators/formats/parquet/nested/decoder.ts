@@ -9,7 +9,7 @@ import type { Bench, ColumnDecoder } from '../chunk-decoder.ts';
 import type { NestedChunks, PlannedColumn } from '../description.ts';
 import type { OpenFile } from '../../files/file.ts';
 import { verify } from '../../files/problems.ts';
-import { Scratch } from '../scratch.ts';
+import { Scratch } from '../../scratch.ts';
 import { nullKernels } from '../../vectors.ts';
 import { assemblers, BAD_LEVELS, CURSOR, CURSOR_BYTES, NODE, NODE_BYTES } from './assemble.ts';
 import { checkedSize } from './byte-queue.ts';

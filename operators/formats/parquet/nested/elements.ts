@@ -1,20 +1,13 @@
 /** Kernels between vectors and the elements of `values/packed.ts`. */
-import { BLOB, internalError, isByteString, type SqlType } from '../../../../planner/index.ts';
-import { kernels, shapeOfType, VIEW_BYTES, widthOf } from '../../../memory/index.ts';
-import { DataBlock, Emitter, emitPack, load, payloadWidth } from '../../../values/index.ts';
-import { type FunctionBuilder, I32, I64, i32, i64, routine, select } from '../../../wasm/index.ts';
+import { BLOB, isByteString, type SqlType } from '../../../../planner/index.ts';
+import { shapeOfType, widthOf } from '../../../memory/index.ts';
+import { emitPack, load, payloadWidth } from '../../../values/index.ts';
+import { I32, routine } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { specialized } from '../../specialized.ts';
 
 /** While it is queued, an element of text follows its length. */
 export const LENGTH_BYTES = 4;
-
-/** For code that needs no constants and makes no strings. */
-export function bareEmitter(f: FunctionBuilder): Emitter {
-  const refuse = (): never => {
-    throw internalError('A kernel has no memory of its own');
-  };
-  return new Emitter(f, new DataBlock(), { scratchHeap: refuse, reserve: refuse });
-}
 
 /** The bytes of an element that is not NULL, or 0 if they vary. */
 export function elementBytes(type: SqlType): number {
@@ -43,16 +36,3 @@ const packKernel = specialized((spelled: string) =>
     return [at];
   }),
 );
-
-/** Gives the sum of the strings' lengths, and the greatest. */
-const measureViews = routine('measureViews', [I32, I32], [I64, I32], (f, views, count) => {
-  const [total, longest] = [f.let(i64(0)), f.let(i32(0))];
-  f.for(0, count, (index) => {
-    const length = f.let(views.at(index, VIEW_BYTES).loadI32());
-    total.set(total.add(length.toI64U()));
-    longest.set(select(length.gtU(longest), length, longest));
-  });
-  return [total, longest];
-});
-
-export const viewKernels = kernels(() => ({ measureViews }));

@@ -4,13 +4,14 @@
  */
 import { isByteString, required, type SqlType } from '../../../../planner/index.ts';
 import { shapeOfType } from '../../../memory/index.ts';
+import { viewKernels } from '../../vectors.ts';
 import { type Bench, ChunkDecoder } from '../chunk-decoder.ts';
 import type { DataPage } from '../data-page.ts';
 import type { ColumnChunk, Leaf } from '../description.ts';
 import type { OpenFile } from '../../files/file.ts';
 import { verify } from '../../files/problems.ts';
 import { ByteQueue } from './byte-queue.ts';
-import { elementBytes, LENGTH_BYTES, packerFor, viewKernels } from './elements.ts';
+import { elementBytes, LENGTH_BYTES, packerFor } from './elements.ts';
 import { LEVEL_BYTES, LevelQueue } from './levels.ts';
 
 const STEP_ENTRIES = 4096;

@@ -1,8 +1,8 @@
 /** Lays one file's nodes out in the order of the scan's type, which may be wider and have more fields. */
 import { elementOf, internalError, NULL, type SqlType } from '../../../../planner/index.ts';
+import { matchingField } from '../../files/unified-types.ts';
 import type { Leaf, ListNode, Node, StructNode } from '../description.ts';
 import { INTERVAL_PARTS } from '../schema.ts';
-import { matchingField } from '../units.ts';
 import { KINDS } from './assemble.ts';
 
 /** A node's record, with positions in the outline where the kernel has addresses. */

@@ -2,9 +2,9 @@
 import { type SqlType, UNSIGNED_BIAS } from '../../../../planner/index.ts';
 import type { OpenFile } from '../../files/file.ts';
 import { verify } from '../../files/problems.ts';
+import { factorBetween } from '../../files/unified-types.ts';
 import { type Storage, VARIABLE } from '../description.ts';
 import { Struct } from '../thrift.ts';
-import { factorBetween } from '../units.ts';
 import type { Test } from './condition.ts';
 import { floatOfKey, type Key, NAN_KEY, nextKey } from './keys.ts';
 import { xxHash64 } from './xxhash.ts';

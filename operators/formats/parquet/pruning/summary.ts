@@ -1,7 +1,8 @@
 /** What statistics say of the values in a chunk or a page, and what that makes of a test. */
 import { type Datum, type Range, type SqlType, UNSIGNED_BIAS } from '../../../../planner/index.ts';
+import { unifiedRange } from '../../files/unified-types.ts';
 import type { Leaf, Storage } from '../description.ts';
-import { decodeRange, unifiedRange } from '../units.ts';
+import { decodeRange } from '../units.ts';
 import type { Test } from './condition.ts';
 import { everyKey, floatKey, type Key, keyOf, keysStartingWith, NAN_KEY, nextKey, onlyKey } from './keys.ts';
 import { covers, overlaps, type Stretch } from './stretches.ts';

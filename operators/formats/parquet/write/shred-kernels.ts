@@ -16,16 +16,7 @@ import {
   TINYINT,
 } from '../../../../planner/index.ts';
 import { kernels, shapeOfType, VIEW_BYTES, widthOf } from '../../../memory/index.ts';
-import {
-  DataBlock,
-  Emitter,
-  emitSkip,
-  emitUnpack,
-  loadText,
-  NULL_TAG,
-  store,
-  whileElements,
-} from '../../../values/index.ts';
+import { emitSkip, emitUnpack, loadText, NULL_TAG, store, whileElements } from '../../../values/index.ts';
 import {
   type FunctionBuilder,
   hostRoutine,
@@ -35,6 +26,7 @@ import {
   type Routine,
   routine,
 } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { LEVEL_BYTES } from './hybrid.ts';
 
 /** Every scalar is packed as one of these is. A scalar node's kind is its position here. */
@@ -105,7 +97,7 @@ function addValue({ f, at, heap }: Walk, scalar: I32, kind: I32): void {
   const index = increment(f, scalar, NODE.values);
   const take = (type: SqlType): void => {
     if (heap === undefined) return emitSkip(f, at, type);
-    const e = new Emitter(f, new DataBlock(), { scratchHeap: () => heap, reserve: noMemory });
+    const e = bareEmitter(f, heap);
     const shape = shapeOfType(type, false);
     const value = { base: f.let(scalar.loadI32(NODE.data).at(index, widthOf(shape))), offset: 0 };
     store(e, { shape, value, nullFlag: value }, emitUnpack(e, at, type));
@@ -118,10 +110,6 @@ function addValue({ f, at, heap }: Walk, scalar: I32, kind: I32): void {
       });
     }
   });
-}
-
-function noMemory(): never {
-  throw internalError('A kernel has no memory of its own');
 }
 
 /** Takes a list or struct: its node, its payload, its repetition level and the heap. Gives the address after it. */

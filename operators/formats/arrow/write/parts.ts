@@ -1,5 +1,5 @@
 /** Opens a vector of lists or structs by one level, into a vector of their elements or of each field. */
-import { internalError, type SqlType } from '../../../../planner/index.ts';
+import { type SqlType } from '../../../../planner/index.ts';
 import {
   allocateInHeap,
   alignUp,
@@ -11,16 +11,9 @@ import {
   type Workspace,
   widthOf,
 } from '../../../memory/index.ts';
-import {
-  DataBlock,
-  Emitter,
-  emitSkip,
-  emitUnpack,
-  loadText,
-  store,
-  whileElements,
-} from '../../../values/index.ts';
+import { emitSkip, emitUnpack, loadText, store, whileElements } from '../../../values/index.ts';
 import { type FunctionBuilder, I32, I64, i32, i64, type Local, routine, V128 } from '../../../wasm/index.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { specialized } from '../../specialized.ts';
 import { checkedSize } from './limits.ts';
 
@@ -47,10 +40,7 @@ function unpackInto(
   [data, nulls, heap]: readonly I32[],
   index: I32,
 ): void {
-  const reserve = (): never => {
-    throw internalError('A kernel has no memory of its own');
-  };
-  const e = new Emitter(f, new DataBlock(), { scratchHeap: () => heap, reserve });
+  const e = bareEmitter(f, heap);
   const shape = shapeOfType(type, true);
   const [value, nullFlag] = [data.at(index, widthOf(shape)), nulls.add(index)].map((address) => ({
     base: f.let(address),

@@ -13,7 +13,7 @@ import {
   V128,
   type Width,
 } from '../../../wasm/index.ts';
-import { bareEmitter } from '../../parquet/nested/elements.ts';
+import { bareEmitter } from '../../bare-emitter.ts';
 import { specialized } from '../../specialized.ts';
 
 /** Arrow counts an interval's time in nanoseconds. */

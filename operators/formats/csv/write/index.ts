@@ -10,7 +10,7 @@ import {
   type SqlType,
   VARCHAR,
 } from '../../../../planner/index.ts';
-import type { OutputFormat, OutputRequest } from '../format.ts';
+import type { OutputFormat, OutputRequest } from '../../write/format.ts';
 import { type CsvColumn, CsvEncoder, unquotable } from './encoder.ts';
 import { type CsvOutputOptions, csvOutputOptions, type Dialect } from './options.ts';
 

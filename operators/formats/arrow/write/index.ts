@@ -3,8 +3,8 @@
  * since a file must also make sense as a stream.
  */
 import { type Argument, type OptionTable, readOptions } from '../../files/arguments.ts';
-import { levelIn, prepareCompressor } from '../compress.ts';
-import type { OutputFormat } from '../format.ts';
+import { levelIn, prepareCompressor } from '../../write/compress.ts';
+import type { OutputFormat } from '../../write/format.ts';
 import { ArrowEncoder, type ArrowOutput } from './encoder.ts';
 import { FILE_START, fileEnd, STREAM_END, schemaMessage } from './messages.ts';
 

@@ -9,7 +9,7 @@ import {
   VARCHAR,
 } from '../../../../planner/index.ts';
 import { type OptionTable, readOptions } from '../../files/arguments.ts';
-import type { OutputFormat, OutputRequest } from '../format.ts';
+import type { OutputFormat, OutputRequest } from '../../write/format.ts';
 import { BETWEEN_ELEMENTS, JsonEncoder, type JsonRows } from './encoder.ts';
 
 interface JsonOutputOptions {

@@ -1,7 +1,7 @@
 /** The options of COPY … TO for CSV, under DuckDB's names. */
 import { SqlError } from '../../../../planner/index.ts';
 import { type Argument, type OptionTable, readOptions } from '../../files/arguments.ts';
-import type { OutputRequest } from '../format.ts';
+import type { OutputRequest } from '../../write/format.ts';
 
 export interface Dialect {
   readonly delimiter: string;

@@ -24,7 +24,7 @@ import {
   TIME_UNITS,
   TYPE_NAMES,
   type TypeName,
-} from '../../arrow/spec.ts';
+} from '../spec.ts';
 import { type FlatTable, scalar, table, tables, text } from './flatbuffer.ts';
 
 export type Column = StructType['fields'][number];

@@ -1,7 +1,7 @@
 /** Each buffer is compressed on its own, and follows the length of its content. */
 import { arena, type Workspace } from '../../../memory/index.ts';
 import { NO_ROWS, type Work } from '../../../pipeline/step.ts';
-import { CONTENT_LENGTH_BYTES } from '../../arrow/spec.ts';
+import { CONTENT_LENGTH_BYTES } from '../spec.ts';
 import {
   bytesOf,
   compressLz4Frame,
@@ -10,9 +10,9 @@ import {
   MATCH_TABLE_BYTES,
   type Span,
 } from '../../codecs/index.ts';
-import { Scratch } from '../../parquet/scratch.ts';
-import { compress } from '../compress.ts';
-import type { Piece } from '../piece.ts';
+import { Scratch } from '../../scratch.ts';
+import { compress } from '../../write/compress.ts';
+import type { Piece } from '../../write/piece.ts';
 
 export const BYTES_A_TURN = 2 ** 19;
 const LEFT_AS_IT_WAS = -1n;

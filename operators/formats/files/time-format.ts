@@ -1,5 +1,6 @@
 /** Dates and timestamps that are not written the ISO way. */
 import { SqlError } from '../../../planner/index.ts';
+import type { Argument } from './arguments.ts';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',
@@ -35,14 +36,21 @@ const CACHED_PATTERNS = 64;
 
 const patterns = new Map<string, RegExp>();
 
+/** The value of `dateformat` or `timestampformat`. Undefined for the ISO way. */
+export function timeFormatIn(argument: Argument): string | undefined {
+  if (/^(iso|auto|)$/i.test(argument.text())) return undefined;
+  patternOf(argument.text());
+  return argument.text();
+}
+
 /** Throws if the format cannot be used. */
-export function patternOf(format: string): RegExp {
+function patternOf(format: string): RegExp {
   const known = patterns.get(format);
   if (known !== undefined) return known;
   const source = format.replace(/%-?(.?)|[^\w\s]/g, (text, letter?: string) => {
     const part = letter === undefined ? `\\${text}` : SPECIFIERS[letter];
     if (part === undefined)
-      throw new SqlError('NOT_SUPPORTED', `${text} in a CSV date format is not supported`);
+      throw new SqlError('NOT_SUPPORTED', `${text} in the date format of a file is not supported`);
     return part;
   });
   try {

@@ -5,8 +5,8 @@ import { quoteValue } from '../../../functions/casts/index.ts';
 import { arena, type Chunk, INLINE_BYTES, readView, type Workspace } from '../../../memory/index.ts';
 import type { Work } from '../../../pipeline/step.ts';
 import { writeKernels } from '../../../tables/write/kernels.ts';
-import type { Encoder } from '../format.ts';
-import type { Piece } from '../piece.ts';
+import type { Encoder } from '../../write/format.ts';
+import type { Piece } from '../../write/piece.ts';
 import { COLUMN, COLUMN_BYTES, csvKernels, DIALECT, KINDS } from './kernel.ts';
 import type { Dialect } from './options.ts';
 

@@ -2,7 +2,7 @@
 import { alignUp, zero } from '../../../memory/index.ts';
 import { NO_ROWS, type Work } from '../../../pipeline/step.ts';
 import { bytesOf } from '../../codecs/index.ts';
-import type { Piece } from '../piece.ts';
+import type { Piece } from '../../write/piece.ts';
 import { BYTES_A_TURN, type Compressor } from './compressor.ts';
 import { ALIGNMENT } from './flatbuffer.ts';
 import { batchHeader } from './messages.ts';

@@ -2,8 +2,8 @@
 import { quoteJson } from '../../../functions/json/parse.ts';
 import { arena, type Chunk, type Workspace } from '../../../memory/index.ts';
 import type { Work } from '../../../pipeline/step.ts';
-import type { Encoder } from '../format.ts';
-import type { Piece } from '../piece.ts';
+import type { Encoder } from '../../write/format.ts';
+import type { Piece } from '../../write/piece.ts';
 import { COLUMN, COLUMN_BYTES, jsonOutputKernels } from './kernel.ts';
 
 export interface JsonRows {

@@ -3,8 +3,8 @@ import { elementOf, INTERVAL, isNested, SqlError, type SqlType } from '../../../
 import { formatDatum } from '../../../functions/casts/index.ts';
 import { type Chunk, readDatum, type Workspace } from '../../../memory/index.ts';
 import type { Work } from '../../../pipeline/step.ts';
-import type { Encoder } from '../format.ts';
-import type { Piece } from '../piece.ts';
+import type { Encoder } from '../../write/format.ts';
+import type { Piece } from '../../write/piece.ts';
 import { BatchWriter } from './batch.ts';
 import { Compressor, type Style } from './compressor.ts';
 import { arrayKernels, type FixedForm, fixedFormOf, fixedKernel } from './kernels.ts';

@@ -1,6 +1,6 @@
 /** Writes FlatBuffers front to back: a table's directory, the table, and then whatever it points to. */
 import { alignUp } from '../../../memory/index.ts';
-import { DIRECTORY_HEADER_BYTES, OFFSET_BYTES } from '../../arrow/flatbuffer.ts';
+import { DIRECTORY_HEADER_BYTES, OFFSET_BYTES } from '../flatbuffer.ts';
 
 /** Of the widest number. */
 export const ALIGNMENT = 8;

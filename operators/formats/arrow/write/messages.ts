@@ -11,9 +11,9 @@ import {
   MESSAGE_KINDS,
   PAIR_BYTES,
   VERSIONS,
-} from '../../arrow/spec.ts';
+} from '../spec.ts';
 import type { FrameCodec } from '../../codecs/index.ts';
-import type { PlacedPiece } from '../format.ts';
+import type { PlacedPiece } from '../../write/format.ts';
 import { ALIGNMENT, encodeFlatBuffer, type FlatTable, scalar, structs, table } from './flatbuffer.ts';
 import { type Column, schemaTable } from './schema.ts';
 

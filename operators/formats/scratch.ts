@@ -1,5 +1,5 @@
-import { copy, type Workspace } from '../../memory/index.ts';
-import { type Span, TARGET_SLACK } from '../codecs/index.ts';
+import { copy, type Workspace } from '../memory/index.ts';
+import { type Span, TARGET_SLACK } from './codecs/index.ts';
 
 /** Below this, buffers share pages, which matters when thousands of columns are read. */
 const SMALL_BYTES = 4096;
