@@ -1,42 +1,24 @@
 /** JavaScript values as the constants that stand for `?`, `$1` or `$name`. */
 import { types } from 'node:util';
-import { pack, type Unpacked } from '../operators/index.ts';
+import { pack } from '../operators/index.ts';
 import {
-  BIGINT,
   BLOB,
-  BOOLEAN,
-  type Constant,
-  commonType,
   constant,
-  DOUBLE,
+  type Constant,
   didYouMean,
-  fieldIndex,
-  HUGEINT,
-  INTEGER,
-  type IntegerType,
-  listOf,
+  DOUBLE,
   NULL,
+  numberLiteral,
   type Parameter,
   type Placeholder,
   required,
   SqlError,
-  type SqlType,
   type Statement,
-  sameType,
-  structOf,
-  TIMESTAMP,
-  typeName,
-  UHUGEINT,
-  UNSIGNED_BIAS,
-  VARCHAR,
 } from '../planner/index.ts';
+import { isList, MAX_DEPTH, settled, Unfit, valueAs, widened } from './js-values/index.ts';
 
 const ACCEPTED =
-  'Pass a number, bigint, string, boolean, null, Date, Uint8Array, or an array or plain object of these.';
-const MAX_DEPTH = 64;
-
-/** A value whose parts have types of their own, until that of the whole is known. */
-type Tree = Constant | { readonly kind: 'parts'; readonly type: SqlType; readonly parts: readonly Tree[] };
+  'Pass a number, bigint, string, boolean, null, Date, Uint8Array, or an array, Set, Map or plain object of these.';
 
 export type Params = readonly unknown[] | Readonly<Record<string, unknown>>;
 
@@ -50,7 +32,7 @@ export class Parameters {
     private readonly params: Params,
     private readonly usesAll = false,
   ) {
-    if (!hasParts(params))
+    if (!Array.isArray(params) && !isPlainObject(params))
       throw new SqlError('QUERY_VALIDATION', 'params must be an array or a plain object');
     // Array.from visits the holes of a sparse array, which map would skip.
     if (Array.isArray(params))
@@ -111,104 +93,62 @@ function missing({ name, at: { line, column } }: Placeholder, hint: string | und
   return new SqlError('QUERY_VALIDATION', `Parameter $${name} has no value`, { line, column, hint });
 }
 
-/** A flat array stays an array of constants, each of which can take its type from what it meets. */
+/** A flat list stays an array of constants, each of which can take its type from what it meets. */
 function toParameter(value: unknown, name: string): Parameter {
-  if (Array.isArray(value) && !value.some(hasParts))
-    return Array.from(value, (item: unknown, position) => toConstant(item, `${name}[${position}]`));
-  const tree = toTree(value, name, 0);
-  return tree.kind === 'constant'
-    ? tree
-    : constant(pack(asType(tree, tree.type, name), tree.type), tree.type);
+  const items = isList(value) && !types.isUint8Array(value) ? Array.from(value) : undefined;
+  if (items === undefined || items.some((item) => partsOf(item) !== undefined))
+    return toConstant(value, name);
+  return items.map((item, at) => toConstant(item, `${name}[${at}]`));
 }
 
-function hasParts(value: unknown): value is object {
+/** Types are inferred as for rows, but that a lone value is like a literal. */
+function toConstant(value: unknown, name: string): Constant {
+  if (typeof value === 'number') {
+    const isWhole = Number.isSafeInteger(value) && !Object.is(value, -0);
+    return isWhole ? numberLiteral(String(value)) : constant(value, DOUBLE);
+  }
+  checkIntended(value, name, 0);
+  // The caller may change its bytes while the query waits.
+  if (types.isUint8Array(value)) return constant(new Uint8Array(value), BLOB);
+  try {
+    const type = settled(widened(NULL, value), NULL);
+    const typed = constant(pack(valueAs(type, value), type), type);
+    return ['varchar', 'integer', 'timestamp'].includes(type.kind) ? { ...typed, untyped: true } : typed;
+  } catch (error) {
+    if (!(error instanceof Unfit)) throw error;
+    throw new SqlError('QUERY_VALIDATION', `Parameter ${name}: ${error.message}`);
+  }
+}
+
+/** A row may leave a value undefined, or be of a class. In a parameter, either is far more likely a slip. */
+function checkIntended(value: unknown, name: string, depth: number): void {
+  if (value === undefined) throw refusal(name, 'is undefined', 'Pass null for NULL.');
+  if (types.isDate(value) && Number.isNaN(value.getTime())) throw refusal(name, 'is an invalid Date');
+  const parts = partsOf(value);
+  if (parts === undefined) {
+    const isKnown = value === null || types.isDate(value) || types.isUint8Array(value);
+    if (isKnown || !['object', 'function', 'symbol'].includes(typeof value)) return;
+    throw refusal(name, `is ${describe(value)}, which has no SQL value`, ACCEPTED);
+  }
+  if (depth === MAX_DEPTH)
+    throw refusal(name.replace(/[[.].*/s, ''), `contains itself, or is nested more than ${MAX_DEPTH} deep`);
+  for (const [step, part] of parts) checkIntended(part, name + step, depth + 1);
+}
+
+/** Each with the step that leads to it. Undefined for a value that has none. */
+function partsOf(value: unknown): [step: string, part: unknown][] | undefined {
+  if (typeof value !== 'object' || value === null || types.isUint8Array(value)) return undefined;
+  if (isList(value)) return Array.from(value, (part, at) => [`[${at}]`, part]);
+  if (types.isMap(value))
+    return [...value].flatMap((entry, at) => entry.map((part): [string, unknown] => [`[${at}]`, part]));
+  return isPlainObject(value) ? Object.entries(value).map(([key, part]) => [`.${key}`, part]) : undefined;
+}
+
+function isPlainObject(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   // An object of another realm has another Object.prototype.
   const prototype: unknown = Object.getPrototypeOf(value);
-  return Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
-}
-
-function toTree(value: unknown, name: string, depth: number): Tree {
-  if (!hasParts(value)) return toConstant(value, name);
-  if (depth === MAX_DEPTH) {
-    throw refusal(name.replace(/[[.].*/s, ''), `contains itself, or is nested more than ${MAX_DEPTH} deep`);
-  }
-  if (!Array.isArray(value)) return structTree(value, name, depth);
-  const parts = Array.from(value, (item: unknown, at) => toTree(item, `${name}[${at}]`, depth + 1));
-  const element = parts.reduce((known: SqlType, { type }) => {
-    const common = commonType(known, type);
-    if (common === undefined) throw refusal(name, `mixes ${typeName(known)} and ${typeName(type)}`);
-    return common;
-  }, NULL);
-  return { kind: 'parts', type: listOf(element), parts };
-}
-
-function structTree(value: object, name: string, depth: number): Tree {
-  const entries: [string, unknown][] = Object.entries(value);
-  const keys = new Set(entries.map(([key]) => key.toLowerCase()));
-  if (keys.size === 0) throw refusal(name, 'is an empty object, and a STRUCT needs a field');
-  if (keys.has('') || keys.size < entries.length) {
-    throw refusal(name, 'has an empty key, or two that differ only in case');
-  }
-  const parts = entries.map(([key, field]) => toTree(field, `${name}.${key}`, depth + 1));
-  const fields = entries.map(([key], at) => ({ name: key, type: parts[at].type }));
-  return { kind: 'parts', type: structOf(fields), parts };
-}
-
-/** `type` is one that `commonType` made of the tree's and others. */
-function asType(tree: Tree, type: SqlType, name: string): Unpacked {
-  if (tree.kind === 'parts') {
-    const { type: own, parts } = tree;
-    if (type.kind === 'list') return parts.map((part) => asType(part, type.element, name));
-    if (type.kind === 'struct' && own.kind === 'struct') {
-      const sources = type.fields.map((field) => fieldIndex(own, field.name));
-      return sources.map((source, at) =>
-        source < 0 ? null : asType(parts[source], type.fields[at].type, name),
-      );
-    }
-  } else {
-    if (tree.value === null || sameType(tree.type, type)) return tree.value;
-    if (tree.type.kind === 'integer' && type.kind === 'integer') return tree.value;
-    if (tree.type.kind === 'integer' && type.kind === 'float') return Number(tree.value);
-  }
-  throw refusal(name, `mixes ${typeName(tree.type)} and ${typeName(type)}`);
-}
-
-function toConstant(value: unknown, name: string): Constant {
-  switch (typeof value) {
-    case 'boolean':
-      return constant(value, BOOLEAN);
-    case 'number':
-      if (!Number.isSafeInteger(value) || Object.is(value, -0)) return constant(value, DOUBLE);
-      return integerLiteral(BigInt(value), [INTEGER, BIGINT], name);
-    case 'bigint':
-      if (value >= UNSIGNED_BIAS && value < 2n * UNSIGNED_BIAS)
-        return constant(value - UNSIGNED_BIAS, UHUGEINT);
-      return integerLiteral(value, [BIGINT, HUGEINT], name);
-    case 'string':
-      // UTF-8 has no form for a lone surrogate, so encoding would quietly change the text.
-      if (!value.isWellFormed()) throw refusal(name, 'holds a lone surrogate, which is not valid Unicode');
-      return { ...constant(value, VARCHAR), untyped: true };
-    case 'undefined':
-      throw refusal(name, 'is undefined', 'Pass null for NULL.');
-    default:
-      if (value === null) return constant(null, NULL);
-      if (types.isDate(value)) return timestamp(value, name);
-      // The caller may change its bytes while the query waits.
-      if (types.isUint8Array(value)) return constant(new Uint8Array(value), BLOB);
-      throw refusal(name, `is ${describe(value)}, which has no SQL value`, ACCEPTED);
-  }
-}
-
-function integerLiteral(value: bigint, candidates: readonly IntegerType[], name: string): Constant {
-  const type = candidates.find(({ bits }) => BigInt.asIntN(bits, value) === value);
-  if (type === undefined) throw refusal(name, 'does not fit in 128 bits');
-  return { ...constant(value, type), untyped: true };
-}
-
-function timestamp(date: Date, name: string): Constant {
-  if (Number.isNaN(date.getTime())) throw refusal(name, 'is an invalid Date');
-  return constant(BigInt(date.getTime()) * 1000n, TIMESTAMP);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 function describe(value: unknown): string {

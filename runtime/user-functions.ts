@@ -9,7 +9,7 @@ import {
   type SqlType,
   typeNamed,
 } from '../planner/index.ts';
-import { shown, Unfit, valueAs } from './loading/values.ts';
+import { shown, Unfit, valueAs } from './js-values/index.ts';
 import { checkChoice, checkObject, checkTypes, invalid } from './options.ts';
 import { type TypeOptions, valueConverter } from './results/values.ts';
 

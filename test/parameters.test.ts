@@ -65,16 +65,17 @@ describe('a JavaScript value', () => {
   test.each([
     ['$2 is undefined', [1, undefined]],
     ['$1 is undefined', new Array(1)],
-    ['$1 is an empty object', [{}]],
     ['$1[0].a is undefined', [[{ a: undefined }]]],
     ['differ only in case', [{ a: 1, A: 2 }]],
     ['$1 contains itself', [cycle]],
     ['$1 is a function', [() => 1]],
-    ['$1 is an instance of Map', [new Map()]],
-    ['$1 mixes INTEGER and INTEGER[]', [[1, [2]]]],
+    ['$1 is an instance of RegExp', [/a/]],
+    ['$1.a is an instance of a class', [{ a: new Parameters([]) }]],
+    ['$1: [ 2 ] cannot stand beside the BIGINT', [[1, [2]]]],
+    ['$1: 0.5 cannot stand beside the BIGINT', [[[2n ** 60n + 1n, 0.5]]]],
     ['$1 is an invalid Date', [new Date(Number.NaN)]],
-    ['$1 does not fit in 128 bits', [2n ** 128n]],
-    ['$1 holds a lone surrogate', ['\ud800']],
+    ['does not fit UHUGEINT', [2n ** 128n]],
+    ['$1: the text holds a lone surrogate', ['\ud800']],
     ['must be an array or a plain object', 'a'],
   ])('is refused: %s', (text, values) => {
     expect(() => new Parameters(values)).toThrow(refusal(text));
@@ -103,6 +104,27 @@ describe('a query with parameters', () => {
     ]);
   });
 
+  test('gives a nested value the type that register does', async () => {
+    const value = { n: [1, 2], big: 2n ** 127n, map: new Map([['a', 0.5]]), set: new Set([true]), none: {} };
+    await db.register('nested', [{ value }]);
+    const type =
+      'STRUCT(n BIGINT[], big UHUGEINT, map MAP(VARCHAR, DOUBLE), set BOOLEAN[], none MAP(VARCHAR, VARCHAR))';
+    expect(await rowsOf(sql`SELECT typeof(value), typeof(${value}), value = ${value} FROM nested`)).toEqual([
+      [type, type, true],
+    ]);
+  });
+
+  test('keeps the instant of a Date, whatever the time zone', async () => {
+    const [date, options] = [new Date('2024-02-29T08:30:00Z'), { timeZone: 'Asia/Tokyo' }];
+    await db.exec('CREATE TABLE moments (zoned TIMESTAMPTZ, plain TIMESTAMP)');
+    await db.query(sql`INSERT INTO moments VALUES (${date}, ${date})`, options);
+    await db.insert('moments', [[date, date]], options);
+    const query = sql`FROM moments WHERE zoned = ${date} AND zoned = ANY(${[date]}) AND plain = ${date}`;
+    expect(await rowsOf(query, options)).toEqual(
+      Array(2).fill(['2024-02-29T08:30:00Z', '2024-02-29T08:30:00']),
+    );
+  });
+
   test('keeps large integers and dates exact', async () => {
     const params = [-(2n ** 127n), new Date('2024-02-29T08:30:00.123Z')];
     const types = { bigint: 'bigint', timestamp: 'date' };
@@ -116,6 +138,7 @@ describe('a query with parameters', () => {
   test('takes an array for ANY, and a number for LIMIT', async () => {
     const among = (ids) => rowsOf(sql`SELECT i FROM range(9) t(i) WHERE i = ANY(${ids}) LIMIT ${2}`);
     expect(await among([7, 3, null, 5])).toEqual([[3], [5]]);
+    expect(await among(new Set([8]))).toEqual([[8]]);
     expect(await among([])).toEqual([]);
   });
 
@@ -132,7 +155,11 @@ describe('a query with parameters', () => {
   });
 
   test('refuses too few values, and too many', async () => {
-    await expect(db.query('SELECT $1, $2', { params: [1] })).rejects.toThrow(refusal(''));
-    await expect(db.query('SELECT $1', { params: [1, 2] })).rejects.toThrow(refusal(''));
+    await expect(db.query('SELECT $1, $2', { params: [1] })).rejects.toThrow(
+      refusal('takes 2 parameters, but got 1'),
+    );
+    await expect(db.query('SELECT $1', { params: [1, 2] })).rejects.toThrow(
+      refusal('takes 1 parameter, but got 2'),
+    );
   });
 });

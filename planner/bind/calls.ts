@@ -17,7 +17,6 @@ import {
   TIMESTAMPTZ,
   typeName,
 } from '../plan/index.ts';
-import { nearForms } from '../plan/near-forms.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { Expression, FunctionCall, IntervalOf, Operator, Position } from '../sql/syntax.ts';
 import { aggregateNamed, bindAggregate, bindGroupingCall } from './aggregates.ts';
@@ -28,6 +27,7 @@ import { bindExpression, choice } from './expressions.ts';
 import { bindLambdaCall } from './lambdas.ts';
 import { stringLiteral } from './literals.ts';
 import { MISSING_FUNCTIONS } from './missing-functions.ts';
+import { nearForms } from './near-forms.ts';
 import type { Scope } from './scope.ts';
 import { selectColumns } from './stars.ts';
 import { shared } from './subqueries.ts';

@@ -171,6 +171,9 @@ export function convertsImplicitly(expr: Expr, to: SqlType): boolean {
 export function castTo(expr: Expr, type: SqlType, orNull = false): Expr {
   if (expr.kind === 'constant') {
     if (expr.value === null || sameType(expr.type, type)) return constant(expr.value, type);
+    // A Date is an instant, so it must not be read as a time on the session's clocks.
+    if (expr.untyped && expr.type.kind === 'timestamp' && type.kind === 'timestamp')
+      return constant(expr.value, type);
     const retyped = retypeNumber(expr.value, expr.type, type);
     if (retyped !== undefined) return constant(retyped, type);
   }

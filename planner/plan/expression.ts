@@ -22,7 +22,7 @@ export interface ColumnRef extends Node<'column'> {
 
 export interface Constant extends Node<'constant'> {
   readonly value: Datum;
-  /** A string or integer as the user wrote it, which takes its type from what it meets. */
+  /** A string or integer as the user wrote it, or a JavaScript Date. It takes its type from what it meets. */
   readonly untyped?: boolean;
 }
 

@@ -13,12 +13,11 @@ import {
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
 import type { Snapshot } from '../catalog/snapshot.ts';
+import { emptyTable, write } from '../changes/index.ts';
 import { bindStatement } from '../statements/prepare.ts';
 import type { Remainder, Runner } from '../statements/runner.ts';
 import { bindAnswering } from '../statements/small-answers.ts';
 import { checkWritable } from '../statements/transacting.ts';
-import { write } from '../statements/write.ts';
-import { emptyTable } from '../statements/written.ts';
 import { corrupt, fileError, missing, systemCode } from '../storage/disk/errors.ts';
 import type { Relation, TableState } from '../storage/model.ts';
 import { emptyJournal } from '../storage/task-journal.ts';

@@ -2,8 +2,8 @@
 import type { RecordBatch, RecordBatchWriter, Schema, Table } from 'apache-arrow';
 import { openArrow, type ScanSource } from '../../operators/index.ts';
 import { SqlError } from '../../planner/index.ts';
+import { shown } from '../js-values/index.ts';
 import type { Staging } from './staging.ts';
-import { shown } from './values.ts';
 
 /** Without `instanceof`, since the application may have its own copy of the library. */
 export function isArrow(value: unknown): value is Table | RecordBatch {

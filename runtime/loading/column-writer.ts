@@ -1,7 +1,7 @@
 /** Lays JavaScript values out as the vector of one column. The usual ones take no detour through a bigint or a Buffer. */
 import { alignUp, INLINE_BYTES, pack, shapeOfType, VIEW_BYTES, widthOf } from '../../operators/index.ts';
 import { type Datum, isJson, rangeOfType, type SqlType } from '../../planner/index.ts';
-import { valueAs } from './values.ts';
+import { valueAs } from '../js-values/index.ts';
 
 /** A loop over the characters is quicker than a call into Node up to about here. */
 const SHORT_TEXT = 24;

@@ -21,6 +21,7 @@ import {
 } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
 import { GIVEN_ROWS } from '../catalog/snapshot.ts';
+import { isRecord, shown } from '../js-values/index.ts';
 import { loadArrow } from '../results/arrow.ts';
 import type { Runner } from '../statements/runner.ts';
 import { checkWritable, type SessionState } from '../statements/transacting.ts';
@@ -28,7 +29,6 @@ import { ArrowRows, isArrow } from './arrow.ts';
 import { Items } from './items.ts';
 import { inferTargets, ObjectRows, type Target } from './objects.ts';
 import { Staging } from './staging.ts';
-import { isRecord, shown } from './values.ts';
 
 /** Objects whose keys name columns, arrays with a value for each column, or Apache Arrow data. */
 export type RowSource = Table | RecordBatch | Iterable<object> | AsyncIterable<object>;

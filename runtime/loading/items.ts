@@ -1,8 +1,8 @@
 /** Reads a caller's iterable, without a promise for each item if it is synchronous, and only while the statement lasts. */
 import { SqlError } from '../../planner/index.ts';
+import { shown } from '../js-values/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import type { Staging } from './staging.ts';
-import { shown } from './values.ts';
 
 type Step = IteratorResult<unknown>;
 

@@ -1,8 +1,8 @@
 /** Objects and arrays as the rows of a source. */
 import { type Batches, batchesSource, type ScanSource, VIEW_BYTES } from '../../operators/index.ts';
-import { BOOLEAN, type ColumnDefinition, NULL, type SqlType } from '../../planner/index.ts';
+import { BOOLEAN, type ColumnDefinition, NULL, type SqlType, VARCHAR } from '../../planner/index.ts';
+import { settled, widened } from '../js-values/index.ts';
 import { ColumnWriter, Strings } from './column-writer.ts';
-import { settled, widened } from './infer.ts';
 import { RowKeys } from './row-keys.ts';
 import type { Staging } from './staging.ts';
 
@@ -97,6 +97,9 @@ export async function inferTargets(
     keys.visit(rows[row]);
     if (row % ROWS_BETWEEN_LOOKS === 0 && staging.isDue) await staging.rest();
   }
-  const seen = keys.names.map((name, at) => declaredAs(name) ?? { name, type: settled(types[at] ?? NULL) });
+  // Rows may be inserted later, and text is the type that refuses least.
+  const seen = keys.names.map(
+    (name, at) => declaredAs(name) ?? { name, type: settled(types[at] ?? NULL, VARCHAR) },
+  );
   return [...new Set([...seen, ...declared])];
 }

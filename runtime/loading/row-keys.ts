@@ -1,6 +1,6 @@
 /** Finds the column that each value of a row is for, and blames its failure on both. */
 import { didYouMean, SqlError } from '../../planner/index.ts';
-import { isRecord, shown, Unfit } from './values.ts';
+import { isRecord, shown, Unfit } from '../js-values/index.ts';
 
 export class RowKeys {
   private readonly positions = new Map<string, number>();

@@ -13,6 +13,7 @@ import {
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
+import { Editor } from '../changes/index.ts';
 import { copyTo } from '../copy/copy-to.ts';
 import { drawProfile } from '../profile/index.ts';
 import { type Profile, profileOfPlan, profileOfRun } from '../profile/profile.ts';
@@ -21,7 +22,6 @@ import type { Transaction } from '../storage/transaction.ts';
 import type { RemoteQuery } from '../trino/execution.ts';
 import { ViewStatements } from '../views/statements.ts';
 import { ComputedTables, tablesBehind } from './computed-tables.ts';
-import { Editor } from './editor.ts';
 import { bindStatement } from './prepare.ts';
 import type { Remainder, Runner } from './runner.ts';
 import { bindAnswering } from './small-answers.ts';

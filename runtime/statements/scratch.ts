@@ -10,8 +10,8 @@ import {
   type TableTarget,
 } from '../../operators/index.ts';
 import type { Query, Table } from '../../planner/index.ts';
+import { summariesOf, takeSegments } from '../changes/index.ts';
 import type { Runner } from './runner.ts';
-import { summariesOf, takeSegments } from './written.ts';
 
 export class Scratch {
   columns: readonly StoredColumn[];

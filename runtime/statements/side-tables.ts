@@ -5,10 +5,10 @@
 import type { SideTable } from '../../operators/index.ts';
 import { asOutputs, asSqlError, type Plan, SqlError, sameType, scanAll } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
+import { Editor } from '../changes/index.ts';
 import type { Relation } from '../storage/model.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import { ComputedTables } from './computed-tables.ts';
-import { Editor } from './editor.ts';
 import type { Remainder } from './runner.ts';
 import { Running } from './running.ts';
 import { inTransaction, type SessionState } from './transacting.ts';

@@ -1,12 +1,11 @@
 /** Runs a statement in its session's transaction or, if it changes something and there is none, in one of its own. */
 import { SqlError, type Statement } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
+import { checkpoint, commit } from '../changes/index.ts';
 import type { Relation } from '../storage/model.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import type { UserFunctions } from '../user-functions.ts';
 import { allSettled } from '../views/task.ts';
-import { commit } from './commit.ts';
-import { checkpoint } from './compact.ts';
 import type { Remainder, Runner, SystemTables } from './runner.ts';
 
 /** What a statement needs of its session. */

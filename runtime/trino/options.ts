@@ -1,5 +1,5 @@
 import { SqlError } from '../../planner/index.ts';
-import { isRecord } from '../loading/values.ts';
+import { isRecord } from '../js-values/index.ts';
 
 /** Where queries run under `engine = 'trino'`, and where `PUBLISH DATABASE` registers the tables. */
 export interface TrinoOptions {

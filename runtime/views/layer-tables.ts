@@ -14,10 +14,9 @@ import {
   type TableDefinition,
   type ViewPlan,
 } from '../../planner/index.ts';
+import { sketched, writeRows, type Writing } from '../changes/index.ts';
 import { ComputedTables } from '../statements/computed-tables.ts';
-import { placingOf, withPlaces } from '../statements/places.ts';
 import type { Runner } from '../statements/runner.ts';
-import { sketched, type Writing, writeRows } from '../statements/written.ts';
 import type { RowChanges } from '../storage/changes.ts';
 import type { Part, TableState } from '../storage/model.ts';
 import { difference, partitionKey, partOf, whole, without } from '../storage/parts.ts';
@@ -139,9 +138,7 @@ export class LayerTables implements History {
     effects: { adds: boolean; deletes: boolean },
   ): Promise<Writing> {
     const state = this.state(table);
-    const placed = effects.adds ? withPlaces(this.runner, state.definition, query) : query;
-    const options = { ...effects, ...(effects.adds && placingOf(state.definition)) };
-    const writing = await writeRows(this.runner, state, placed, options, 'side');
+    const writing = await writeRows(this.runner, state, query, effects, 'side');
     if (writing.rowCount === 0) return writing;
     const parts = [...without(state.parts, writing.deleted), ...writing.segments.map(whole)];
     this.states.set(table, { ...state, parts, columns: sketched(state.columns, writing.sketches) });

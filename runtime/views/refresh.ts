@@ -5,10 +5,9 @@
 import { type Layer, SqlError, type Table, type ViewPlan } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
-import { commit } from '../statements/commit.ts';
+import { commit, emptyTable } from '../changes/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { bindAnswering } from '../statements/small-answers.ts';
-import { emptyTable } from '../statements/written.ts';
 import {
   type Baseline,
   followedFrom,

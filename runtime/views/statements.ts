@@ -2,10 +2,10 @@
 import { asOutputs, type BoundStatement, SqlError, type ViewPlan } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
+import { emptyTable } from '../changes/index.ts';
 import type { Remainder, Runner } from '../statements/runner.ts';
 import { bindAnswering } from '../statements/small-answers.ts';
 import { checkWritable } from '../statements/transacting.ts';
-import { emptyTable } from '../statements/written.ts';
 import { isViewTable, type ViewTable } from '../storage/materialized.ts';
 import { emptyJournal, type TaskRecord } from '../storage/task-journal.ts';
 import type { Transaction } from '../storage/transaction.ts';

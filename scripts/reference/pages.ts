@@ -1,7 +1,7 @@
 /** The function reference, as Markdown made from the functions' definitions. */
 import type { Family } from '../../operators/functions/definition.ts';
 import { FAMILIES } from '../../operators/functions/registry.ts';
-import { spelledForm } from '../../planner/plan/near-forms.ts';
+import { spelledForm } from '../../planner/bind/near-forms.ts';
 
 export type Entry = Family['functions'][number];
 

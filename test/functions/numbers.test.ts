@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { functions } from '../../operators/functions.ts';
+import { nearForms } from '../../planner/bind/near-forms.ts';
 import * as sql from '../../planner/index.ts';
-import { nearForms } from '../../planner/plan/near-forms.ts';
 import { call, constants, expectLikeDuckDb, values } from './compare.ts';
 import { formatDatum } from '../../operators/functions/casts/index.ts';
 

@@ -19,9 +19,10 @@ import {
 } from '../../operators/index.ts';
 import type { Datum, Place, Query, SqlType, TableDefinition } from '../../planner/index.ts';
 import type { Naming } from '../catalog/schema.ts';
+import { type Role, type Runner } from '../statements/runner.ts';
 import type { ColumnState, Segment, TableState } from '../storage/model.ts';
 import { INLINE_ROWS } from '../storage/parts.ts';
-import type { Role, Runner } from './runner.ts';
+import { placingOf, withPlaces } from './places.ts';
 
 export interface Writing {
   readonly rowCount: number;
@@ -33,11 +34,12 @@ export interface Writing {
   readonly deleted: ReadonlyMap<number, Marks>;
 }
 
-export interface WritingOptions
-  extends Pick<TableTarget, 'hasBucket' | 'partitionKeys' | 'deletes' | 'packsTightly'> {
+export interface WritingOptions extends Pick<TableTarget, 'deletes' | 'packsTightly'> {
   readonly adds: boolean;
-  /** That of all the rows, if the query does not compute it. */
+  /** That of all the rows, if it is known. Otherwise the query also computes each row's. */
   readonly place?: Place;
+  /** What places the rows, if not the table's own definition. */
+  readonly layout?: TableDefinition;
 }
 
 export function emptyTable(
@@ -79,7 +81,9 @@ export async function writeRows(
   role: Role,
 ): Promise<Writing> {
   const { storage } = runner;
-  const { adds, place, ...shape } = options;
+  const { adds, place, layout = table.definition, ...shape } = options;
+  const computesPlaces = adds && place === undefined;
+  const placed = computesPlaces ? withPlaces(runner, layout, query) : query;
   const columnIds = adds ? table.columns.map(({ id }) => id) : [];
   const store = adds ? storage.storeOf(table) : undefined;
   const files = store && { prefix: store.newFilePrefix(), inlineBelow: shape.packsTightly ? 0 : INLINE_ROWS };
@@ -110,8 +114,8 @@ export async function writeRows(
   };
   let isComplete = false;
   try {
-    const target = { ...shape, columns, files };
-    await runner.complete(await runner.prepareInSlices(query, target, role), { commit }, role);
+    const target = { ...shape, ...(computesPlaces && placingOf(layout)), columns, files };
+    await runner.complete(await runner.prepareInSlices(placed, target, role), { commit }, role);
     isComplete = true;
     return writing;
   } finally {

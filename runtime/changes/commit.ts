@@ -1,5 +1,6 @@
 /** Ends a transaction by publishing its changes, and then tidies what has grown untidy. */
 import { asSqlError } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
 import { overdueRuns } from '../storage/compaction.ts';
 import { withRefreshesDue, withViewsSettled } from '../storage/materialized.ts';
 import type { TableState, Version } from '../storage/model.ts';
@@ -8,7 +9,6 @@ import { conflict, type Transaction } from '../storage/transaction.ts';
 import { copyDeletedRows } from './before-images.ts';
 import { compact } from './compact.ts';
 import { findClash } from './keys.ts';
-import type { Runner } from './runner.ts';
 
 export interface CommitOptions {
   /** Called once later writers will see the changes, which is before they are on disk. */

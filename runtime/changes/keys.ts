@@ -16,10 +16,10 @@ import {
   scanAll,
   type Table,
 } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
+import { datumsOf } from '../statements/small-answers.ts';
 import { areKeysFresh } from '../storage/fresh-keys.ts';
 import type { Part, TableState } from '../storage/model.ts';
-import type { Runner } from './runner.ts';
-import { datumsOf } from './small-answers.ts';
 
 /** Describes a key that two rows of `parts` have, if there is one. Only the `added` rows can have brought it. */
 export async function findClash(

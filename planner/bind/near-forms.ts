@@ -1,6 +1,5 @@
 /** Says which forms of a function come nearest to a call that none of them takes. */
-import type { Expr } from './expression.ts';
-import { isNumeric, type SqlType, typeName } from './types.ts';
+import { type Expr, isNumeric, type SqlType, typeName } from '../plan/index.ts';
 
 const MOST_SHOWN = 6;
 

@@ -11,21 +11,23 @@ import {
   mapOf,
   NULL,
   type SqlType,
-  type StructType,
   structOf,
+  type StructType,
   TIMESTAMP,
   typeName,
+  UHUGEINT,
+  UNSIGNED_BIAS,
   VARCHAR,
 } from '../../planner/index.ts';
-import { isList, isRecord, shown, Unfit } from './values.ts';
+import { isList, isRecord, shown, Unfit } from './convert.ts';
 
-const MAX_DEPTH = 32;
+export const MAX_DEPTH = 64;
 /** BIGINT that has only held numbers. A double holds all of those, but not all bigints. */
 const SAFE_INTEGER: SqlType = { ...BIGINT };
-/** Each holds the values of those before it. */
+/** Each holds the values of those before it, except that converting a negative one to UHUGEINT fails. */
 const LADDERS = [
   [SAFE_INTEGER, DOUBLE],
-  [SAFE_INTEGER, BIGINT, HUGEINT],
+  [SAFE_INTEGER, BIGINT, HUGEINT, UHUGEINT],
 ];
 
 /** Gives `known` itself if that holds the value. */
@@ -40,20 +42,24 @@ export function widened(known: SqlType, value: unknown, depth = 0): SqlType {
   throw new Unfit(`${shown(value)} ${reason}`);
 }
 
-/** Where nothing but NULL was seen, text is the type that refuses least. */
-export function settled(type: SqlType): SqlType {
-  if (type.kind === 'list') return listOf(settled(type.element));
-  if (type.kind === 'map') return mapOf(settled(type.key), settled(type.value));
-  if (type.kind !== 'struct') return type === NULL ? VARCHAR : type;
+/** The type once all values are seen. `unknown` is for the parts that were only ever NULL. */
+export function settled(type: SqlType, unknown: SqlType): SqlType {
+  const part = (inner: SqlType): SqlType => settled(inner, unknown);
+  if (type.kind === 'list') return listOf(part(type.element));
+  if (type.kind === 'map') return mapOf(part(type.key), part(type.value));
+  if (type.kind !== 'struct') return type === NULL ? unknown : type;
   if (type.fields.length === 0) return mapOf(VARCHAR, VARCHAR);
-  return structOf(type.fields.map((field) => ({ ...field, type: settled(field.type) })));
+  return structOf(type.fields.map((field) => ({ ...field, type: part(field.type) })));
 }
 
 function scalarTypeOf(value: unknown): SqlType | undefined {
   if (typeof value === 'number') return Number.isSafeInteger(value) ? SAFE_INTEGER : DOUBLE;
   if (typeof value === 'string') return VARCHAR;
   if (typeof value === 'boolean') return BOOLEAN;
-  if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value ? BIGINT : HUGEINT;
+  if (typeof value === 'bigint') {
+    if (BigInt.asIntN(64, value) === value) return BIGINT;
+    return value < UNSIGNED_BIAS ? HUGEINT : UHUGEINT;
+  }
   if (value instanceof Date || types.isDate(value)) return TIMESTAMP;
   return types.isUint8Array(value) ? BLOB : undefined;
 }

@@ -99,7 +99,8 @@ function structOf(type: StructType, value: unknown): Unpacked | undefined {
   for (const [key, part] of Object.entries(value)) {
     const at = fieldIndex(type, key);
     if (part === undefined) continue;
-    if (at < 0 || parts[at] !== undefined) return undefined;
+    if (at < 0) return undefined;
+    if (parts[at] !== undefined) throw new Unfit(`${shown(value)} has two keys that differ only in case`);
     parts[at] = valueAs(fields[at].type, part);
   }
   return parts.map((part) => part ?? null);

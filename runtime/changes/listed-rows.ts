@@ -11,16 +11,18 @@ import {
   required,
   substitute,
 } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
 import type { Row, Segment, TableState } from '../storage/model.ts';
 import { INLINE_ROWS, placeKey } from '../storage/parts.ts';
-import type { Runner } from './runner.ts';
+import { withPlaces } from './places.ts';
 import type { Writing } from './written.ts';
 
 /** Each value that must be computed takes a function of its own, so more are quicker in a query. */
 const MOST_COMPUTED = 256;
 
-/** The query's outputs are the columns and the place. Undefined if it is not a short list of rows. */
-export function listedRows(runner: Runner, table: TableState, query: Query): Writing | undefined {
+/** Undefined if the query is not a short list of rows. */
+export function listedRows(runner: Runner, table: TableState, given: Query): Writing | undefined {
+  const query = withPlaces(runner, table.definition, given);
   const { storage, functions } = runner;
   const rows = rowsOf(query.plan, functions);
   if (rows === undefined) return undefined;

@@ -4,10 +4,9 @@
  */
 import { SEGMENT_ROWS } from '../../operators/index.ts';
 import { asOutputs, scanAll } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
 import { partOf } from '../storage/parts.ts';
 import type { Transaction } from '../storage/transaction.ts';
-import { placingOf, withPlaces } from './places.ts';
-import type { Runner } from './runner.ts';
 import { writeRows } from './written.ts';
 
 /** Fewer rows than this are scanned in less time than a query takes to start. */
@@ -23,15 +22,9 @@ export async function copyDeletedRows(runner: Runner, transaction: Transaction):
     const source = { ...runner.storage.sources.over(table, deleted.map(partOf)), definition: undefined };
     const { plan, columns } = scanAll(runner.ids, source);
     const layout = { ...table.definition, distribution: undefined };
-    const query = withPlaces(runner, layout, { plan, outputs: asOutputs(columns) });
+    const query = { plan, outputs: asOutputs(columns) };
     try {
-      const { segments } = await writeRows(
-        runner,
-        table,
-        query,
-        { adds: true, ...placingOf(layout) },
-        'side',
-      );
+      const { segments } = await writeRows(runner, table, query, { adds: true, layout }, 'side');
       transaction.noteImages(table, segments);
     } catch (error) {
       runner.checkInterrupted();

@@ -1,13 +1,12 @@
 /** Gives a table as it is after an INSERT, an UPDATE or a DELETE. If anything fails, the table is as it was. */
 import { SqlError, type Write } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
 import type { Part, Segment, TableState } from '../storage/model.ts';
 import { appended, difference, partOf, whole, without } from '../storage/parts.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import { withOwnRowsCompacted } from './compact.ts';
 import { findClash } from './keys.ts';
 import { listedRows } from './listed-rows.ts';
-import { placingOf, withPlaces } from './places.ts';
-import type { Runner } from './runner.ts';
 import { sketched, type Writing, writeRows } from './written.ts';
 
 export interface Changed {
@@ -44,13 +43,8 @@ async function carryOut(
   table: TableState,
   { query, adds, deletes }: Pick<Write, 'query' | 'adds' | 'deletes'>,
 ): Promise<Writing> {
-  if (!adds) return writeRows(runner, table, query, { adds, deletes }, 'main');
-  const options = { adds, deletes, ...placingOf(table.definition) };
-  const placed = withPlaces(runner, table.definition, query);
-  return (
-    (deletes ? undefined : listedRows(runner, table, placed)) ??
-    writeRows(runner, table, placed, options, 'main')
-  );
+  const listed = deletes ? undefined : listedRows(runner, table, query);
+  return listed ?? writeRows(runner, table, query, { adds, deletes }, 'main');
 }
 
 function checkNulls({ name, definition }: TableState, { data }: Segment): void {

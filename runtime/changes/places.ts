@@ -12,7 +12,7 @@ import {
   substitute,
   type TableDefinition,
 } from '../../planner/index.ts';
-import type { Runner } from './runner.ts';
+import { type Runner } from '../statements/runner.ts';
 
 export function placingOf({
   distribution,

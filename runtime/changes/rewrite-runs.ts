@@ -1,10 +1,9 @@
 /** Writes the live rows of runs of parts as new segments, in the same order. */
 import { SEGMENT_ROWS, type Sketch } from '../../operators/index.ts';
 import { asOutputs, internalError, scanAll } from '../../planner/index.ts';
+import { type Runner } from '../statements/runner.ts';
 import type { Part, Segment, TableState } from '../storage/model.ts';
 import { liveRowsIn, placeKey } from '../storage/parts.ts';
-import { placingOf, withPlaces } from './places.ts';
-import type { Runner } from './runner.ts';
 import { writeRows } from './written.ts';
 
 type Run = readonly Part[];
@@ -47,17 +46,9 @@ async function rewrite(runner: Runner, table: TableState, batch: readonly Run[])
   // One instance, so that the rows stay in order.
   const source = { ...runner.storage.sources.over(table, batch.flat()), morsels: 1, definition: undefined };
   const { plan, columns } = scanAll(runner.ids, source);
-  const rows = { plan, outputs: asOutputs(columns) };
-  const isOnePlace = batch.length === 1;
-  const query = isOnePlace ? rows : withPlaces(runner, table.definition, rows);
-  const placing = isOnePlace ? { place: batch[0][0].segment } : placingOf(table.definition);
-  const written = await writeRows(
-    runner,
-    table,
-    query,
-    { adds: true, packsTightly: true, ...placing },
-    'side',
-  );
+  const query = { plan, outputs: asOutputs(columns) };
+  const place = batch.length === 1 ? batch[0][0].segment : undefined;
+  const written = await writeRows(runner, table, query, { adds: true, packsTightly: true, place }, 'side');
 
   const byPlace = new Map(batch.map((run): [string, Segment[]] => [placeKey(run[0].segment), []]));
   for (const segment of written.segments) byPlace.get(placeKey(segment))?.push(segment);

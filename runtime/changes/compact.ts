@@ -1,10 +1,10 @@
 /** Replaces runs of a table's parts with few, full segments. No row changes, so nobody waits for it or conflicts with it. */
+import { type Runner } from '../statements/runner.ts';
 import { caughtUp, filledRuns, noteCompacted, noteCompacting, untidyRuns } from '../storage/compaction.ts';
 import type { Part, TableState } from '../storage/model.ts';
 import { whole } from '../storage/parts.ts';
 import { noteSameContents, type Transaction } from '../storage/transaction.ts';
 import { type Rewritten, rewriteAll } from './rewrite-runs.ts';
-import type { Runner } from './runner.ts';
 import { sketched } from './written.ts';
 
 export async function compact(

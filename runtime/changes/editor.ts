@@ -17,14 +17,14 @@ import {
   type Write,
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
+import { type ComputedTables } from '../statements/computed-tables.ts';
+import { type Remainder, type Runner } from '../statements/runner.ts';
+import { Scratch } from '../statements/scratch.ts';
+import { datumsOf } from '../statements/small-answers.ts';
+import { checkWritable } from '../statements/transacting.ts';
 import type { Relation, TableState } from '../storage/model.ts';
 import { liveRowsIn, partitionKey } from '../storage/parts.ts';
 import type { Transaction } from '../storage/transaction.ts';
-import type { ComputedTables } from './computed-tables.ts';
-import type { Remainder, Runner } from './runner.ts';
-import { Scratch } from './scratch.ts';
-import { datumsOf } from './small-answers.ts';
-import { checkWritable } from './transacting.ts';
 import { nullRefused, write } from './write.ts';
 import { emptyTable, newColumn } from './written.ts';
 
