@@ -17,8 +17,8 @@ const ABANDONED_AFTER_MS = 7 * 24 * 3600 * 1000;
 
 const SWEEP_EVERY_MS = 1000;
 
-/** By directory. */
-const sweptAt = new Map<string, number>();
+/** The directories that were swept within that time. */
+const justSwept = new Set<string>();
 
 export function isTempFolder(name: string): boolean {
   return NAME.test(name);
@@ -51,7 +51,7 @@ export class TempFolder {
   removeAll(): Promise<void> | undefined {
     const { path, directory } = this;
     if (path === undefined || !existsSync(path)) return undefined;
-    if (Date.now() - (sweptAt.get(directory) ?? 0) > SWEEP_EVERY_MS) this.removals.push(sweep(directory));
+    if (!justSwept.has(directory)) this.removals.push(sweep(directory));
     return Promise.all(this.removals).then(() => discard(path));
   }
 }
@@ -63,7 +63,8 @@ function discard(path: string): Promise<void> {
 
 /** Deletes the folders of processes that have ended. It never fails. */
 export async function sweep(directory: string): Promise<void> {
-  sweptAt.set(directory, Date.now());
+  justSwept.add(directory);
+  setTimeout(() => justSwept.delete(directory), SWEEP_EVERY_MS).unref();
   for (const name of await readdir(directory).catch(() => [])) {
     const [, host, id, startedAt] = NAME.exec(name) ?? [];
     if (host === undefined) continue;

@@ -10,23 +10,42 @@ import type { Session } from './session.ts';
 import type { StatementRun } from './statements/run.ts';
 import type { QueryStats } from './statements/stats.ts';
 
-/** Makes the function that turns a chunk into a stream's items. */
-type Conversion = (
-  columns: readonly ResultColumn[],
-  request: Request,
-) => (chunk: Chunk, into: unknown[]) => void;
+/** Turns a chunk into a stream's items. */
+type Conversion = (chunk: Chunk, into: unknown[]) => void;
+type Converter = (columns: readonly ResultColumn[], request: Request) => Conversion;
 
 const DONE = { done: true, value: undefined } as const;
+
+/** Where the query leaves its items. Nothing leads from here to the stream, which can thus be collected while it runs. */
+class Tray {
+  items: unknown[] = [];
+  maxValues = VALUES_AT_ONCE;
+  convert: Conversion | undefined;
+  readonly sink = (): Tray => this;
+
+  accept(chunk: Chunk): void {
+    this.convert?.(chunk, this.items);
+  }
+}
+
+/** A stream that is dropped would otherwise hold its memory, and its version's files, until the database closed. */
+const dropped = new FinalizationRegistry<StatementRun>(
+  (run) => void run.cancel(new SqlError('CANCELLED', 'The stream was dropped before its end')),
+);
+
+async function toBatches(): Promise<Converter> {
+  const library = await loadArrow();
+  return (columns) => {
+    const builder = arrowBuilder(library, columns);
+    return (chunk, into) => into.push(builder.batch(chunk));
+  };
+}
 
 export class RowStream<Row> implements AsyncIterable<Row> {
   private started: Promise<{ run: StatementRun; request: Request }> | undefined;
   private run: StatementRun | undefined;
   private finished: StatementRun | undefined;
-  private accept: ((chunk: Chunk) => void) | undefined;
-  private readonly consumer = {
-    accept: (chunk: Chunk): void => this.accept?.(chunk),
-    maxValues: VALUES_AT_ONCE,
-  };
+  private readonly tray = new Tray();
   private isTaken = false;
 
   /** @internal Use `Database.stream`. */
@@ -51,19 +70,15 @@ export class RowStream<Row> implements AsyncIterable<Row> {
 
   /** The result as Arrow record batches, in place of rows. */
   batches(): AsyncIterableIterator<RecordBatch> {
-    return this.items(async () => {
-      this.consumer.maxValues = Infinity;
-      const library = await loadArrow();
-      return (columns) => {
-        const builder = arrowBuilder(library, columns);
-        return (chunk, into) => into.push(builder.batch(chunk));
-      };
-    });
+    const batches = this.items<RecordBatch>(toBatches);
+    this.tray.maxValues = Infinity;
+    return batches;
   }
 
   /** Cancels the query, as `break` does. */
   async close(): Promise<void> {
     this.isTaken = true;
+    dropped.unregister(this);
     await this.run?.cancel(new SqlError('CANCELLED', 'The stream was closed'));
   }
 
@@ -74,8 +89,9 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   private start(): Promise<{ run: StatementRun; request: Request }> {
     this.started ??= (async () => {
       const request = this.request();
-      const run = this.session.start(request, () => this.consumer);
+      const run = this.session.start(request, this.tray.sink);
       this.run = run;
+      dropped.register(this, run, this);
       await run.started;
       return { run, request };
     })().catch((error: unknown) => Promise.reject(asSqlError(error)));
@@ -83,9 +99,10 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   /** Written by hand because an async generator costs several promises for each row. */
-  private items<Item>(conversion: () => Promise<Conversion>): AsyncIterableIterator<Item> {
+  private items<Item>(converter: () => Promise<Converter>): AsyncIterableIterator<Item> {
     if (this.isTaken) throw new SqlError('QUERY_VALIDATION', 'A stream can be read only once');
     this.isTaken = true;
+    const { tray } = this;
     let items: Item[] = [];
     let position = 0;
     let isDone = false;
@@ -94,13 +111,11 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     const refill = async (): Promise<void> => {
       try {
         const { run, request } = await this.start();
-        if (this.accept === undefined) {
-          const convert = (await conversion())(run.columns, request);
-          this.accept = (chunk) => convert(chunk, items);
-        }
-        items = [];
+        tray.convert ??= (await converter())(run.columns, request);
+        tray.items = items = [];
         position = 0;
         if (await run.read()) return;
+        dropped.unregister(this);
         this.finished = run;
         isDone = true;
       } catch (error) {

@@ -127,10 +127,6 @@ export function writeDatum(vector: Vector, row: number, datum: Datum, heap: numb
 /** At most `count` of its rows, where they lie. */
 export function rowsFrom(chunk: Chunk, first: number, count: number): Chunk {
   if (first === 0 && count >= chunk.rows) return chunk;
-  const vectors = chunk.vectors.map((vector) => ({
-    ...vector,
-    data: vector.data + first * vector.width,
-    nulls: vector.nulls === 0 ? 0 : vector.nulls + first,
-  }));
+  const vectors = chunk.vectors.map((vector) => vectorFrom(vector, first));
   return { rows: Math.min(count, chunk.rows - first), vectors };
 }

@@ -4,9 +4,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { checkContention } from '../storage/contention.ts';
 import { checkChanges } from '../storage/model/check.ts';
+import { amount, whole } from '../support/arguments.ts';
 import { Campaign } from './campaign.ts';
 import { checkKills } from './crashes/kills.ts';
 import { FORMATS, type Format } from './files/originals.ts';
@@ -32,16 +33,6 @@ interface Options {
 
 const EXAMINER = fileURLToPath(new URL('examiner.js', import.meta.url));
 const COPIES_OF_A_FILE = 100;
-
-function amount(text: string): number {
-  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number, 0 or more.');
-  return Number(text);
-}
-
-function whole(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 0 or more.');
-  return Number(text);
-}
 
 const command = new Command('npm run fuzz --')
   .addArgument(
