@@ -16,3 +16,4 @@ export * from './sql/index.ts';
 export * from './bind/index.ts';
 export * from './incremental/index.ts';
 export * from './trino/index.ts';
+export { Recent } from './recent.ts';

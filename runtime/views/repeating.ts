@@ -4,7 +4,7 @@
  */
 import type { Executable } from '../../actors/index.ts';
 import { type ScanSource, type TableTarget, withOtherRows } from '../../operators/index.ts';
-import { outlineOf, type Query, required, type Table, visitPlan } from '../../planner/index.ts';
+import { outlineOf, type Query, required, type Table, visitPlan, Recent } from '../../planner/index.ts';
 import { scanning } from '../statements/computed-tables.ts';
 import type { Role } from '../statements/runner.ts';
 import { Running } from '../statements/running.ts';
@@ -15,8 +15,15 @@ const MOST_ROWS = 4_000_000;
 const LEAST_SHARED_ROWS = 200_000;
 const KEPT_PROGRAMS = 128;
 
-/** By outline, the least recently used first. */
-export type Programs = Map<string, { readonly executable: Executable; readonly tables: readonly Table[] }>;
+/** By outline. */
+export class Programs extends Recent<
+  string,
+  { readonly executable: Executable; readonly tables: readonly Table[] }
+> {
+  constructor() {
+    super(KEPT_PROGRAMS);
+  }
+}
 
 export class Repeating extends Running {
   constructor(
@@ -44,7 +51,7 @@ export class Repeating extends Running {
 
     const outline = outlineOf(query, (table) => String(given.indexOf(table as ScanSource)));
     const key = JSON.stringify([outline, tables.map(({ fit }) => fit), settings, target && layoutOf(target)]);
-    const kept = this.programs.get(key) ?? {
+    const kept = this.programs.get(key, () => ({
       executable: super.prepare(
         scanning(query, new Map(given.map((table, at) => [table, tables[at]]))),
         target,
@@ -52,10 +59,7 @@ export class Repeating extends Running {
         settings,
       ),
       tables,
-    };
-    this.programs.delete(key);
-    this.programs.set(key, kept);
-    if (this.programs.size > KEPT_PROGRAMS) this.programs.delete(this.programs.keys().next().value ?? key);
+    }));
 
     const { executable } = kept;
     const rowsFor = (table: Table): ScanSource =>

@@ -26,7 +26,7 @@ import { type Updates, updated } from '../storage/timeline.ts';
 import { expired, ViewClock } from './clock.ts';
 import { TaskQueue } from './queue.ts';
 import { Refresh } from './refresh.ts';
-import { type Programs, Repeating } from './repeating.ts';
+import { Programs, Repeating } from './repeating.ts';
 import { type RefreshTask, taskObject } from './report.ts';
 import { allSettled, Task, type TaskOrder, type TaskResult, type TaskWork } from './task.ts';
 
@@ -34,7 +34,7 @@ export class Views implements TaskWork {
   readonly listeners = new Set<(task: RefreshTask) => unknown>();
   private readonly queue: TaskQueue;
   private readonly clock: ViewClock;
-  private readonly programs: Programs = new Map();
+  private readonly programs = new Programs();
   /** A view's plan outlasts its task, so all tasks draw their columns' ids from here. */
   private readonly ids = new ColumnIds();
   private readonly runners = new Map<Task, Running>();

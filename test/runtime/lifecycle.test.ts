@@ -1,5 +1,7 @@
 /** However a query ends, it ends alone and leaves nothing behind. */
 import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { type Database, open } from '../../runtime/index.ts';
 import { inspectEngine, workerThreads } from '../../runtime/inspect.ts';
@@ -185,6 +187,27 @@ describe('a stream', () => {
       if (read === 300000) break;
     }
     expectNoLeak();
+  });
+
+  test('is cancelled once it is dropped, but not while its iterator or a read of it lives', async () => {
+    setFlagsFromString('--expose-gc');
+    const collect = runInNewContext('gc');
+    const endless = () => db.stream('FROM range(10000000000)');
+    await endless().columns();
+    await endless().batches().next();
+    const kept = endless()[Symbol.asyncIterator]();
+    await kept.next();
+    const reading = db
+      .stream('SELECT count(*) AS n FROM range(30000000) WHERE range % 3 = 0')
+      [Symbol.asyncIterator]()
+      .next();
+    await vi.waitFor(async () => {
+      collect();
+      expect(await db.metrics()).toContain('bobbin_queries_total{result="cancelled"} 2');
+    }, 30_000);
+    expect((await reading).value).toEqual({ n: 10000000 });
+    for (let row = 1; row < 200000; row++) await kept.next();
+    await kept.return();
   });
 
   test('gives the rows before an error, then the error', async () => {

@@ -73,10 +73,7 @@ process.on('disconnect', () => process.exit());
 setInterval(() => void tellCounts(), 1000);
 
 // What no caller hears of, such as a failed compaction or scheduled refresh, is only logged.
-const logger = pino(
-  { level: 'info' },
-  { write: (line) => /INTERNAL|CORRUPT/.test(line) && found(line) },
-);
+const logger = pino({ level: 'info' }, { write: (line) => /INTERNAL|CORRUPT/.test(line) && found(line) });
 const mischief = new Mischief(new Chance(seed), count);
 const ledger = new Ledger(join(home, 'ledger'));
 replaceDisk(mischief.disk);

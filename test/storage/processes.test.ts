@@ -48,6 +48,19 @@ test('a reader sees each commit of another process whole, and a second writer wa
   expect(readdirSync(path, { recursive: true }).join()).not.toMatch(/lock|reader|retired/);
 });
 
+test('a writer whose lock was removed writes nothing more, so the next one loses nothing', async () => {
+  const path = newFolder();
+  const first = await open(path);
+  await first.exec('CREATE TABLE t AS SELECT 1 AS n');
+  rmSync(join(path, 'bobbin.lock'), { recursive: true });
+  await make(path, 'INSERT INTO t VALUES (2)');
+  for (const statement of ['INSERT INTO t VALUES (3)', 'DROP TABLE t', 'CHECKPOINT'])
+    await expect(first.exec(statement)).rejects.toMatchObject({ code: 'CONFLICT' });
+  await first.close();
+  await using db = await open(path);
+  expect((await db.query('FROM t')).rows).toEqual([{ n: 1 }, { n: 2 }]);
+});
+
 test('a writer and a reader that are never closed let their process end', async () => {
   const path = newFolder();
   const script = `import { open } from 'bobbin-sql';

@@ -116,7 +116,8 @@ export class Journal {
     }
   }
 
-  private dropLog(): void {
+  /** Closes it, and writes nothing. */
+  dropLog(): void {
     attempt(() => this.log?.file.close());
     this.log = undefined;
   }

@@ -2,7 +2,7 @@
  * Who has the database open. A socket gets the name that others look for only once it listens, and no name is used
  * twice, so one that refuses is dead for good and anyone may remove it.
  */
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { SqlError } from '../../../planner/index.ts';
 import { attempt, systemCode } from './errors.ts';
@@ -15,8 +15,17 @@ const ABANDONED_AFTER_MS = 60 * 60_000;
 /** Each round but the last is lost only to a writer that has since ended. */
 const LOCK_ROUNDS = 20;
 
+export interface Lock {
+  readonly release: Release;
+  /**
+   * False once its socket is gone, after which another writer may have come. A cleaner of old files can remove it, and
+   * on macOS a stopped process looks dead once its socket's backlog is full.
+   */
+  isOurs(): boolean;
+}
+
 /** The lock is a folder with the writer's socket in it. A rename onto it succeeds only if it is absent or empty. */
-export async function lockForWriting(folder: Folder): Promise<Release> {
+export async function lockForWriting(folder: Folder): Promise<Lock> {
   const token = randomToken();
   const lock = join(folder.path, 'bobbin.lock');
   const claim = `${lock}.new-${token}`;
@@ -36,10 +45,14 @@ export async function lockForWriting(folder: Folder): Promise<Release> {
     throw error;
   }
   attempt(() => removeAbandoned(folder));
-  return () => {
-    attempt(() => rmSync(join(lock, token)));
-    attempt(() => rmdirSync(lock));
-    stopListening();
+  const socket = join(lock, token);
+  return {
+    isOurs: () => existsSync(socket),
+    release() {
+      attempt(() => rmSync(socket));
+      attempt(() => rmdirSync(lock));
+      stopListening();
+    },
   };
 }
 

@@ -10,11 +10,11 @@ import { currentDisk, type Disk, syncFile } from './disk.ts';
 import { attempt, fileError } from './errors.ts';
 import type { Folder } from './folder.ts';
 import { Journal } from './journal.ts';
-import { lockForWriting } from './presence.ts';
+import { type Lock, lockForWriting } from './presence.ts';
 import { encodeRecord, NOTHING_SAVED, type Saved, segmentsIn } from './records/index.ts';
 import { Replay } from './replay.ts';
 import { Retirement } from './retirement.ts';
-import { type Release, randomToken } from './sockets.ts';
+import { randomToken } from './sockets.ts';
 
 /** A log this short replays in a moment, however small the manifest. */
 const MIN_CHECKPOINT_BYTES = 1 << 20;
@@ -38,7 +38,7 @@ export class Writer implements Store {
     readonly folder: Folder,
     private readonly disk: Disk,
     private readonly log: Log,
-    private readonly unlock: Release,
+    private readonly lock: Lock,
   ) {
     this.journal = new Journal(folder, disk);
     this.retirement = new Retirement(folder, disk);
@@ -172,7 +172,7 @@ export class Writer implements Store {
 
   /** Whatever the caller believes, a file stays if a reopening could need it, or if the lock is no longer ours. */
   private mayDelete(path: string): boolean {
-    if (this.closing !== undefined || this.needed().has(path)) return false;
+    if (this.closing !== undefined || this.needed().has(path) || !this.lock.isOurs()) return false;
     return !(this.journal.mayHoldFailedRecord && this.filesInDoubt.includes(path));
   }
 
@@ -191,17 +191,26 @@ export class Writer implements Store {
   /** Every commit is already safe, so a failure here loses nothing. */
   private async finish(): Promise<void> {
     try {
-      if (this.journal.mayHoldFailedRecord) await this.writeManifest();
+      if (!this.lock.isOurs()) this.journal.dropLog();
+      else if (this.journal.mayHoldFailedRecord) await this.writeManifest();
       await this.journal.close();
     } catch (error) {
       this.log.warn({ err: error, path: this.folder.path }, 'cannot seal the log');
     }
     await this.retirement.close();
-    this.unlock();
+    this.lock.release();
   }
 
   private checkOpen(): void {
     if (this.closing !== undefined) throw new SqlError('QUERY_VALIDATION', 'The database is closed');
+    if (this.lock.isOurs()) return;
+    throw new SqlError(
+      'CONFLICT',
+      `The lock on ${this.folder.path} was removed, so another process may be writing`,
+      {
+        hint: 'Close the database and open it again.',
+      },
+    );
   }
 }
 
