@@ -22,20 +22,8 @@ import {
 } from '../../../planner/index.ts';
 import { type Layout, type Storage, VARIABLE } from './description.ts';
 import { Problem, verify } from '../files/problems.ts';
+import { ELEMENT } from './spec.ts';
 import type { Struct } from './thrift.ts';
-
-export const ELEMENT = {
-  type: 1,
-  length: 2,
-  repetition: 3,
-  name: 4,
-  children: 5,
-  converted: 6,
-  scale: 7,
-  precision: 8,
-  id: 9,
-  logical: 10,
-};
 
 const PHYSICAL_TYPES = ['BOOLEAN', 'INT32', 'INT64', 'INT96', 'FLOAT', 'DOUBLE', 'BYTES', 'FIXED'] as const;
 type Physical = (typeof PHYSICAL_TYPES)[number];

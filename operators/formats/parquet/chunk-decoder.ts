@@ -9,11 +9,12 @@ import { converterFor, LIMITS_BYTES, OUT_OF_RANGE, PAGE_ENDED } from './convert.
 import type { ByteRange, ColumnChunk, Leaf, PlannedColumn, Storage } from './description.ts';
 import { type DataPage, PageSplitter } from './data-page.ts';
 import { HybridStream, type Lookup } from './hybrid.ts';
-import { ENCODINGS, isDictionaryEncoding, readPageHeader, unsupportedEncoding } from './page-header.ts';
+import { isDictionaryEncoding, readPageHeader, unsupportedEncoding } from './page-header.ts';
 import { CUT_SHORT, checkedPageSize, type PageLoader, splitPrefixed } from './pages.ts';
 import { PlainPages } from './plain.ts';
 import { contradiction, unsupported, verify } from '../files/problems.ts';
 import { Scratch } from '../scratch.ts';
+import { ENCODINGS } from './spec.ts';
 import { holdsInfinity } from './units.ts';
 
 /** What the columns of a reader share. Nothing in its buffers outlives a call. */

@@ -1,39 +1,14 @@
 /** What a footer says of one column chunk. */
 import { unsupported, verify } from '../files/problems.ts';
 import type { ByteRange, ColumnChunk, Leaf, Storage } from './description.ts';
-import { isDictionaryEncoding, PAGE_TYPES } from './page-header.ts';
+import { isDictionaryEncoding } from './page-header.ts';
 import type { ChunkIndexes, Claims } from './pruning/index.ts';
+import { CHUNK, CODECS, METADATA, ORDERS, PAGE_COUNT, PAGE_TYPES, STATISTICS } from './spec.ts';
 import type { Struct } from './thrift.ts';
 import { decodeRange } from './units.ts';
 
 /** Nothing lies before the end of the magic. */
 export const DATA_START = 4;
-
-const CHUNK = { otherFile: 1, metadata: 3, offsetIndex: 4, columnIndex: 6 };
-const METADATA = {
-  codec: 4,
-  values: 5,
-  bytes: 7,
-  data: 9,
-  dictionary: 11,
-  statistics: 12,
-  pageCounts: 13,
-  bloomFilter: 14,
-};
-const STATISTICS = {
-  signedMax: 1,
-  signedMin: 2,
-  nulls: 3,
-  distinct: 4,
-  max: 5,
-  min: 6,
-  isMaxExact: 7,
-  isMinExact: 8,
-  nans: 9,
-};
-const PAGE_COUNT = { type: 1, encoding: 2 };
-const ORDERS = { ofType: 1, ieee754: 2 };
-const CODECS = ['none', 'snappy', 'gzip', 'lzo', 'brotli', 'hadoop lz4', 'zstd', 'lz4'] as const;
 
 /** Arrow before version 4 compared decimals wrongly when it gathered statistics. */
 const MISORDERS_DECIMALS = /^parquet-cpp( version|-arrow version [0-3]\.)/;
@@ -83,7 +58,7 @@ export function chunkOf(column: Struct, leaf: Leaf, rows: number, dataEnd: numbe
   // Writers without a dictionary page may give its offset as 0.
   const offsets = [metadata.count(METADATA.data), metadata.integer(METADATA.dictionary) ?? 0];
   const start = Math.min(...offsets.filter((offset) => offset >= DATA_START));
-  const end = start + metadata.count(METADATA.bytes);
+  const end = start + metadata.count(METADATA.storedBytes);
   verify(end <= dataEnd, 'a column lies outside the file');
 
   const codec = CODECS.at(metadata.count(METADATA.codec)) ?? 'unknown';

@@ -3,9 +3,10 @@ import type { Workspace } from '../../memory/index.ts';
 import { after, bytesOf, type Span } from '../codecs/index.ts';
 import { verify } from '../files/problems.ts';
 import type { Leaf } from './description.ts';
-import { ENCODINGS, type PageContent, unsupportedEncoding } from './page-header.ts';
+import { type PageContent, unsupportedEncoding } from './page-header.ts';
 import { CUT_SHORT, splitPrefixed } from './pages.ts';
 import { Scratch } from '../scratch.ts';
+import { ENCODINGS } from './spec.ts';
 
 /** Each entry has its levels, which are in the hybrid encoding, and a value if it is defined all the way down. */
 export interface DataPage {

@@ -15,18 +15,14 @@ import {
 import { type Leaf, leavesOf, type Node } from './description.ts';
 import { FooterCache } from './footer-cache.ts';
 import { nodeOf, type Schema, schemaOf } from './schema.ts';
+import { FILE, GROUP, MAGIC, OWN_KEYS, PROPERTY } from './spec.ts';
 import { Struct } from './thrift.ts';
 
-const MAGIC = 'PAR1';
-const ENCRYPTED_MAGIC = 'PARE';
+const ENCRYPTED_MAGIC = Buffer.from('PARE');
 /** The footer's length, then the magic. */
 const TAIL_BYTES = 8;
 const LIKELY_FOOTER_BYTES = 2 ** 16;
 const MAX_FOOTER_BYTES = 2 ** 28;
-
-const FILE = { schema: 2, rowGroups: 4, properties: 5, writer: 6, orders: 7, encryption: 8 };
-const PROPERTY = { key: 1, value: 2 };
-const GROUP = { columns: 1, rows: 3 };
 
 export interface RowGroup {
   readonly rows: number;
@@ -105,7 +101,7 @@ export function listedUnder({ metadata }: Outline, key: string): readonly unknow
 }
 
 function parseFooter(outline: Outline): Omit<Footer, 'file'> {
-  const declared = listedUnder(outline, 'bobbin.types') as readonly (Hint | undefined)[];
+  const declared = listedUnder(outline, OWN_KEYS.types) as readonly (Hint | undefined)[];
   const fields = outline.schema.columns.map((column, index) => {
     // Another tool may have changed the schema and kept the key.
     const hinted = nodeOf(column, declared[index]);
@@ -123,7 +119,7 @@ export function readFooter(file: OpenFile): { bytes: Buffer; start: number } {
   // Most footers then come with the tail.
   file.require([{ start: Math.max(0, size - LIKELY_FOOTER_BYTES), end: size }]);
   const tail = file.bytes(Math.max(0, size - TAIL_BYTES), TAIL_BYTES);
-  const endsWell = tail.toString('latin1', 4) === MAGIC;
+  const endsWell = tail.subarray(4).equals(MAGIC);
   if (!endsWell || mirror === undefined) verifyHead(file);
   verify(endsWell, 'it has no footer, so it was cut short or is still being written');
   const start = size - TAIL_BYTES - tail.readUInt32LE();
@@ -134,9 +130,9 @@ export function readFooter(file: OpenFile): { bytes: Buffer; start: number } {
 }
 
 function verifyHead(file: OpenFile): void {
-  const head = file.bytes(0, MAGIC.length).toString('latin1');
-  if (head === ENCRYPTED_MAGIC) throw unsupported('encryption');
-  verify(head === MAGIC, 'it is not a Parquet file');
+  const head = file.bytes(0, MAGIC.length);
+  if (head.equals(ENCRYPTED_MAGIC)) throw unsupported('encryption');
+  verify(head.equals(MAGIC), 'it is not a Parquet file');
 }
 
 function groupsOf({ metadata, groups, dataEnd }: Outline, readable: readonly Leaf[]): RowGroup[] {

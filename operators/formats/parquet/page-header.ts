@@ -1,21 +1,7 @@
 import type { OpenFile } from '../files/file.ts';
 import { type Problem, unsupported, verify } from '../files/problems.ts';
+import { DATA, DATA_V2, DICTIONARY, ENCODINGS, HEADER, PAGE_TYPES } from './spec.ts';
 import { Struct } from './thrift.ts';
-
-export const PAGE_TYPES = { data: 0, index: 1, dictionary: 2, dataV2: 3 };
-
-export const ENCODINGS = {
-  plain: 0,
-  plainDictionary: 2,
-  rle: 3,
-  bitPacked: 4,
-  deltaBinaryPacked: 5,
-  deltaLengthByteArray: 6,
-  deltaByteArray: 7,
-  rleDictionary: 8,
-  byteStreamSplit: 9,
-  alp: 10,
-};
 
 export function unsupportedEncoding(encoding: number, use: string): Problem {
   const name = Object.entries(ENCODINGS).find(([, code]) => code === encoding)?.[0];
@@ -25,11 +11,6 @@ export function unsupportedEncoding(encoding: number, use: string): Problem {
 export function isDictionaryEncoding(encoding: number): boolean {
   return encoding === ENCODINGS.plainDictionary || encoding === ENCODINGS.rleDictionary;
 }
-
-const HEADER = { type: 1, bytes: 2, storedBytes: 3, checksum: 4, data: 5, dictionary: 7, dataV2: 8 };
-const DATA = { values: 1, encoding: 2, definitionEncoding: 3, repetitionEncoding: 4 };
-const DATA_V2 = { values: 1, encoding: 4, definitionBytes: 5, repetitionBytes: 6, isCompressed: 7 };
-const DICTIONARY = { values: 1, encoding: 2 };
 
 /** A header does not tell its length. This is enough unless it holds long statistics. */
 const LIKELY_HEADER_BYTES = 512;

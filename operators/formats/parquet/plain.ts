@@ -5,10 +5,11 @@ import { I32, routine } from '../../wasm/index.ts';
 import { after, type Span } from '../codecs/index.ts';
 import { deltaKernel, stringKernels } from './delta.ts';
 import { type Storage, VARIABLE } from './description.ts';
-import { ENCODINGS, unsupportedEncoding } from './page-header.ts';
+import { unsupportedEncoding } from './page-header.ts';
 import { CUT_SHORT, checkedPageSize } from './pages.ts';
 import { Problem, verify } from '../files/problems.ts';
 import { Scratch } from '../scratch.ts';
+import { ENCODINGS } from './spec.ts';
 
 /** BYTE_STREAM_SPLIT holds every value's first byte, then every second byte, and so on. */
 const interleave = routine('interleave', [I32, I32, I32, I32], [], (f, source, count, bytes, target) => {

@@ -10,13 +10,11 @@ import {
   structOf,
 } from '../../../planner/index.ts';
 import { distinctNames } from '../files/names.ts';
-import { annotationOf, ELEMENT, type Hint, storageOf } from './annotations.ts';
+import { annotationOf, type Hint, storageOf } from './annotations.ts';
 import { MAX_SCHEMA_DEPTH, type Node } from './description.ts';
 import { verify } from '../files/problems.ts';
+import { ELEMENT, REPETITIONS } from './spec.ts';
 import type { Struct } from './thrift.ts';
-
-const OPTIONAL = 1;
-const REPEATED = 2;
 
 /** The fields of the group as which we write an INTERVAL. */
 export const INTERVAL_PARTS = structOf([
@@ -90,8 +88,12 @@ export function nodeOf(column: Element, hint?: Hint): Node | string {
 
 /** A column, or a field of a struct. One that repeats with no LIST around it is a list that is never NULL. */
 function fieldNode(element: Element, { defined: floor, repetition }: Place, hint: Hint | undefined): Node {
-  const place = { floor, defined: element.repetition === OPTIONAL ? floor + 1 : floor, repetition };
-  if (element.repetition !== REPEATED) return valueNode(element, place, hint);
+  const place = {
+    floor,
+    defined: element.repetition === REPETITIONS.optional ? floor + 1 : floor,
+    repetition,
+  };
+  if (element.repetition !== REPETITIONS.repeated) return valueNode(element, place, hint);
   const item = valueNode(element, inside(place), hint?.element);
   return { kind: 'list', ...place, type: listOf(item.type), element: item };
 }
@@ -113,7 +115,7 @@ function valueNode(element: Element, place: Place, hint: Hint | undefined): Node
   const isMap = annotation === 'MAP' || annotation === 'MAP_KEY_VALUE';
   if (annotation !== 'LIST' && !isMap) throw new Unreadable(annotation);
   const [repeated, ...others] = element.children;
-  if (repeated?.repetition !== REPEATED || others.length > 0) {
+  if (repeated?.repetition !== REPETITIONS.repeated || others.length > 0) {
     // Old writers mark a map's entries so, and sometimes leave the map itself unmarked.
     if (annotation === 'MAP_KEY_VALUE') return structNode(element, place, hint);
     throw new Unreadable(`${annotation} without one repeated field`);
@@ -127,7 +129,7 @@ function listNode(name: string, repeated: Element, place: Place, hint: Hint | un
   const isWrapper =
     only !== undefined &&
     others.length === 0 &&
-    only.repetition !== REPEATED &&
+    only.repetition !== REPETITIONS.repeated &&
     repeated.name !== 'array' &&
     repeated.name !== `${name}_tuple`;
   const element = isWrapper

@@ -12,6 +12,7 @@ import { readPageHeader } from './page-header.ts';
 import { locatedInSegment, verify } from '../files/problems.ts';
 import { ParquetReader } from './reader.ts';
 import { nodeOf } from './schema.ts';
+import { OWN_KEYS } from './spec.ts';
 
 export interface WantedColumn {
   readonly id: number;
@@ -79,7 +80,7 @@ function segmentFooter(file: OpenFile, segment: SegmentFile): SegmentFooter {
   const outline = outlineOf(bytes, start);
   return cache.set(segment.path, bytes, {
     ...outline,
-    headerChecksums: listedUnder(outline, 'bobbin.headers'),
+    headerChecksums: listedUnder(outline, OWN_KEYS.headers),
   });
 }
 

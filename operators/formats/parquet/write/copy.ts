@@ -3,9 +3,10 @@ import { SqlError } from '../../../../planner/index.ts';
 import { type Argument, type OptionTable, readOptions } from '../../files/arguments.ts';
 import { levelIn, prepareCompressor } from '../../write/compress.ts';
 import type { OutputFormat, PlacedPiece } from '../../write/format.ts';
+import { MAGIC } from '../spec.ts';
 import { Bench } from './bench.ts';
 import type { ChunkStyle } from './column-chunk.ts';
-import { type Codec, encodeFooter, MAGIC, type WrittenGroup, withTrailer } from './metadata.ts';
+import { type Codec, encodeFooter, type WrittenGroup, withTrailer } from './metadata.ts';
 import { writeRowGroup } from './row-group.ts';
 import { type Column, treeOf } from './schema.ts';
 

@@ -1,40 +1,37 @@
 /** Page headers and the footer. */
 import { type Range, UNSIGNED_BIAS } from '../../../../planner/index.ts';
+import {
+  CHUNK,
+  CODECS,
+  DATA,
+  ENCODINGS,
+  FILE,
+  GROUP,
+  HEADER,
+  MAGIC,
+  METADATA,
+  ORDERS,
+  OWN_KEYS,
+  PAGE_TYPES,
+  PROPERTY,
+  STATISTICS,
+} from '../spec.ts';
 import { type Column, type Leaf, leavesOf, type Node, scalarsOf, schemaElements } from './schema.ts';
 import { encodeStruct, type Fields } from './thrift.ts';
 import { FIXED_LENGTH, type Form, PHYSICAL_TYPES, PLAIN_BYTES } from './types.ts';
 
-export const MAGIC = Buffer.from('PAR1');
-
-const ENCODINGS = { plain: 0, levels: 3, delta: 5, dictionary: 8 };
-const CODECS = { none: 0, snappy: 1, gzip: 2, zstd: 6 };
-const PAGE_TYPES = { data: 0, dictionary: 2 };
-
-const PAGE = { type: 1, bytes: 2, storedBytes: 3, checksum: 4, data: 5, dictionary: 7 };
-const CONTENT = { values: 1, encoding: 2, definitionEncoding: 3, repetitionEncoding: 4 };
-const FILE = { version: 1, schema: 2, rows: 3, rowGroups: 4, keyValues: 5, writer: 6, orders: 7 };
-const GROUP = { columns: 1, bytes: 2, rows: 3, start: 5, storedBytes: 6 };
-const CHUNK = { unusedOffset: 2, metadata: 3 };
-const METADATA = {
-  type: 1,
-  encodings: 2,
-  path: 3,
-  codec: 4,
-  values: 5,
-  bytes: 6,
-  storedBytes: 7,
-  data: 9,
-  dictionary: 11,
-  statistics: 12,
+const WRITTEN_ENCODINGS = {
+  plain: ENCODINGS.plain,
+  delta: ENCODINGS.deltaBinaryPacked,
+  dictionary: ENCODINGS.rleDictionary,
 };
-const STATISTICS = { nulls: 3, distinct: 4, max: 5, min: 6, isMaxExact: 7, isMinExact: 8 };
-const ORDER_OF_TYPE: Fields = { 1: {} };
+const ORDER_OF_TYPE: Fields = { [ORDERS.ofType]: {} };
 
-export type Encoding = 'plain' | 'delta' | 'dictionary';
-export type Codec = keyof typeof CODECS;
+export type Encoding = keyof typeof WRITTEN_ENCODINGS;
+export type Codec = 'none' | 'snappy' | 'gzip' | 'zstd';
 
 export interface PageContent {
-  readonly kind: keyof typeof PAGE_TYPES;
+  readonly kind: 'data' | 'dictionary';
   readonly encoding: Encoding;
   /** NULLs and empty lists count too. */
   readonly entries: number;
@@ -76,17 +73,18 @@ export function encodePageHeader(
   { kind, encoding, entries }: PageContent,
   { bytes, storedBytes, checksum }: { bytes: number; storedBytes: number; checksum: number },
 ): Uint8Array {
-  const levels = kind === 'data' ? ENCODINGS.levels : undefined;
+  const levels = kind === 'data' ? ENCODINGS.rle : undefined;
   return encodeStruct({
-    [PAGE.type]: PAGE_TYPES[kind],
-    [PAGE.bytes]: bytes,
-    [PAGE.storedBytes]: storedBytes,
-    [PAGE.checksum]: checksum | 0,
-    [PAGE[kind]]: {
-      [CONTENT.values]: entries,
-      [CONTENT.encoding]: ENCODINGS[encoding],
-      [CONTENT.definitionEncoding]: levels,
-      [CONTENT.repetitionEncoding]: levels,
+    [HEADER.type]: PAGE_TYPES[kind],
+    [HEADER.bytes]: bytes,
+    [HEADER.storedBytes]: storedBytes,
+    [HEADER.checksum]: checksum | 0,
+    // A dictionary's header is the start of a data page's.
+    [HEADER[kind]]: {
+      [DATA.values]: entries,
+      [DATA.encoding]: WRITTEN_ENCODINGS[encoding],
+      [DATA.definitionEncoding]: levels,
+      [DATA.repetitionEncoding]: levels,
     },
   });
 }
@@ -98,15 +96,18 @@ export function encodeFooter(
 ): Uint8Array {
   const leaves = trees.flatMap(scalarsOf).flatMap(leavesOf);
   const notes = {
-    'bobbin.types': columns.map(({ type }) => type),
-    'bobbin.headers': groups.flatMap(({ chunks }) => chunks.map(({ headerChecksum }) => headerChecksum)),
+    [OWN_KEYS.types]: columns.map(({ type }) => type),
+    [OWN_KEYS.headers]: groups.flatMap(({ chunks }) => chunks.map(({ headerChecksum }) => headerChecksum)),
   };
   return encodeStruct({
     [FILE.version]: 2,
     [FILE.schema]: schemaElements(columns, trees),
     [FILE.rows]: total(groups.map(({ rows }) => rows)),
     [FILE.rowGroups]: groups.map(groupFields),
-    [FILE.keyValues]: Object.entries(notes).map(([key, value]) => ({ 1: key, 2: JSON.stringify(value) })),
+    [FILE.properties]: Object.entries(notes).map(([key, value]) => ({
+      [PROPERTY.key]: key,
+      [PROPERTY.value]: JSON.stringify(value),
+    })),
     [FILE.writer]: 'bobbin',
     [FILE.orders]: leaves.map(() => ORDER_OF_TYPE),
   });
@@ -140,9 +141,9 @@ function chunkFields(chunk: WrittenChunk): Fields {
   const { leaf, start, dataStart, range, extremes, distinct } = chunk;
   return {
     [METADATA.type]: PHYSICAL_TYPES[leaf.form],
-    [METADATA.encodings]: [ENCODINGS.levels, ...chunk.encodings.map((encoding) => ENCODINGS[encoding])],
+    [METADATA.encodings]: [ENCODINGS.rle, ...chunk.encodings.map((encoding) => WRITTEN_ENCODINGS[encoding])],
     [METADATA.path]: [...leaf.path],
-    [METADATA.codec]: CODECS[chunk.codec],
+    [METADATA.codec]: CODECS.indexOf(chunk.codec),
     [METADATA.values]: BigInt(chunk.entries),
     [METADATA.bytes]: BigInt(chunk.bytes),
     [METADATA.storedBytes]: BigInt(chunk.end - start),

@@ -3,13 +3,12 @@
  * and might not have been, and a repetition level names the list in which an entry starts a new element.
  */
 import { BIGINT, elementOf, INTEGER, isNested, SqlError, type SqlType } from '../../../../planner/index.ts';
-import { ELEMENT } from '../annotations.ts';
 import { MAX_SCHEMA_DEPTH } from '../description.ts';
+import { ELEMENT, REPETITIONS } from '../spec.ts';
 import type { Fields } from './thrift.ts';
 import { annotationOf, FIXED_LENGTH, type Form, formOf, PHYSICAL_TYPES, PLAIN_BYTES } from './types.ts';
 
-const OCCURRENCES = { required: 0, optional: 1, repeated: 2 };
-type Occurrence = keyof typeof OCCURRENCES;
+type Occurrence = keyof typeof REPETITIONS;
 
 export interface Column {
   /** Its field id. */
@@ -112,7 +111,7 @@ function elementsOf(node: Node, id?: number): Fields[] {
   const children = type.kind === 'interval' ? leavesOf(node) : node.children;
   const element = {
     ...(children.length > 0 ? { [ELEMENT.children]: children.length } : physicalFields(formOf(type))),
-    [ELEMENT.repetition]: OCCURRENCES[node.occurrence],
+    [ELEMENT.repetition]: REPETITIONS[node.occurrence],
     [ELEMENT.name]: path.at(-1),
     [ELEMENT.converted]: converted,
     [ELEMENT.scale]: scale,
@@ -120,7 +119,7 @@ function elementsOf(node: Node, id?: number): Fields[] {
     [ELEMENT.id]: id,
     [ELEMENT.logical]: logical,
   };
-  const list = { [ELEMENT.repetition]: OCCURRENCES.repeated, [ELEMENT.name]: 'list', [ELEMENT.children]: 1 };
+  const list = { [ELEMENT.repetition]: REPETITIONS.repeated, [ELEMENT.name]: 'list', [ELEMENT.children]: 1 };
   return [
     element,
     ...(type.kind === 'list' ? [list] : []),
