@@ -5,6 +5,11 @@ import { loadPadded } from '../values/index.ts';
 import { moveValue, repeatValue } from './moves.ts';
 import { specialized } from './specialized.ts';
 
+/** `nulls` may be 0 for any number of rows, though only a page of zeros lies there. */
+export function nullFlagAt(nulls: I32, row: I32): I32 {
+  return select(nulls, nulls.add(row), i32(0)).loadU8();
+}
+
 const countNulls = routine('countNulls', [I32, I32], [I32], (f, flags, rows) => {
   const count = f.let(i32(0));
   const add = (sixteen: V128): void =>

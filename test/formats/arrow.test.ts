@@ -166,6 +166,9 @@ const decimals = (precision: number, scale: number, value: number): Handmade => 
   buffers: [NONE, int64s(value, 0, 0, 0)],
 });
 
+/** Two lists of one element, of which the first is NULL. */
+const SECOND_OF_TWO = { length: 2, nulls: 1, buffers: [Buffer.of(0b10), int32s(0, 1, 2)] };
+
 describe('what other writers write', () => {
   test.each<[string, Handmade, unknown[]]>([
     ['runs', runs(4, [1, 4], strings([0, 1, 3], 'abc')), ['VARCHAR', 'a', 'bc', 'bc', 'bc']],
@@ -191,6 +194,35 @@ describe('what other writers write', () => {
         buffers: [Buffer.of(0b10), int32s(0, 1, 2), Buffer.of(255, 97)],
       },
       ['VARCHAR', null, 'a'],
+    ],
+    [
+      'anything in a NULL list',
+      { ...SECOND_OF_TWO, type: 'List', children: [strings([0, 1, 2], '\xffa')] },
+      ['VARCHAR[]', null, '[a]'],
+    ],
+    [
+      'anything in a NULL map',
+      {
+        ...SECOND_OF_TWO,
+        type: 'Map',
+        children: [
+          {
+            type: 'Struct',
+            length: 2,
+            buffers: [NONE],
+            children: [
+              { ...integers([0, 1]), nulls: 1, buffers: [Buffer.of(0b10), int32s(0, 1)] },
+              inUnit('Date', 1, 1, 0),
+            ],
+          },
+        ],
+      },
+      ['MAP(INTEGER, DATE)', null, '{1=1970-01-01}'],
+    ],
+    [
+      'anything between list views',
+      listViews([2, 0], [1, 1], strings([0, 1, 2, 3], 'a\xffb')),
+      ['VARCHAR[]', '[b]', '[a]'],
     ],
   ])('%s', async (_, column, expected) => {
     expect(await read(streamOf([column]))).toEqual(expected);
@@ -304,6 +336,10 @@ describe('bad input', () => {
     ['its offsets are out of order', listViews([1], [2 ** 31 - 1], integers([1, 2]))],
     ['a string is not valid UTF-8', strings([0, 1], '\xff')],
     ['a string is not valid UTF-8', strings([0, 1, 2], '\xc3\xa9')],
+    [
+      'a string is not valid UTF-8',
+      { ...SECOND_OF_TWO, type: 'List', children: [strings([0, 1, 2], 'a\xff')] },
+    ],
     ['its runs are out of order', runs(3, [2, 2], integers([1, 2]))],
     ['an array is shorter than its parent needs', runs(3, [1, 3], integers([1]))],
     ['a map has a NULL key', { ...list(entries), type: 'Map' }],

@@ -249,6 +249,7 @@ describe('kernels read local spellings as JavaScript does', () => {
 describe('options', () => {
   test.each([
     ['a,b\n1,2\n', { header: false }, ['column0 VARCHAR, column1 VARCHAR', 'a|b', '1|2']],
+    ['1,2\n3,4\n', { header: 'yes', all_varchar: 'F' }, ['1 BIGINT, 2 BIGINT', '3|4']],
     ['1,2\n3,4\n', { header: true, names: ['x'] }, ['x BIGINT, 2 BIGINT', '3|4']],
     ['"\r\nx,y\r\na,b\r\n1,2', { skip: 2, all_varchar: true }, ['a VARCHAR, b VARCHAR', '1|2']],
     ['a b\n"1 2\n', { sep: ' ', quote: '' }, ['a VARCHAR, b BIGINT', '"1|2']],

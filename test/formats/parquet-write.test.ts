@@ -7,7 +7,7 @@ import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { ParquetWriter, writeParquetFile } from '../../operators/formats/parquet/write/index.ts';
-import { arena, type Chunk, type Unpacked, type Work, Workspace } from '../../operators/index.ts';
+import { arena, type Chunk, type Unpacked, VERSION, type Work, Workspace } from '../../operators/index.ts';
 import * as sql from '../../planner/index.ts';
 import { type Database, open } from '../../runtime/index.ts';
 import { type DuckDB, expectSameAsDuckDB, openOracle } from '../support/oracle.ts';
@@ -246,6 +246,22 @@ describe('DuckDB reads what is written', () => {
 test('Bobbin reads flat columns back', async () => {
   const columns = SCALARS.map((type) => fc.sample(anyColumn(type, 200), { seed: RUNS.seed, numRuns: 1 })[0]);
   await expectSameAsDuckDB(db, oracle, `FROM '${await expectReadBack(columns)}'`);
+});
+
+test('COPY names its version, counts NaNs, and cuts no bound of JSON', async () => {
+  const file = newPath();
+  await db.exec(
+    `COPY (SELECT 1.5::DOUBLE x, to_json(repeat('a', 300)) long, to_json([1]) short) TO '${file}'`,
+  );
+  expect(await rowsOf(`SELECT created_by FROM parquet_file_metadata('${file}')`)).toEqual([
+    [`bobbin version ${VERSION}`],
+  ]);
+  expect((await rowsOf(`SELECT stats_max_value FROM parquet_metadata('${file}')`)).flat()).toEqual([
+    '1.5',
+    null,
+    '[1]',
+  ]);
+  expect((await db.query(`FROM '${file}' WHERE x > 2`)).stats.segmentsPruned).toBe(1);
 });
 
 describe('the file', () => {

@@ -139,6 +139,7 @@ function built(
   statistics?: object,
   writer = 'test',
   metadata = {},
+  file: object = { 7: [{ 1: {} }] },
 ) {
   const schema = [
     { 4: Buffer.from('root'), 5: 1 },
@@ -147,7 +148,7 @@ function built(
   const chunk = { 3: { 4: 0, 5: rows, 7: pages.length, 9: 4, 12: statistics, ...metadata } };
   return framed(
     pages,
-    thrift({ 2: schema, 3: rows, 4: [{ 1: [chunk], 3: rows }], 6: Buffer.from(writer) })[1],
+    thrift({ 2: schema, 3: rows, 4: [{ 1: [chunk], 3: rows }], 6: Buffer.from(writer), ...file })[1],
   );
 }
 
@@ -222,7 +223,19 @@ describe('pages from other writers', () => {
       dataPage(4, 0, little(2, 0xc100, 0x0200, 0xfc00, 0x7e00)),
       ['-2.5', '3.0517578e-05', '-inf', 'nan'],
     ],
+    [
+      'JSON',
+      { 1: 6, 6: 19 },
+      dataPage(2, 0, prefixed('[1]', '{"a long key": "é"}')),
+      ['[1]', '{"a long key": "é"}'],
+    ],
     ['a checksum', INT32, dataPage(1, 0, [1, 0, 0, 0], { 4: crc32(Buffer.of(1, 0, 0, 0)) | 0 }), ['1']],
+    [
+      'an annotation that does not suit its bytes',
+      { ...INT32, 10: { 14: {} } },
+      dataPage(1, 0, little(4, 7)),
+      ['7'],
+    ],
     ['a long header', INT32, dataPage(1, 0, [1, 0, 0, 0], { 20: Buffer.alloc(9000) }), ['1']],
   ])('%s', async (_, element, pages, values) => {
     expect((await reading(built(element, values.length, pages))).flat()).toEqual(values);
@@ -244,6 +257,33 @@ describe('pages from other writers', () => {
   ])('LZ4 as %s', async (_, body) => {
     const path = built(INT32, 2, dataPage(2, 0, body, { 2: 8 }), undefined, 'test', { 4: 5 });
     expect(await reading(path)).toEqual([['7'], ['8']]);
+  });
+
+  test('fields that the format may gain are passed over, whatever their type', async () => {
+    const [map, emptyMap, uuid] = [
+      [11, 60, 1, 0x85, 1, 97, 2],
+      [11, 62, 0],
+      [13, 64, ...Array(16).fill(9)],
+    ];
+    const pages = [...map, ...emptyMap, ...uuid, ...dataPage(1, 0, little(4, 7))];
+    expect(await reading(built(INT32, 1, pages))).toEqual([['7']]);
+  });
+
+  test('an unknown unit of time hinders only its column', () => {
+    const path = built({ 1: 2, 10: { 8: { 1: true, 2: { 4: {} } } } }, 1, dataPage(1, 0, little(8, 7)));
+    expect(open(path).columns[0].unsupportedType).toMatch(/unknown unit/);
+  });
+
+  test.each([
+    ['its own order', INT32, [{ 1: {} }], true],
+    ['no order, where a signed one is right', INT32, undefined, true],
+    ['no order, where a signed one is wrong', { ...INT32, 6: 13 }, undefined, false],
+    ['an unknown order', INT32, [{ 9: {} }], false],
+    ['the order of an unknown type', { ...INT32, 10: { 40: {} } }, [{ 1: {} }], false],
+    ['the order of a type that does not suit', { ...INT32, 10: { 14: {} } }, [{ 1: {} }], false],
+  ])('bounds in %s', (_, element, orders, areUsed) => {
+    const path = built(element, 1, dataPage(1, 0, little(4, 7)), bounds(7, 7), 'test', {}, { 7: orders });
+    expect(open(path).columns[0].statistics.range).toEqual(areUsed ? { min: 7n, max: 7n } : undefined);
   });
 
   test('statistics in a wrong order are left aside', async () => {
@@ -272,6 +312,15 @@ describe('bad files', () => {
       INT32,
       1,
       [...dictionaryPage(1, little(4, 5)), ...dataPage(1, 8, [1, 2, 1])],
+    ],
+    [/outside the range/, { 1: 7, 2: 12, 6: 21 }, 1, dataPage(1, 0, little(4, 2 ** 31, 0, 0))],
+    [/outside the range/, { 1: 7, 2: 12, 6: 21 }, 1, dataPage(1, 0, little(4, 0, 2 ** 31, 0))],
+    [/JSON value is malformed/, { 1: 6, 6: 19 }, 2, dataPage(2, 0, prefixed('[1]', '{"a": 1,'))],
+    [
+      /JSON value is malformed/,
+      { 1: 6, 6: 19 },
+      1,
+      [...dictionaryPage(1, prefixed('{')), ...dataPage(1, 8, [1, 2, 0])],
     ],
     [/dictionary is missing/, INT32, 1, dataPage(1, 8, [1, 2, 0])],
     [/not valid UTF-8/, STRING, 2, dataPage(2, 0, prefixed([0xc3], [0xa9]))],

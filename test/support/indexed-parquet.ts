@@ -138,5 +138,12 @@ export function indexedFile(columns: Record<string, Column>, groupRows = Infinit
     4: Buffer.from(name),
     ...KINDS[kind].element,
   }));
-  return framed(body, thrift({ 2: [{ 4: Buffer.from('root'), 5: all.length }, ...leaves], 4: groups })[1]);
+  return framed(
+    body,
+    thrift({
+      2: [{ 4: Buffer.from('root'), 5: all.length }, ...leaves],
+      4: groups,
+      7: all.map(() => ({ 1: {} })),
+    })[1],
+  );
 }

@@ -11,6 +11,9 @@ import {
 } from '../../../planner/index.ts';
 import { unpack } from '../../values/index.ts';
 
+const TRUTHS = /^(true|t|yes|y|1)$/i;
+const FALSEHOODS = /^(false|f|no|n|0)$/i;
+
 /** One option's value, read as the kind that it should be. */
 export class Argument {
   constructor(
@@ -36,10 +39,13 @@ export class Argument {
     throw this.invalid('a number from 0 to 1');
   }
 
+  private isFlag(): boolean {
+    return TRUTHS.test(this.scalar()) || FALSEHOODS.test(this.scalar());
+  }
+
   flag(): boolean {
-    const word = this.scalar().toLowerCase();
-    if (!['true', 'false', '1', '0'].includes(word)) throw this.invalid('true or false');
-    return word === 'true' || word === '1';
+    if (!this.isFlag()) throw this.invalid('true or false');
+    return TRUTHS.test(this.scalar());
   }
 
   count(min: number, max = Number.MAX_SAFE_INTEGER): number {

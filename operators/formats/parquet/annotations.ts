@@ -35,11 +35,12 @@ export type Annotation =
   | { readonly name: 'INTEGER'; readonly bits: number; readonly signed: boolean }
   | { readonly name: 'TIMESTAMP'; readonly layout: Layout; readonly zoned: boolean }
   | { readonly name: 'TIME'; readonly layout: Layout }
-  | { readonly name: SimpleName };
+  | { readonly name: SimpleName | typeof UNKNOWN_UNIT };
 type SimpleName = (typeof SIMPLE_LOGICAL_TYPES | typeof SIMPLE_CONVERTED_TYPES)[number][1];
 
 const LOGICAL = { decimal: 5, time: 7, timestamp: 8, integer: 10 };
 const TIME_UNITS = { millis: 1, micros: 2, nanos: 3 };
+const UNKNOWN_UNIT = 'TIME or TIMESTAMP in an unknown unit';
 const SIMPLE_LOGICAL_TYPES = [
   [1, 'STRING'],
   [2, 'MAP'],
@@ -100,9 +101,12 @@ export function storageOf(element: Struct, hint: Hint | undefined): Storage | st
   if (physical === undefined) throw new Problem('its schema has an unknown type');
   const bytes = physical === 'FIXED' ? element.count(ELEMENT.length) : PHYSICAL_BYTES[physical];
   verify(physical !== 'FIXED' || bytes > 0, 'its schema has a type of no length');
-  if (annotation === undefined) return { ...BARE_READINGS[physical], bytes };
-  const reading = hugeReading(annotation, bytes, hint) ?? readingOf(annotation, physical, bytes);
-  return typeof reading === 'string' ? reading : { ...reading, bytes };
+  const reading =
+    annotation && (hugeReading(annotation, bytes, hint) ?? readingOf(annotation, physical, bytes));
+  if (reading !== undefined) return typeof reading === 'string' ? reading : { ...reading, bytes };
+  // The format has an annotation that is unknown, or that does not suit the bytes, passed over.
+  const isAnnotated = element.has(ELEMENT.logical) || element.has(ELEMENT.converted);
+  return { ...BARE_READINGS[physical], bytes, hasUnknownOrder: isAnnotated };
 }
 
 /** Parquet has no integers of 128 bits, so we write them as decimals. */
@@ -118,21 +122,22 @@ function logicalAnnotation(logical: Struct | undefined): Annotation | undefined 
   if (exact) return { name: 'DECIMAL', scale: exact.count(1), precision: exact.count(2) };
   const integer = logical.optional(LOGICAL.integer);
   if (integer) return { name: 'INTEGER', bits: integer.count(1), signed: integer.flag(2) === true };
-  const timestamp = logical.optional(LOGICAL.timestamp);
-  if (timestamp) {
-    return { name: 'TIMESTAMP', zoned: timestamp.flag(1) === true, layout: unitLayout(timestamp.struct(2)) };
+  const temporal = logical.optional(LOGICAL.timestamp) ?? logical.optional(LOGICAL.time);
+  if (temporal) {
+    const layout = unitLayout(temporal.struct(2));
+    if (layout === undefined) return { name: UNKNOWN_UNIT };
+    return logical.has(LOGICAL.time)
+      ? { name: 'TIME', layout }
+      : { name: 'TIMESTAMP', zoned: temporal.flag(1) === true, layout };
   }
-  const time = logical.optional(LOGICAL.time);
-  if (time) return { name: 'TIME', layout: unitLayout(time.struct(2)) };
   const simple = SIMPLE_LOGICAL_TYPES.find(([id]) => logical.has(id));
   return simple && { name: simple[1] };
 }
 
-function unitLayout(unit: Struct): Layout {
+function unitLayout(unit: Struct): Layout | undefined {
   if (unit.has(TIME_UNITS.millis)) return 'millis';
   if (unit.has(TIME_UNITS.nanos)) return 'nanos';
-  verify(unit.has(TIME_UNITS.micros), 'its schema has an unknown unit of time');
-  return 'signed';
+  return unit.has(TIME_UNITS.micros) ? 'signed' : undefined;
 }
 
 function convertedAnnotation(element: Struct): Annotation | undefined {
@@ -165,11 +170,11 @@ const BARE_READINGS: Record<Physical, Reading> = {
   FIXED: { type: BLOB, layout: 'text' },
 };
 
-function readingOf(annotation: Annotation, physical: Physical, bytes: number): Reading | string {
+function readingOf(annotation: Annotation, physical: Physical, bytes: number): Reading | string | undefined {
   const isInteger = physical === 'INT32' || physical === 'INT64';
   const isBytes = physical === 'BYTES' || physical === 'FIXED';
-  const when = (fits: boolean, type: SqlType, layout: Layout): Reading | string =>
-    fits ? { type, layout } : `${annotation.name} stored as ${physical}`;
+  const when = (fits: boolean, type: SqlType, layout: Layout): Reading | undefined =>
+    fits ? { type, layout } : undefined;
   switch (annotation.name) {
     case 'STRING':
       return when(isBytes, VARCHAR, 'text');
@@ -194,7 +199,7 @@ function readingOf(annotation: Annotation, physical: Physical, bytes: number): R
       return when(physical === 'INT64', { kind: 'timestamp', zoned: annotation.zoned }, annotation.layout);
     case 'INTEGER': {
       const { bits, signed } = annotation;
-      verify(bits === 8 || bits === 16 || bits === 32 || bits === 64, 'its schema has an odd integer width');
+      if (bits !== 8 && bits !== 16 && bits !== 32 && bits !== 64) return undefined;
       return when(isInteger, { kind: 'integer', bits, signed }, signed ? 'signed' : 'unsigned');
     }
     case 'DECIMAL': {

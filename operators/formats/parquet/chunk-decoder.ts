@@ -1,9 +1,10 @@
 /** Loads the pages of one leaf, a row group at a time, and decodes their values. Levels are left to the caller. */
 import { isUtf8 } from 'node:buffer';
-import { rangeIntersection, required } from '../../../planner/index.ts';
+import { isJson, rangeIntersection, required } from '../../../planner/index.ts';
 import { arena, type Vector, type Workspace, widthOf, writeExact } from '../../memory/index.ts';
 import { after, type Span } from '../codecs/index.ts';
 import type { OpenFile } from '../files/file.ts';
+import { verifyJson } from '../files/json-cells.ts';
 import { FINITE_RANGES, unifiedRange } from '../files/unified-types.ts';
 import { converterFor, LIMITS_BYTES, OUT_OF_RANGE, PAGE_ENDED } from './convert.ts';
 import type { ByteRange, ColumnChunk, Leaf, PlannedColumn, Storage } from './description.ts';
@@ -26,6 +27,8 @@ export interface Bench {
   /** From a definition level to a NULL flag. */
   readonly nullFlags: Lookup;
   readonly booleans: Lookup;
+  /** Its checksums vouch for what we wrote, so JSON need not be parsed. */
+  readonly isSegment: boolean;
 }
 
 interface OpenChunk {
@@ -190,6 +193,7 @@ export class ChunkDecoder {
     }
     const convert = converterFor(storage, this.column.type, this.width);
     const isText = this.column.type.kind === 'varchar';
+    const checksJson = isJson(this.column.type) && !this.bench.isSegment;
     const end = page.address + page.bytes;
     let cursor = page.address;
     return (target, count) => {
@@ -200,6 +204,7 @@ export class ChunkDecoder {
       if (next === OUT_OF_RANGE)
         throw contradiction('a value lies outside the range of its type or its statistics');
       verify(!isText || isUtf8(arena().slice(cursor, next - cursor)), 'a string is not valid UTF-8');
+      if (checksJson) verifyJson({ data: target, nulls: 0 }, count);
       cursor = next;
     };
   }

@@ -32,8 +32,10 @@ export interface ChunkFacts extends Claims {
 
 /** Whether the file's bounds for a leaf follow the order of its type. `order` is the one that it declares. */
 export function hasTrueBounds({ storage }: Leaf, writer: string, order: Struct | undefined): boolean {
-  const isKnown =
-    !order || order.has(ORDERS.ofType) || (order.has(ORDERS.ieee754) && storage.layout === 'float');
+  if (storage.hasUnknownOrder) return false;
+  // A file that declares no order promises only the signed one of the older fields.
+  if (order === undefined) return sortsAsSigned(storage);
+  const isKnown = order.has(ORDERS.ofType) || (order.has(ORDERS.ieee754) && storage.layout === 'float');
   if (!isKnown || (storage.layout === 'bigEndian' && MISORDERS_DECIMALS.test(writer))) return false;
   return sortsAsSigned(storage) || !MISORDERS_UNSIGNED.test(writer);
 }

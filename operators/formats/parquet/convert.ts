@@ -182,6 +182,8 @@ const floatConverter = specialized((layout: Layout, bytes: number, scale: number
 const intervalConverter = specialized(() =>
   routine('toInterval', PARAMETERS, [I32], (f, ...parameters) =>
     eachValue(f, parameters, 12, 16, ({ address }, target) => {
+      // The file's months and days have no sign.
+      refuseIf(f, address.loadI32().or(address.loadI32(4)).lt(0));
       f.store64(target, address.loadI64());
       f.store64(target, address.loadI32(8).toI64U().mul(1000), 8);
     }),

@@ -27,6 +27,8 @@ export interface Storage {
   readonly type: SqlType;
   readonly layout: Layout;
   readonly bytes: number;
+  /** It has an annotation that we pass over, and its bounds follow the order of that. */
+  readonly hasUnknownOrder?: boolean;
 }
 
 /** How many groups of a schema may lie inside each other. A list or a map takes two. */

@@ -19,7 +19,7 @@ import type { ColumnChunk, Morsel, NestedChunks, ParquetDetails, Route } from '.
 import { FlatDecoder } from './flat-decoder.ts';
 import { NestedDecoder } from './nested/decoder.ts';
 import { PageLoader } from './pages.ts';
-import { located } from '../files/problems.ts';
+import { located, locatedInSegment } from '../files/problems.ts';
 import { bytesToRead, type Selection, type Stretch, selectionOf } from './pruning/index.ts';
 import { Scratch } from '../scratch.ts';
 import { countingKernel, repeatKernel } from '../vectors.ts';
@@ -33,6 +33,7 @@ const BYTES_A_CALL = 2 ** 21;
 
 export class ParquetReader implements Reader {
   private readonly bench: Bench;
+  private readonly explain: typeof located;
   /** By column, each made when it is first needed. Files may hold one column in both ways. */
   private readonly flat: FlatDecoder[] = [];
   private readonly nested: NestedDecoder[] = [];
@@ -51,8 +52,9 @@ export class ParquetReader implements Reader {
   constructor(
     private readonly details: Omit<ParquetDetails, 'codecs'>,
     workspace: Workspace,
-    private readonly explain = located,
+    isSegment = false,
   ) {
+    this.explain = isSegment ? locatedInSegment : located;
     const widths = details.columns.map(({ shape }) => widthOf(shape));
     const batchRows = batchRowsFor(widths);
     const staging = new Scratch(workspace);
@@ -62,6 +64,7 @@ export class ParquetReader implements Reader {
       workspace,
       batchRows,
       staging,
+      isSegment,
       pages: new PageLoader(workspace, staging),
       nullFlags: { address: flags, size: 2, width: 1 },
       booleans: { address: flags + 1, size: 2, width: 1 },

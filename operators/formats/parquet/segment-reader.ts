@@ -38,7 +38,7 @@ export class SegmentReader {
     const planned = columns.map(({ id, type, shape }) => ({ name: `#${id}`, type, shape }));
     this.workspace = new Workspace(owner);
     try {
-      this.reader = new ParquetReader({ columns: planned, morsels }, this.workspace, locatedInSegment);
+      this.reader = new ParquetReader({ columns: planned, morsels }, this.workspace, true);
       this.reader.open(0);
     } catch (error) {
       this.close();

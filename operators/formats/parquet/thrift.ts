@@ -15,7 +15,9 @@ const TYPES = {
   binary: 8,
   list: 9,
   set: 10,
+  map: 11,
   struct: 12,
+  uuid: 13,
 };
 /** A list of this size or more has its size after its header. */
 const LONG_LIST = 15;
@@ -138,6 +140,10 @@ class Parser {
       case TYPES.list:
       case TYPES.set:
         return this.list(depth);
+      case TYPES.map:
+        return this.map(depth);
+      case TYPES.uuid:
+        return this.take(16);
       case TYPES.struct:
         return this.struct(depth);
       default:
@@ -151,6 +157,16 @@ class Parser {
     const values: Value[] = [];
     while (values.length < size) values.push(this.value(header & 15, depth + 1));
     return values;
+  }
+
+  /** The format has none so far, but a field that it gains must be passed over. */
+  private map(depth: number): Value[] {
+    const size = this.varint();
+    const types = size === 0 ? 0 : this.byte();
+    const entries: Value[] = [];
+    while (entries.length < size)
+      entries.push([this.value(types >> 4, depth + 1), this.value(types & 15, depth + 1)]);
+    return entries;
   }
 
   /** Past 2^53 it is rounded, and `count` refuses it. */

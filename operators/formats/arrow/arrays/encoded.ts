@@ -4,10 +4,11 @@ import { I32, i32, routine, select, type Width } from '../../../wasm/index.ts';
 import { verify } from '../../files/problems.ts';
 import { moveValue } from '../../moves.ts';
 import { specialized } from '../../specialized.ts';
+import { nullFlagAt } from '../../vectors.ts';
 import type { Bench } from '../bench.ts';
 import type { FieldOf, Storage } from '../description.ts';
 import { readNulls } from './bits.ts';
-import { type Arrays, type Lookup, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Lookup, type Slice } from './slice.ts';
 
 const BAD_RUNS = 'its runs are out of order, or end too soon';
 const RUN_CODES = { layout: 'signed', bytes: 4 } as const;

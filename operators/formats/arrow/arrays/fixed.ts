@@ -41,9 +41,10 @@ import { Problem } from '../../files/problems.ts';
 import { factorBetween, FINITE_RANGES } from '../../files/unified-types.ts';
 import { specialized } from '../../specialized.ts';
 import { loadFloat, loadUuid } from '../../stored-numbers.ts';
+import { nullFlagAt } from '../../vectors.ts';
 import type { FieldOf, Storage } from '../description.ts';
 import { readNulls } from './bits.ts';
-import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Slice } from './slice.ts';
 
 const OUTCOMES = { done: 0, outOfRange: 1, fraction: 2 };
 const MILLIS_A_DAY = 86_400_000n;

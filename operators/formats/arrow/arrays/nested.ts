@@ -26,12 +26,12 @@ import {
 import { bareEmitter } from '../../bare-emitter.ts';
 import { verify } from '../../files/problems.ts';
 import { specialized } from '../../specialized.ts';
-import { viewKernels } from '../../vectors.ts';
+import { nullFlagAt, nullKernels, viewKernels } from '../../vectors.ts';
 import type { Bench } from '../bench.ts';
 import { type Field, type FieldOf, partsOf } from '../description.ts';
 import { readNulls } from './bits.ts';
 import { readListViews, readOffsets, type Stretches } from './offsets.ts';
-import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Slice } from './slice.ts';
 
 /** It packs as every nested type does. */
 const ANY_NESTED = listOf(BLOB);
@@ -133,7 +133,37 @@ const joinStructs = routine(
     ),
 );
 
-const nestedKernels = kernels(() => ({ measureLists, joinLists, joinStructs }));
+const hasFilledNull = routine(
+  'hasFilledNull',
+  [I32, I32, I32, I32],
+  [I32],
+  (f, starts, ends, nulls, count) => {
+    const found = f.let(i32(0));
+    f.for(0, count, (row) =>
+      found.set(
+        found.or(nullFlagAt(nulls, row).and(starts.at(row, 4).loadI32().ne(ends.at(row, 4).loadI32()))),
+      ),
+    );
+    return [found];
+  },
+);
+
+const flagUnused = routine(
+  'flagUnused',
+  [I32, I32, I32, I32, I32, I32],
+  [],
+  (f, starts, ends, nulls, count, flags, elements) => {
+    f.fill(flags, 1, elements);
+    f.for(0, count, (row) => {
+      const start = f.let(starts.at(row, 4).loadI32());
+      f.if(nullFlagAt(nulls, row).isZero(), () =>
+        f.fill(flags.add(start), 0, ends.at(row, 4).loadI32().sub(start)),
+      );
+    });
+  },
+);
+
+const nestedKernels = kernels(() => ({ measureLists, joinLists, joinStructs, hasFilledNull, flagUnused }));
 
 export function decodeList(arrays: Arrays, field: FieldOf<'list' | 'listView'>, slice: Slice): Vector {
   const { body, bench } = arrays;
@@ -151,10 +181,25 @@ export function decodeList(arrays: Arrays, field: FieldOf<'list' | 'listView'>, 
 
 function fillLists(arrays: Arrays, element: Field, stretches: Stretches, lists: Vector, count: number): void {
   const [{ bench }, { from, to, starts, ends }, { data, nulls }] = [arrays, stretches, lists];
-  const values = arrays.decode(element, { first: from, count: to - from, hidden: 0 });
+  const hidden = unusedElements(bench, stretches, nulls, count);
+  const values = arrays.decode(element, { first: from, count: to - from, hidden });
   const { addresses } = packElements(bench, values, to - from, element.type);
   const packed = bench.take(Number(nestedKernels().measureLists(addresses, starts, ends, nulls, count)));
   nestedKernels().joinLists(addresses, starts, ends, nulls, count, data, packed);
+}
+
+/** Flags the elements that no list shows, since they may hold anything. Gives 0 if there are none. */
+function unusedElements(
+  bench: Bench,
+  { from, to, starts, ends, mayHaveGaps }: Stretches,
+  nulls: number,
+  count: number,
+): number {
+  if (!mayHaveGaps && (nulls === 0 || nestedKernels().hasFilledNull(starts, ends, nulls, count) === 0))
+    return 0;
+  const flags = bench.take(to - from);
+  nestedKernels().flagUnused(starts, ends, nulls, count, flags, to - from);
+  return flags;
 }
 
 function fillEachList(
@@ -186,8 +231,7 @@ export function decodeStruct(
   let bytes = 0;
   for (const [index, field] of fields.entries()) {
     const values = arrays.decode(field, { ...slice, hidden: nulls });
-    if (isMapEntry && index === 0 && values.nulls !== 0)
-      verify(!arena().slice(values.nulls, count).includes(1), 'a map has a NULL key');
+    if (isMapEntry && index === 0) verify(!showsNull(values, slice), 'a map has a NULL key');
     const elements = packElements(bench, values, count, field.type);
     arena().view.setUint32(table + 4 * index, elements.addresses, true);
     bytes += elements.bytes;
@@ -195,4 +239,10 @@ export function decodeStruct(
   const [packed, data] = [bench.take(bytes), bench.take(count * VIEW_BYTES)];
   nestedKernels().joinStructs(table, fields.length, nulls, count, data, packed);
   return { data, nulls, width: VIEW_BYTES };
+}
+
+/** Every hidden row is among the NULLs. */
+function showsNull({ nulls }: Vector, { count, hidden }: Slice): boolean {
+  const flagged = (flags: number): number => (flags === 0 ? 0 : nullKernels().countNulls(flags, count));
+  return flagged(nulls) > flagged(hidden);
 }

@@ -3,8 +3,9 @@ import { arena, kernels } from '../../../memory/index.ts';
 import { I32, I64, i32, routine, select, type Width } from '../../../wasm/index.ts';
 import { verify } from '../../files/problems.ts';
 import { specialized } from '../../specialized.ts';
+import { nullFlagAt } from '../../vectors.ts';
 import type { Bounds } from '../description.ts';
-import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Slice } from './slice.ts';
 
 const BAD_OFFSETS = 'its offsets are out of order or out of bounds';
 /** Reading a list on its own costs about as much as passing over this many elements. */
@@ -16,6 +17,8 @@ export interface Stretches {
   readonly to: number;
   readonly starts: number;
   readonly ends: number;
+  /** Set unless each row starts where the one before it ends. */
+  readonly mayHaveGaps?: boolean;
   /** Set if the rows use so little of that stretch that they are better read one by one. */
   readonly isScattered?: boolean;
 }
@@ -125,5 +128,12 @@ export function readListViews(
   const starts = bench.take(2 * 4 * count);
   placeKernel(width)(offsets, sizes, nulls, count, from, starts);
   const isScattered = to - from < 2 ** 32 && to - from - used > count * ELEMENTS_A_SEEK;
-  return { from: Number(from), to: Number(to), starts, ends: starts + 4 * count, isScattered };
+  return {
+    from: Number(from),
+    to: Number(to),
+    starts,
+    ends: starts + 4 * count,
+    mayHaveGaps: true,
+    isScattered,
+  };
 }

@@ -1,6 +1,5 @@
 /** What every kind of array is decoded with. */
 import { type Vector, zero } from '../../../memory/index.ts';
-import { type I32, i32, select } from '../../../wasm/index.ts';
 import type { Bench } from '../bench.ts';
 import type { Body } from '../body.ts';
 import type { Field, FieldOf } from '../description.ts';
@@ -9,7 +8,7 @@ import type { Field, FieldOf } from '../description.ts';
 export interface Slice {
   readonly first: number;
   readonly count: number;
-  /** Flags the rows that lie in a NULL struct, and so may hold anything. 0 if there are none. */
+  /** Flags the rows that lie in a NULL struct or in no list, and so may hold anything. 0 if there are none. */
   readonly hidden: number;
 }
 
@@ -24,11 +23,6 @@ export interface Arrays {
   /** Gives values of the full width of the field's type. The slice may be empty. */
   decode(field: Field, slice: Slice): Vector;
   dictionaryOf(field: FieldOf<'dictionary'>): Lookup;
-}
-
-/** `nulls` may be 0 for any number of rows, though only a page of zeros lies there. */
-export function nullFlagAt(nulls: I32, row: I32): I32 {
-  return select(nulls, nulls.add(row), i32(0)).loadU8();
 }
 
 export function takeZeros(bench: Bench, bytes: number): number {

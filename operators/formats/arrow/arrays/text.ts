@@ -1,27 +1,17 @@
 /** Strings that lie end to end. Views of the long ones point into the bytes as they were read. */
 import { isUtf8 } from 'node:buffer';
 import { isJson, type SqlType } from '../../../../planner/index.ts';
-import { tryParseJson } from '../../../functions/json/parse.ts';
-import { isSurelyJson } from '../../../functions/json/scan.ts';
-import {
-  arena,
-  INLINE_BYTES,
-  kernels,
-  readView,
-  type Vector,
-  VIEW_BYTES,
-  viewedBytes,
-} from '../../../memory/index.ts';
-import { loadPadded, loadText } from '../../../values/index.ts';
+import { arena, INLINE_BYTES, kernels, type Vector, VIEW_BYTES, viewedBytes } from '../../../memory/index.ts';
+import { loadPadded } from '../../../values/index.ts';
 import { I32, i32, routine, select } from '../../../wasm/index.ts';
-import { bareEmitter } from '../../bare-emitter.ts';
 import type { Span } from '../../codecs/index.ts';
+import { verifyJson } from '../../files/json-cells.ts';
 import { verify } from '../../files/problems.ts';
 import type { Bench } from '../bench.ts';
 import type { FieldOf } from '../description.ts';
 import { readNulls } from './bits.ts';
 import { readOffsets } from './offsets.ts';
-import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Slice } from './slice.ts';
 
 const AFTER_LENGTH = Array.from({ length: 16 }, (_, index) => Math.max(0, index - 4));
 
@@ -41,19 +31,6 @@ const makeViews = routine('makeViews', [I32, I32, I32, I32], [I32], (f, data, of
 });
 
 const textKernels = kernels(() => ({ makeViews }));
-
-/** Gives the next row, from `first` on, that a quick scan does not show to be JSON. */
-const jsonKernels = kernels(() => ({
-  nextDoubtful: routine('nextDoubtful', [I32, I32, I32, I32], [I32], (f, views, nulls, first, count) => {
-    f.for(first, count, (row) => {
-      f.if(nullFlagAt(nulls, row).isZero(), () => {
-        const text = loadText(f, views.at(row, VIEW_BYTES), false);
-        f.if(isSurelyJson(bareEmitter(f), text).isZero(), () => f.return(row));
-      });
-    });
-    return [count];
-  }),
-}));
 
 export function decodeText(arrays: Arrays, field: FieldOf<'text'>, slice: Slice): Vector {
   const buffer = arrays.body.buffer(field.node, 'size' in field.bounds ? 1 : 2);
@@ -87,10 +64,4 @@ function verifyEachString({ data, nulls }: Vector, count: number): void {
     if (nulls !== 0 && arena().bytes[nulls + row] !== 0) arena().slice(view, VIEW_BYTES).fill(0);
     verify(isUtf8(viewedBytes(view)), 'a string is not valid UTF-8');
   }
-}
-
-function verifyJson({ data, nulls }: Vector, count: number): void {
-  const next = (first: number): number => jsonKernels().nextDoubtful(data, nulls, first, count);
-  for (let row = next(0); row < count; row = next(row + 1))
-    verify(tryParseJson(readView(data + row * VIEW_BYTES)) !== undefined, 'a JSON value is malformed');
 }

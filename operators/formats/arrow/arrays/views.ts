@@ -6,10 +6,11 @@ import { arena, INLINE_BYTES, kernels, type Vector, VIEW_BYTES } from '../../../
 import { copyBytes } from '../../../values/index.ts';
 import { type FunctionBuilder, I32, I64, i32, i64, routine, select } from '../../../wasm/index.ts';
 import { verify } from '../../files/problems.ts';
+import { nullFlagAt } from '../../vectors.ts';
 import { type BodyBuffer, PlainBuffer, SHORT_BUFFER } from '../buffers.ts';
 import type { FieldOf } from '../description.ts';
 import { readNulls } from './bits.ts';
-import { type Arrays, nullFlagAt, type Slice } from './slice.ts';
+import { type Arrays, type Slice } from './slice.ts';
 import { textVector } from './text.ts';
 
 const VIEW = { length: 0, inline: 4, buffer: 8, offset: 12 };

@@ -1,5 +1,6 @@
 /** Parquet for COPY. A piece is a row group, and its note is what the footer says of it. */
 import { SqlError } from '../../../../planner/index.ts';
+import { VERSION } from '../../../version.ts';
 import { type Argument, type OptionTable, readOptions } from '../../files/arguments.ts';
 import { levelIn, prepareCompressor } from '../../write/compress.ts';
 import type { OutputFormat, PlacedPiece } from '../../write/format.ts';
@@ -16,6 +17,8 @@ interface Options {
   readonly groupRows: number;
 }
 
+/** In the form that readers parse, to learn whose statistics they can trust. */
+const WRITER = `bobbin version ${VERSION}`;
 /** Two morsels of a table. */
 const USUAL_GROUP_ROWS = 2 ** 17;
 /** Each step through a column must still be short. */
@@ -66,7 +69,8 @@ export const parquetOutput: OutputFormat<{ columns: readonly Column[]; style: Ch
   },
 
   head: () => MAGIC,
-  foot: ({ columns }, pieces) => withTrailer(encodeFooter(columns, columns.map(treeOf), pieces.map(inPlace))),
+  foot: ({ columns }, pieces) =>
+    withTrailer(encodeFooter(columns, columns.map(treeOf), pieces.map(inPlace), WRITER)),
 };
 
 function inPlace({ position, note }: PlacedPiece<WrittenGroup>): WrittenGroup {

@@ -1,4 +1,5 @@
 /** The least and the greatest of a strand's strings, floats or booleans, by which readers skip row groups. */
+import { isJson } from '../../../../planner/index.ts';
 import { kernels, VIEW_BYTES, viewedBytes } from '../../../memory/index.ts';
 import type { Work } from '../../../pipeline/step.ts';
 import { compareText, loadText } from '../../../values/index.ts';
@@ -68,7 +69,11 @@ export function* extremesOf(
   const values = encoded.encoding === 'dictionary' ? encoded.entries : encoded.values;
   if (values.count === 0) return undefined;
   if (form === 'float' || form === 'double') return floatExtremes(values, form);
-  if (form === 'bytes') return yield* stringExtremes(values, type.kind === 'varchar', bench);
+  if (form === 'bytes') {
+    const extremes = yield* stringExtremes(values, type.kind === 'varchar', bench);
+    // A bound must be a value of its type, which the start of some JSON is not.
+    return isJson(type) && !extremes?.areExact ? undefined : extremes;
+  }
   if (form !== 'boolean') return undefined;
   const [min, max] = extremeKernels().booleans(values.data, values.count);
   return { min: Uint8Array.of(min), max: Uint8Array.of(max), areExact: true };
@@ -80,7 +85,7 @@ function floatExtremes({ data, count }: Values, form: 'float' | 'double'): Extre
   if (Number.isNaN(min)) return undefined;
   const bytesOf = (value: number): Uint8Array =>
     new Uint8Array((form === 'float' ? Float32Array.of(value) : Float64Array.of(value)).buffer);
-  return { min: bytesOf(min === 0 ? -0 : min), max: bytesOf(max === 0 ? 0 : max), areExact: true };
+  return { min: bytesOf(min === 0 ? -0 : min), max: bytesOf(max === 0 ? 0 : max), areExact: true, nans: 0n };
 }
 
 function* stringExtremes(values: Values, isText: boolean, bench: Bench): Work<Extremes | undefined> {

@@ -43,6 +43,8 @@ export interface Extremes {
   readonly max: Uint8Array;
   /** False if a long string has been cut short. */
   readonly areExact: boolean;
+  /** Of floats. Without it, readers must assume that there are some. */
+  readonly nans?: bigint;
 }
 
 export interface WrittenChunk {
@@ -93,6 +95,7 @@ export function encodeFooter(
   columns: readonly Column[],
   trees: readonly Node[],
   groups: readonly WrittenGroup[],
+  writer = 'bobbin',
 ): Uint8Array {
   const leaves = trees.flatMap(scalarsOf).flatMap(leavesOf);
   const notes = {
@@ -108,7 +111,7 @@ export function encodeFooter(
       [PROPERTY.key]: key,
       [PROPERTY.value]: JSON.stringify(value),
     })),
-    [FILE.writer]: 'bobbin',
+    [FILE.writer]: writer,
     [FILE.orders]: leaves.map(() => ORDER_OF_TYPE),
   });
 }
@@ -156,6 +159,7 @@ function chunkFields(chunk: WrittenChunk): Fields {
       [STATISTICS.min]: range ? encodeBound(range.min, leaf.form) : extremes?.min,
       [STATISTICS.isMaxExact]: extremes?.areExact,
       [STATISTICS.isMinExact]: extremes?.areExact,
+      [STATISTICS.nans]: extremes?.nans,
     },
   };
 }
