@@ -17,6 +17,7 @@ import {
 } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { checkedNegate, isNegative, knownWithin, largestMagnitude, rangeOf, selectExact } from '../wide.ts';
+import { power } from './power.ts';
 
 export function inline(compute: (number: F64) => F64): Overload {
   return takes(['DOUBLE'], DOUBLE, (e, [{ number }]) => floatValue(e, compute(number)));
@@ -33,11 +34,6 @@ export function ofTwoDoubles(name: string, compute: (x: number, y: number) => nu
   return takes(['DOUBLE', 'DOUBLE'], DOUBLE, (e, [x, y]) =>
     floatValue(e, e.f.call(routine, x.number, y.number)[0]),
   );
-}
-
-/** JavaScript alone makes 1 to the power of NaN or infinity NaN. */
-function power(base: number, exponent: number): number {
-  return base === 1 || (base === -1 && Math.abs(exponent) === Infinity) ? 1 : base ** exponent;
 }
 
 function floatTest(test: (number: F64) => I32): Overload {
