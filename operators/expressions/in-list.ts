@@ -10,17 +10,17 @@ import {
 import { INLINE_BYTES, VIEW_BYTES } from '../memory/index.ts';
 import {
   type Emitter,
-  type ExactValue,
   equals,
   exact,
+  type ExactValue,
   intervalLength,
+  intervalMicros,
   less,
   nullFlag,
   type TextValue,
   type Value,
   viewWords,
 } from '../values/index.ts';
-import { MICROS_A_DAY } from '../functions/time/calendar.ts';
 import { type I32, i32, select } from '../wasm/index.ts';
 
 const MAX_INLINE_VALUES = 4;
@@ -51,15 +51,15 @@ function contains(e: Emitter, operand: Value, values: readonly Datum[], type: Sq
     if (operand.kind === 'exact') return containsExact(e, operand, values as readonly bigint[]);
     if (operand.kind === 'float') return containsFloat(e, operand, values as readonly number[]);
     if (operand.kind === 'interval')
-      return containsExact(e, intervalLength(e.f, operand), (values as readonly Interval[]).map(lengthOf));
+      return containsExact(
+        e,
+        intervalLength(e.f, operand),
+        (values as readonly Interval[]).map(intervalMicros),
+      );
   }
   const found = e.f.let(i32(0));
   for (const value of new Set(values)) found.set(found.or(equals(e, operand, e.constant(value, type))));
   return found;
-}
-
-function lengthOf({ months, days, micros }: Interval): bigint {
-  return BigInt(months * 30 + days) * MICROS_A_DAY + micros;
 }
 
 function containsExact(e: Emitter, operand: ExactValue, values: readonly bigint[]): I32 {

@@ -1,5 +1,5 @@
 /** Equality and order, for two values of one SQL type. NaN equals itself and follows all numbers. */
-import { type Comparison, internalError } from '../../planner/index.ts';
+import { type Comparison, internalError, type Interval } from '../../planner/index.ts';
 import { INT128_RANGE } from '../memory/index.ts';
 import { type F64, type FunctionBuilder, type I32, type I64, i64, select } from '../wasm/index.ts';
 import type { Emitter } from './emitter.ts';
@@ -15,8 +15,8 @@ import {
   type Value,
 } from './value.ts';
 
-const MICROS_A_DAY = 86_400_000_000n;
-const NAN_BITS = 0x7ff8_0000_0000_0000n;
+export const MICROS_A_DAY = 86_400_000_000n;
+export const NAN_BITS = 0x7ff8_0000_0000_0000n;
 
 /** An integer that is equal and ordered as SQL has the number. */
 export function floatOrderKey(f: FunctionBuilder, number: F64): I64 {
@@ -32,6 +32,11 @@ export function intervalLength(f: FunctionBuilder, { months, days, micros }: Int
   const product = f.let(wholeDays.mul(MICROS_A_DAY >> 13n));
   const dayPart = exact(INT128_RANGE, f.let(product.shl(13)), product.shr(64 - 13));
   return addWithin(f, INT128_RANGE, dayPart, exact(INT128_RANGE, micros));
+}
+
+/** The same, in JavaScript. */
+export function intervalMicros({ months, days, micros }: Interval): bigint {
+  return BigInt(months * 30 + days) * MICROS_A_DAY + micros;
 }
 
 /** Ignores NULL flags. */

@@ -81,8 +81,8 @@ export class Emitter {
   }
 
   /** Fails the query with DATA_ERROR. To show a value in the message, call a host routine that throws. */
-  fail(message: string): void {
-    const { pointer, length } = this.text(message);
+  fail(message: string | TextValue): void {
+    const { pointer, length } = typeof message === 'string' ? this.text(message) : message;
     this.f.call(raiseDataError, pointer, length);
     this.f.unreachable();
   }

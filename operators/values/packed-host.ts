@@ -1,12 +1,11 @@
 /** Reads and writes, in JavaScript, the form that `packed.ts` describes. */
 import { type Datum, elementOf, type Interval, isNested, type SqlType } from '../../planner/index.ts';
+import { intervalMicros, MICROS_A_DAY, NAN_BITS } from './compare.ts';
 import { END_TAG, ESCAPE, NULL_TAG, payloadWidth, VALUE_TAG } from './packed.ts';
 
 /** A datum with its parts laid open: a list is an array, a struct the array of its fields, a map that of its pairs. */
 export type Unpacked = Datum | readonly Unpacked[];
 
-const MICROS_A_DAY = 86_400_000_000n;
-const NAN_BITS = 0x7ff8_0000_0000_0000n;
 const LOW_63_BITS = 2n ** 63n - 1n;
 const scratch = new DataView(new ArrayBuffer(8));
 
@@ -130,10 +129,10 @@ export class Packer {
     this.exact(Number.isNaN(value) ? NAN_BITS : flippedIfNegative(scratch.getBigInt64(0)), 8);
   }
 
-  private interval({ months, days, micros }: Interval): void {
-    this.exact(BigInt(months * 30 + days) * MICROS_A_DAY + micros, 16);
-    this.exact(BigInt(months), 4);
-    this.exact(BigInt(days), 4);
+  private interval(value: Interval): void {
+    this.exact(intervalMicros(value), 16);
+    this.exact(BigInt(value.months), 4);
+    this.exact(BigInt(value.days), 4);
   }
 
   private exact(value: bigint, width: number): void {

@@ -34,7 +34,7 @@ import {
   V128,
 } from '../wasm/index.ts';
 import { Choice } from './choice.ts';
-import { floatOrderKey, intervalLength } from './compare.ts';
+import { floatOrderKey, intervalLength, MICROS_A_DAY } from './compare.ts';
 import type { Emitter } from './emitter.ts';
 import { copyBytes, decoded } from './text.ts';
 import { exact, expect, highOf, type TextValue, type Value } from './value.ts';
@@ -44,7 +44,6 @@ export const VALUE_TAG = 1;
 export const NULL_TAG = 2;
 export const ESCAPE = 1;
 
-const MICROS_A_DAY = 86_400_000_000n;
 const REVERSED = [7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 
 /** Text is reckoned at twice its length, in case every byte needs an escape. */
