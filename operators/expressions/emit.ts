@@ -14,9 +14,7 @@ import {
   someExpr,
 } from '../../planner/index.ts';
 import { emitCast } from '../functions/casts/index.ts';
-import type { ScalarFunction } from '../functions/definition.ts';
-import type { DivisibleFunction } from '../functions/nested/access.ts';
-import type { LambdaFunction } from '../functions/nested/lambdas.ts';
+import type { DivisibleFunction, LambdaFunction, ScalarFunction } from '../functions/definition.ts';
 import {
   anyNull,
   Choice,

@@ -1,4 +1,11 @@
-import type { AggregateSignature, Call, ScalarSignature, SqlType } from '../../planner/index.ts';
+import type {
+  AggregateSignature,
+  Call,
+  Constant,
+  Datum,
+  ScalarSignature,
+  SqlType,
+} from '../../planner/index.ts';
 import type { Shape } from '../memory/index.ts';
 import type { Emitter, TextValue, Value } from '../values/index.ts';
 import type { I32, I64 } from '../wasm/index.ts';
@@ -27,6 +34,22 @@ export interface ScalarFunction extends ScalarSignature, Documented {
    * `call` tells the types, and which arguments are constants.
    */
   emit(e: Emitter, args: readonly Value[], call: Call): Value;
+}
+
+/** A function whose arguments may be very many, and which can then be applied to a few at a time. */
+export interface DivisibleFunction extends ScalarFunction {
+  /** The result for constants, which needs no code. */
+  ofConstants(args: readonly Constant[], returns: SqlType): Datum;
+  /** The whole result, from those for each run of the arguments. */
+  join(e: Emitter, parts: readonly Value[]): Value;
+}
+
+/** Emits the lambda's body for these parameters, of which it may use only the first few. */
+export type Apply = (parameters: readonly Value[]) => Value;
+
+export interface LambdaFunction extends ScalarFunction {
+  /** `args` leaves out the captures. */
+  emitApplying(e: Emitter, args: readonly Value[], apply: Apply, call: Call): Value;
 }
 
 /** One field of one group's running state. */

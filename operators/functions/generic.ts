@@ -5,14 +5,12 @@ import {
   convertsImplicitly,
   type Expr,
   NULL,
-  SqlError,
   typeName,
   VARCHAR,
 } from '../../planner/index.ts';
-import { arena } from '../memory/index.ts';
 import { anyNull, Choice, type Emitter, less, nullFlag, type Value } from '../values/index.ts';
 import { VERSION } from '../version.ts';
-import { hostRoutine, I32, i32 } from '../wasm/index.ts';
+import { I32, i32 } from '../wasm/index.ts';
 import type { Family } from './definition.ts';
 import { allOfType, booleanValue, CAN_FAIL, type Overload, scalar, takes } from './overloads.ts';
 
@@ -70,12 +68,8 @@ const CAN_CAST_IMPLICITLY: Overload = {
   emit: (e, _, { args: [from, to] }) => booleanValue(e, i32(Number(convertsImplicitly(from, to.type)))),
 };
 
-const raiseUserError = hostRoutine('raiseUserError', [I32, I32], [], (pointer, length) => {
-  throw new SqlError('DATA_ERROR', arena().text(pointer, length));
-});
-
-const ERROR = takes(['VARCHAR'], NULL, (e, [{ pointer, length }]) => {
-  e.f.call(raiseUserError, pointer, length);
+const ERROR = takes(['VARCHAR'], NULL, (e, [message]) => {
+  e.fail(message);
   return e.constant(null, NULL);
 });
 

@@ -1,9 +1,9 @@
 /** An overload with fixed types that a plain JavaScript function computes. */
 import { type SqlType, VARCHAR } from '../../planner/index.ts';
-import { allocateInHeap, arena } from '../memory/index.ts';
-import type { TextValue, Unpacked } from '../values/index.ts';
+import { arena } from '../memory/index.ts';
+import type { Unpacked } from '../values/index.ts';
 import { hostRoutine, I32 } from '../wasm/index.ts';
-import { onHost } from './on-host.ts';
+import { onHost, textAt, textInHeap } from './on-host.ts';
 import { type Overload, type TypeName, takes } from './overloads.ts';
 
 interface NotBigint {
@@ -32,17 +32,6 @@ export function inJavaScript<const Names extends readonly TypeName[]>(
   return takes(parameters, returns, (e, args, call) => emit(e, args, call));
 }
 
-/** Gives the address and the length of a copy in the heap. */
-export function written(heap: number, text: string): [number, number] {
-  const length = Buffer.byteLength(text);
-  const address = allocateInHeap(heap >>> 0, length);
-  return [address, arena().slice(address, length).write(text)];
-}
-
-export function textAt([pointer, length]: readonly I32[]): TextValue {
-  return { kind: 'text', pointer, length, pinned: false };
-}
-
 /** The same for one to three strings to a string, which need no packing and are never NULL. */
 export function textInJavaScript(
   name: string,
@@ -55,7 +44,7 @@ export function textInJavaScript(
     [I32, I32],
     (heap, ...spans) => {
       const texts = Array.from({ length: arity }, (_, at) => arena().text(spans[2 * at], spans[2 * at + 1]));
-      return written(heap, compute(...texts));
+      return textInHeap(heap, compute(...texts));
     },
   );
   return takes(new Array<'VARCHAR'>(arity).fill('VARCHAR'), VARCHAR, (e, [a, b = a, c = a]) => {

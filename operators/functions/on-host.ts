@@ -3,10 +3,11 @@ import { createHash } from 'node:crypto';
 import { required, type SqlType } from '../../planner/index.ts';
 import { allocateInHeap, arena } from '../memory/index.ts';
 import {
-  type Emitter,
   emitPackAll,
+  type Emitter,
   emitUnpack,
   Packer,
+  type TextValue,
   type Unpacked,
   Unpacker,
   type Value,
@@ -92,9 +93,24 @@ const callHost = hostRoutine(
     const result = body(site.args.map((type) => unpacker.element(type)));
     packer.clear();
     packer.element(result, site.returns);
-    const bytes = packer.bytes();
-    const address = allocateInHeap(heap >>> 0, bytes.length);
-    arena().slice(address, bytes.length).set(bytes);
-    return address;
+    return bytesInHeap(heap, packer.bytes());
   },
 );
+
+/** For a host routine that gives text: the address and the length of a copy in the heap. */
+export function textInHeap(heap: number, text: string): [number, number] {
+  const length = Buffer.byteLength(text);
+  const address = allocateInHeap(heap >>> 0, length);
+  return [address, arena().slice(address, length).write(text)];
+}
+
+export function textAt([pointer, length]: readonly I32[]): TextValue {
+  return { kind: 'text', pointer, length, pinned: false };
+}
+
+/** The same for packed bytes, which tell their own length. */
+export function bytesInHeap(heap: number, bytes: Uint8Array): number {
+  const address = allocateInHeap(heap >>> 0, bytes.length);
+  arena().slice(address, bytes.length).set(bytes);
+  return address;
+}

@@ -4,33 +4,34 @@ import {
   BIGINT,
   BLOB,
   BOOLEAN,
-  constant,
-  HUGEINT,
-  TIME,
-  UUID,
-  unsigned,
   type Call,
+  constant,
   convertsImplicitly,
   DATE,
   DOUBLE,
   type Expr,
   FLOAT,
+  HUGEINT,
   INTEGER,
   INTERVAL,
   isNumeric,
   isUntypedString,
   type Range,
-  type Resolution,
   rangeOfType,
   required,
+  type Resolution,
+  sameType,
   SqlError,
   type SqlType,
-  sameType,
+  TIME,
   TIMESTAMP,
   TIMESTAMPTZ,
+  UHUGEINT,
+  unsigned,
+  UUID,
   VARCHAR,
 } from '../../planner/index.ts';
-import { type Emitter, type ExactValue, expect, type Value, type ValueOf } from '../values/index.ts';
+import { type Emitter, type ExactValue, expect, unpack, type Value, type ValueOf } from '../values/index.ts';
 import type { F64, I32 } from '../wasm/index.ts';
 import { Checks } from './checked.ts';
 import type { ScalarFunction } from './definition.ts';
@@ -55,6 +56,7 @@ export const TYPES = {
   BIGINT,
   UBIGINT: unsigned(64),
   HUGEINT,
+  UHUGEINT,
   FLOAT,
   DOUBLE,
   VARCHAR,
@@ -167,10 +169,15 @@ export function swapped({ parameters, resolve, emit }: Overload): Overload {
 }
 
 export type Traits = Partial<
-  Pick<ScalarFunction, 'aliases' | 'about' | 'example' | 'strict' | 'volatile' | 'canFail'>
+  Pick<ScalarFunction, 'aliases' | 'about' | 'example' | 'strict' | 'volatile' | 'canFail' | 'readsConstant'>
 >;
 
 export const CAN_FAIL: Traits = { canFail: true };
+
+/** For arguments that are read while compiling, such as a format. Any constant expression will then do. */
+export function constantAt(...positions: number[]): Traits {
+  return { readsConstant: (position) => positions.includes(position) };
+}
 
 /**
  * The first overload that takes the arguments wins, so list the narrow before the general. It must win again
@@ -256,4 +263,19 @@ export function floatValue(e: Emitter, number: F64, type: SqlType = DOUBLE): Val
 
 export function constantText(expr: Expr): string | undefined {
   return expr.kind === 'constant' && typeof expr.value === 'string' ? expr.value : undefined;
+}
+
+export function isListOfText({ type }: Expr): boolean {
+  return type.kind === 'list' && ['varchar', 'null'].includes(type.element.kind);
+}
+
+/** Undefined unless the list is a constant that holds only strings. */
+export function constantTexts(list: Expr): string[] | undefined {
+  const elements: unknown = list.kind === 'constant' ? unpack(list.value, list.type) : undefined;
+  return Array.isArray(elements) && elements.every((text) => typeof text === 'string') ? elements : undefined;
+}
+
+/** For arguments that a function can never take. */
+export function badArgument(message: string, hint?: string): SqlError {
+  return new SqlError('QUERY_VALIDATION', message, { hint });
 }

@@ -22,7 +22,7 @@ import type { Expression, FunctionCall, IntervalOf, Operator, Position } from '.
 import { aggregateNamed, bindAggregate, bindGroupingCall } from './aggregates.ts';
 import { CLOCK_FUNCTIONS, now } from './clock.ts';
 import { type Context, counted, invalid, locating } from './context.ts';
-import { asCondition, comparison, convert, unify } from './conversion.ts';
+import { asCondition, comparison, convert, isConstant, unify } from './conversion.ts';
 import { bindExpression, choice } from './expressions.ts';
 import { bindLambdaCall } from './lambdas.ts';
 import { stringLiteral } from './literals.ts';
@@ -172,13 +172,14 @@ export function unknownFunction({ functions }: Context, name: string, at: Positi
 export function callFunction(
   context: Context,
   name: string,
-  args: readonly Expr[],
+  given: readonly Expr[],
   at: Position,
   names?: ArgumentNames,
 ): Expr {
   const first = context.functions.scalar(name);
   if (first === undefined)
     throw notSupported(`The ${/^\w/.test(name) ? 'function' : 'operator'} ${name}`, at);
+  const args = withConstantsRead(context, [first, ...(first.namesakes ?? [])], given);
   const takes = (candidate: ScalarSignature): boolean =>
     locating(at, () => candidate.resolve(args, names)) !== undefined;
   const fn = (first.namesakes && [first, ...first.namesakes].find(takes)) ?? first;
@@ -188,6 +189,20 @@ export function callFunction(
   if (fn.volatile) context.volatileCalls.push(fn.name);
   const resolved = resolveCall(context, fn, withNullOrder(context, fn, args), at, names);
   return { kind: 'call', fn, type: resolved.returns, args: resolved.args };
+}
+
+/** One that fails is left as it is, since no row may reach it. */
+function withConstantsRead(
+  { functions }: Context,
+  candidates: readonly ScalarSignature[],
+  args: readonly Expr[],
+): Expr[] {
+  return args.map((arg, position) => {
+    const isWanted = candidates.some(({ readsConstant }) => readsConstant?.(position));
+    if (!isWanted || arg.kind === 'constant' || !isConstant(arg)) return arg;
+    const [value] = functions.evaluate([arg]);
+    return value instanceof Error ? arg : constant(value, arg.type);
+  });
 }
 
 /** A function that sorts a list obeys `defaultNullOrder`, unless its last argument says otherwise. */

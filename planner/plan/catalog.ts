@@ -208,6 +208,8 @@ export interface ScalarSignature extends Signature {
   readonly isUsers?: boolean;
   /** Other functions of this name, to try in turn when this one does not take the arguments. */
   readonly namesakes?: readonly ScalarSignature[];
+  /** Whether the argument at this position, if it is constant, must be evaluated before `resolve` sees it. */
+  readonly readsConstant?: (position: number) => boolean;
   /** Without this, a named argument is refused. */
   readonly takesNames?: boolean;
   /**

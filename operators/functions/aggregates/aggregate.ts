@@ -3,11 +3,11 @@ import {
   type Expr,
   isNumeric,
   type Resolution,
-  SqlError,
   type SqlType,
   scaleOf,
 } from '../../../planner/index.ts';
 import type { AggregateFunction } from '../definition.ts';
+import { badArgument } from '../overloads.ts';
 
 type Defaults = 'overNothing' | 'ignoresDuplicates';
 
@@ -29,10 +29,6 @@ export function takesAny(
     const parameters = args.map(({ type }) => type);
     return args.length === arity ? { parameters, returns: returns(parameters) } : undefined;
   };
-}
-
-export function badArgument(message: string): SqlError {
-  return new SqlError('QUERY_VALIDATION', message);
 }
 
 /** NaN for what is no number. */

@@ -27,8 +27,9 @@ import {
 } from '../../values/index.ts';
 import { type I32, type I64, i32, select } from '../../wasm/index.ts';
 import type { Accumulator, AggregateFunction, Slot } from '../definition.ts';
+import { badArgument } from '../overloads.ts';
 import { DATE_RANGE, TIMESTAMP_RANGE } from '../time/calendar.ts';
-import { aggregate, badArgument } from './aggregate.ts';
+import { aggregate } from './aggregate.ts';
 import { COUNT_TYPE, countsResult } from './list-result.ts';
 import { setWord, WORD, wordOf } from './pile.ts';
 import { Task } from './task.ts';

@@ -2,7 +2,8 @@
 import { type Constant, type Datum, listOf, type SqlType } from '../../../planner/index.ts';
 import { type Emitter, unpack, type Value } from '../../values/index.ts';
 import { type F64, f64 } from '../../wasm/index.ts';
-import { badArgument, numberOf } from './aggregate.ts';
+import { badArgument } from '../overloads.ts';
+import { numberOf } from './aggregate.ts';
 import { listResult } from './list-result.ts';
 import { Task } from './task.ts';
 

@@ -10,6 +10,7 @@ import {
   type Value,
 } from '../../values/index.ts';
 import { type I32, type I64, i32 } from '../../wasm/index.ts';
+import { SLACK } from './pile.ts';
 import type { Entries, Entry } from './quicksort.ts';
 import type { Task } from './task.ts';
 
@@ -29,7 +30,8 @@ function packedList(
       parts.reduce((sum, part, index) => sum.add(packedBytes(e, part, types[index])), bytes.add(tagBytes)),
     ),
   );
-  const pointer = task.allocate(bytes);
+  // Reading a part may allocate, so the list must own the bytes that its writes spill into.
+  const pointer = task.allocate(bytes.add(SLACK));
   const at = task.keep(pointer);
   forEach((...parts) => {
     e.f.store8(at, VALUE_TAG);

@@ -2,7 +2,8 @@
 import { convertsImplicitly, listOf, VARCHAR } from '../../../planner/index.ts';
 import { emitPack, END_TAG, expect, packedBytes } from '../../values/index.ts';
 import type { AggregateFunction } from '../definition.ts';
-import { badArgument, takesAny } from './aggregate.ts';
+import { badArgument } from '../overloads.ts';
+import { takesAny } from './aggregate.ts';
 import { concatenating } from './concatenation.ts';
 import { putBytes } from './pile.ts';
 

@@ -1,14 +1,14 @@
 /** BLOBs, and the ways to write bytes as text. */
 import { isUtf8 } from 'node:buffer';
 import { BIGINT, BLOB, isUntypedString, SqlError, VARCHAR } from '../../../planner/index.ts';
-import { copyBytes, type Emitter, exact, expect, type Value } from '../../values/index.ts';
+import { type Emitter, type TextValue, type Value } from '../../values/index.ts';
+import { MAX_VALUE_BYTES, tooLong } from '../bytes-builder.ts';
 import { quoteValue } from '../casts/index.ts';
 import type { Family } from '../definition.ts';
-import { type Overload, scalar } from '../overloads.ts';
-import { computed, fixed } from './signature.ts';
+import { inJavaScript } from '../in-javascript.ts';
+import { onlyIf, type Overload, scalar, takes } from '../overloads.ts';
+import { join, lengthValue } from '../text/strings.ts';
 
-const MAX_REPEATED_BYTES = 2 ** 28;
-const LENGTH_RANGE = { min: 0n, max: 2n ** 32n - 1n };
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
 const MAX_CHARACTER_BYTES = 4;
 
@@ -75,31 +75,17 @@ function fromBase64(text: string): Uint8Array {
 
 function repeat(bytes: Uint8Array, count: bigint): Uint8Array {
   const length = count > 0n ? bytes.length * Number(count) : 0;
-  if (length > MAX_REPEATED_BYTES) {
-    throw new SqlError('LIMIT_EXCEEDED', `repeat can make at most ${MAX_REPEATED_BYTES / 2 ** 20} MB`);
-  }
+  if (length > MAX_VALUE_BYTES) throw tooLong();
   return length === 0 ? new Uint8Array() : Buffer.alloc(length, bytes);
 }
 
-function octetLength({ f }: Emitter, [bytes]: readonly Value[]): Value {
-  return exact(LENGTH_RANGE, f.let(expect('text', bytes).length.toI64U()));
-}
-
-function concatenate(e: Emitter, args: readonly Value[]): Value {
-  const [first, second] = args.map((arg) => expect('text', arg));
-  const length = e.f.let(first.length.add(second.length));
-  const pointer = e.allocate(length);
-  copyBytes(e.f, pointer, first.pointer, first.length);
-  copyBytes(e.f, pointer.add(first.length), second.pointer, second.length);
-  return { kind: 'text', pointer, length, pinned: false };
+function octetLength({ f }: Emitter, [{ length }]: readonly TextValue[]): Value {
+  return lengthValue(f, length);
 }
 
 /** Where text would do too, a string literal is text. */
 function notForLiterals(overload: Overload): Overload {
-  return {
-    ...overload,
-    resolve: (args) => (args.some(isUntypedString) ? undefined : overload.resolve(args)),
-  };
+  return onlyIf(overload, (args) => !args.some(isUntypedString));
 }
 
 export const BLOB_FAMILY: Family = {
@@ -108,15 +94,15 @@ export const BLOB_FAMILY: Family = {
     'A BLOB is cast to and from text in which `\\xFF` stands for any byte. `encode` and `decode` take the bytes ' +
     'as they are. Unlike in DuckDB, `octet_length` also takes text, and `bin` a BLOB.',
   functions: [
-    scalar('encode', [fixed([VARCHAR], BLOB, (_, [text]) => text)], {
+    scalar('encode', [takes(['VARCHAR'], BLOB, (_, [text]) => text)], {
       about: 'The bytes of the text, in UTF-8.',
       example: ["encode('né')", 'n\\xC3\\xA9'],
     }),
     scalar(
       'decode',
       [
-        computed('decode', [BLOB], VARCHAR, (bytes: Uint8Array) => decode(bytes, 'strict')),
-        computed('decode', [BLOB, VARCHAR], VARCHAR, decode),
+        inJavaScript('decode', ['BLOB'], VARCHAR, (bytes) => decode(bytes, 'strict')),
+        inJavaScript('decode', ['BLOB', 'VARCHAR'], VARCHAR, decode),
       ],
       {
         canFail: true,
@@ -127,31 +113,34 @@ export const BLOB_FAMILY: Family = {
     ),
     scalar(
       'octet_length',
-      [fixed([VARCHAR], BIGINT, octetLength), notForLiterals(fixed([BLOB], BIGINT, octetLength))],
+      [takes(['VARCHAR'], BIGINT, octetLength), notForLiterals(takes(['BLOB'], BIGINT, octetLength))],
       {
         about: 'The number of bytes.',
         example: ["octet_length('\\xAA\\xBB'::BLOB)", '2'],
       },
     ),
-    scalar('||', [notForLiterals(fixed([BLOB, BLOB], BLOB, concatenate))], {
+    scalar('||', [notForLiterals(takes(['BLOB', 'BLOB'], BLOB, join))], {
       about: 'The bytes of one BLOB, then those of the other.',
       example: ["'\\xAA'::BLOB || '\\xBB'::BLOB", '\\xAA\\xBB'],
     }),
-    scalar('repeat', [computed('repeat', [BLOB, BIGINT], BLOB, repeat)], {
+    scalar('repeat', [inJavaScript('repeat', ['BLOB', 'BIGINT'], BLOB, repeat)], {
       canFail: true,
       about: 'The bytes, so many times over.',
       example: ["repeat('\\xAA'::BLOB, 2)", '\\xAA\\xAA'],
     }),
     scalar(
       'hex',
-      [computed('hex', [VARCHAR], VARCHAR, hex), notForLiterals(computed('hex', [BLOB], VARCHAR, hex))],
+      [
+        inJavaScript('hex', ['VARCHAR'], VARCHAR, hex),
+        notForLiterals(inJavaScript('hex', ['BLOB'], VARCHAR, hex)),
+      ],
       {
         aliases: ['to_hex'],
         about: 'Two hexadecimal digits for each byte.',
         example: ["hex('né')", '6EC3A9'],
       },
     ),
-    scalar('unhex', [computed('unhex', [VARCHAR], BLOB, unhex)], {
+    scalar('unhex', [inJavaScript('unhex', ['VARCHAR'], BLOB, unhex)], {
       aliases: ['from_hex'],
       canFail: true,
       about: 'The bytes that hexadecimal digits stand for. An odd number of digits gets a leading zero.',
@@ -159,14 +148,17 @@ export const BLOB_FAMILY: Family = {
     }),
     scalar(
       'bin',
-      [computed('bin', [VARCHAR], VARCHAR, bin), notForLiterals(computed('bin', [BLOB], VARCHAR, bin))],
+      [
+        inJavaScript('bin', ['VARCHAR'], VARCHAR, bin),
+        notForLiterals(inJavaScript('bin', ['BLOB'], VARCHAR, bin)),
+      ],
       {
         aliases: ['to_binary'],
         about: 'Eight binary digits for each byte.',
         example: ["bin('a')", '01100001'],
       },
     ),
-    scalar('unbin', [computed('unbin', [VARCHAR], BLOB, unbin)], {
+    scalar('unbin', [inJavaScript('unbin', ['VARCHAR'], BLOB, unbin)], {
       aliases: ['from_binary'],
       canFail: true,
       about: 'The bytes that binary digits stand for.',
@@ -174,14 +166,14 @@ export const BLOB_FAMILY: Family = {
     }),
     scalar(
       'to_base64',
-      [computed('base64', [BLOB], VARCHAR, (bytes: Uint8Array) => bufferOf(bytes).toString('base64'))],
+      [inJavaScript('base64', ['BLOB'], VARCHAR, (bytes) => bufferOf(bytes).toString('base64'))],
       {
         aliases: ['base64'],
         about: 'The bytes in Base64, with padding.',
         example: ["to_base64('a'::BLOB)", 'YQ=='],
       },
     ),
-    scalar('from_base64', [computed('from_base64', [VARCHAR], BLOB, fromBase64)], {
+    scalar('from_base64', [inJavaScript('from_base64', ['VARCHAR'], BLOB, fromBase64)], {
       canFail: true,
       about: 'The bytes that Base64 stands for. The padding must be there.',
       example: ["from_base64('YQ==')", 'a'],

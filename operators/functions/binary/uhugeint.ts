@@ -3,29 +3,29 @@ import {
   DOUBLE,
   type Expr,
   isNumeric,
+  required,
   SqlError,
-  type SqlType,
   UHUGEINT,
   UNSIGNED_BIAS,
   VARCHAR,
 } from '../../../planner/index.ts';
 import type { Family, ScalarFunction } from '../definition.ts';
-import { type Overload, scalar } from '../overloads.ts';
-import { computed } from './signature.ts';
+import { inJavaScript } from '../in-javascript.ts';
+import { ARITHMETIC_FUNCTIONS } from '../numbers/arithmetic.ts';
+import { onlyIf, type Overload, scalar } from '../overloads.ts';
 
 const LARGEST = 2n * UNSIGNED_BIAS - 1n;
 const BITS = 128n;
 
 /** Smaller integers have functions of their own, which give other types. */
 function ifAnyIsUhugeint(overload: Overload): Overload {
-  const applies = (args: readonly Expr[]): boolean => args.some(({ type }) => type.kind === 'uhugeint');
-  return { ...overload, resolve: (args) => (applies(args) ? overload.resolve(args) : undefined) };
+  return onlyIf(overload, (args) => args.some(({ type }) => type.kind === 'uhugeint'));
 }
 
 function exactly(name: string, count: 1 | 2, compute: (a: bigint, b: bigint) => bigint): Overload {
-  const parameters = new Array<SqlType>(count).fill(UHUGEINT);
+  const parameters = new Array<'UHUGEINT'>(count).fill('UHUGEINT');
   return ifAnyIsUhugeint(
-    computed(name, parameters, UHUGEINT, (...held: bigint[]) => {
+    inJavaScript(name, parameters, UHUGEINT, (...held) => {
       const [a, b] = held.map((value) => value + UNSIGNED_BIAS);
       const result = compute(a, b);
       if (result >= 0n && result <= LARGEST) return result - UNSIGNED_BIAS;
@@ -36,17 +36,20 @@ function exactly(name: string, count: 1 | 2, compute: (a: bigint, b: bigint) => 
 }
 
 /** No exact type holds both a UHUGEINT and a negative number. */
-function inDoubles(name: string, compute: (a: number, b: number) => number): Overload {
-  const overload = computed(`UHUGEINT ${name}`, [DOUBLE, DOUBLE], DOUBLE, compute);
+function inDoubles(name: string): Overload {
+  const ordinary = required(
+    ARITHMETIC_FUNCTIONS.find((fn) => fn.name === name),
+    name,
+  );
   const isNumber = ({ type }: Expr): boolean =>
     isNumeric(type) || type.kind === 'uhugeint' || type.kind === 'null';
   return {
-    ...overload,
     parameters: ['UHUGEINT', 'DOUBLE'],
     resolve: (args) =>
       args.length === 2 && args.every(isNumber)
         ? { parameters: [DOUBLE, DOUBLE], returns: DOUBLE }
         : undefined,
+    emit: (e, args, call) => ordinary.emit(e, args, call),
   };
 }
 
@@ -57,7 +60,7 @@ function divisor(value: bigint): bigint {
 
 function digits(name: string, radix: number): Overload {
   const write = (held: bigint): string => (held + UNSIGNED_BIAS).toString(radix).toUpperCase();
-  return ifAnyIsUhugeint(computed(name, [UHUGEINT], VARCHAR, write));
+  return ifAnyIsUhugeint(inJavaScript(name, ['UHUGEINT'], VARCHAR, write));
 }
 
 function operation(
@@ -82,7 +85,7 @@ export const UHUGEINT_FAMILY: Family = {
       ['5::UHUGEINT + 2', '7'],
       exactly('+', 1, (a) => a),
       exactly('+', 2, (a, b) => a + b),
-      inDoubles('+', (a, b) => a + b),
+      inDoubles('+'),
     ),
     operation(
       '-',
@@ -90,34 +93,29 @@ export const UHUGEINT_FAMILY: Family = {
       ['5::UHUGEINT - 2', '3'],
       exactly('-', 1, (a) => -a),
       exactly('-', 2, (a, b) => a - b),
-      inDoubles('-', (a, b) => a - b),
+      inDoubles('-'),
     ),
     operation(
       '*',
       'The product.',
       ['5::UHUGEINT * 2', '10'],
       exactly('*', 2, (a, b) => a * b),
-      inDoubles('*', (a, b) => a * b),
+      inDoubles('*'),
     ),
-    operation(
-      '/',
-      'The quotient, as a DOUBLE.',
-      ['5::UHUGEINT / 2', '2.5'],
-      inDoubles('/', (a, b) => a / b),
-    ),
+    operation('/', 'The quotient, as a DOUBLE.', ['5::UHUGEINT / 2', '2.5'], inDoubles('/')),
     operation(
       '//',
       'The whole quotient.',
       ['5::UHUGEINT // 2', '2'],
       exactly('//', 2, (a, b) => a / divisor(b)),
-      inDoubles('//', (a, b) => a / b),
+      inDoubles('//'),
     ),
     operation(
       '%',
       'The remainder.',
       ['5::UHUGEINT % 2', '1'],
       exactly('%', 2, (a, b) => a % divisor(b)),
-      inDoubles('%', (a, b) => a % b),
+      inDoubles('%'),
     ),
     operation(
       '&',

@@ -11,8 +11,8 @@ import {
 import { type Emitter, exact, expect, highOf, type Value } from '../../values/index.ts';
 import { hostRoutine, I64 } from '../../wasm/index.ts';
 import type { Family } from '../definition.ts';
-import { scalar } from '../overloads.ts';
-import { computed, fixed } from './signature.ts';
+import { inJavaScript } from '../in-javascript.ts';
+import { scalar, takes } from '../overloads.ts';
 
 const TOP_BIT = -(2n ** 63n);
 /** Positions in the high word. */
@@ -63,28 +63,32 @@ export const UUID_FAMILY: Family = {
   title: 'UUIDs',
   notes: "New UUIDs draw on the system's secure random numbers.",
   functions: [
-    scalar('uuid', [fixed([], UUID, (e) => newUuid(e, 4))], {
+    scalar('uuid', [takes([], UUID, (e) => newUuid(e, 4))], {
       aliases: ['gen_random_uuid', 'uuidv4'],
       volatile: true,
       about: 'A random UUID, of version 4, anew for each row.',
       example: ['uuid_extract_version(uuid())', '4'],
     }),
-    scalar('uuidv7', [fixed([], UUID, (e) => newUuid(e, 7))], {
+    scalar('uuidv7', [takes([], UUID, (e) => newUuid(e, 7))], {
       volatile: true,
       about: 'A UUID of version 7: the current millisecond, then random bits.',
       example: ['uuid_extract_version(uuidv7())', '7'],
     }),
-    scalar('uuid_extract_version', [fixed([UUID], unsigned(32), versionOf)], {
+    scalar('uuid_extract_version', [takes(['UUID'], unsigned(32), versionOf)], {
       about: 'The version that the UUID states.',
       example: ["uuid_extract_version('018f0000-0000-7000-8000-000000000001')", '7'],
     }),
-    scalar('uuid_extract_timestamp', [computed('uuid_extract_timestamp', [UUID], TIMESTAMPTZ, timestampOf)], {
-      canFail: true,
-      about: 'When a UUID of version 7 was made.',
-      example: [
-        "uuid_extract_timestamp('018f0000-0000-7000-8000-000000000001')",
-        '2024-04-21 09:32:31.104+00',
-      ],
-    }),
+    scalar(
+      'uuid_extract_timestamp',
+      [inJavaScript('uuid_extract_timestamp', ['UUID'], TIMESTAMPTZ, timestampOf)],
+      {
+        canFail: true,
+        about: 'When a UUID of version 7 was made.',
+        example: [
+          "uuid_extract_timestamp('018f0000-0000-7000-8000-000000000001')",
+          '2024-04-21 09:32:31.104+00',
+        ],
+      },
+    ),
   ],
 };

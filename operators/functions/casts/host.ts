@@ -9,9 +9,10 @@ import {
   type SqlType,
   typeName,
 } from '../../../planner/index.ts';
-import { allocateInHeap, arena } from '../../memory/index.ts';
+import { arena } from '../../memory/index.ts';
 import { exact, highOf, type Value } from '../../values/index.ts';
 import { hostRoutine, I32, I64, i64 } from '../../wasm/index.ts';
+import { textInHeap } from '../on-host.ts';
 import { formatDatum } from './format.ts';
 import { parseDatum } from './parse.ts';
 import { typeOfCode } from './type-code.ts';
@@ -98,8 +99,7 @@ export const formatOnHost = hostRoutine(
   (heap, code, ...words): [number, number] => {
     const type = typeOfCode(code);
     const text = formatDatum(datumOfWords(type, ...words), type);
-    const address = allocateInHeap(heap >>> 0, text.length);
-    return [address, arena().slice(address, text.length).write(text, 'latin1')];
+    return textInHeap(heap, text);
   },
 );
 

@@ -23,7 +23,8 @@ import {
   unlessNull,
   type Value,
 } from '../../values/index.ts';
-import { asList, forEachValue, PackedBuilder } from '../nested/elements.ts';
+import { BytesBuilder } from '../bytes-builder.ts';
+import { asList, forEachValue } from '../nested/elements.ts';
 import { type Caster, type CastRequest, hostCast, Refusal } from './request.ts';
 import { sourceFields } from './rules.ts';
 import { splitText } from './split-text.ts';
@@ -103,7 +104,7 @@ export function castToNested(e: Emitter, value: Value, request: CastRequest, cas
     throw internalError(`Cannot cast a ${from.kind} to a ${to.kind}`);
   }
   const list = asList(value, from);
-  const built = new PackedBuilder(e, list.length.shl(1));
+  const built = new BytesBuilder(e, list.length.shl(1));
   const elements = { from: list.element, to: elementOf(to), orNull };
   forEachValue(e, list, (element) => built.add(cast(e, element, elements), elements.to));
   const keepsKeys = from.kind !== 'map' || to.kind !== 'map' || keepsBytes(from.key, to.key);
@@ -133,7 +134,7 @@ function structToMap(
   cast: Caster,
 ): Value {
   const named = mapOf(VARCHAR, to.value);
-  const built = new PackedBuilder(e, expect('text', value).length.shl(1));
+  const built = new BytesBuilder(e, expect('text', value).length.shl(1));
   for (const [at, field] of fieldsOf(e, value, from).entries()) {
     const { name, type } = from.fields[at];
     built.openStruct();

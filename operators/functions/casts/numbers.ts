@@ -86,15 +86,15 @@ function castFloat(f: FunctionBuilder, number: F64, to: SqlType, failIf: FailIf)
   const limit = required(rangeOfType(to), 'range');
   // Halves go to the even integer, but to the decimal that is further from zero.
   const whole = f.let(
-    to.kind === 'decimal' ? roundAway(f, number.mul(Number(`1e${to.scale}`))) : number.nearest(),
+    to.kind === 'decimal' ? roundAway(f.let(number.mul(Number(`1e${to.scale}`)))) : number.nearest(),
   );
   const isAboveMin = to.kind === 'decimal' ? whole.gt(Number(limit.min - 1n)) : whole.ge(Number(limit.min));
   failIf(isAboveMin.and(whole.lt(Number(limit.max + 1n))).isZero());
   return wholeToExact(f, whole, limit);
 }
 
-function roundAway(f: FunctionBuilder, given: F64): F64 {
-  const number = f.let(given);
+/** Halves go away from zero. `number` is a variable. */
+export function roundAway(number: F64): F64 {
   return number.add(f64(NEARLY_HALF).copySign(number)).trunc();
 }
 

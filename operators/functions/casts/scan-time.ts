@@ -15,9 +15,8 @@ import {
   MICROS_A_MINUTE,
   MICROS_A_SECOND,
 } from '../time/calendar.ts';
+import { DATE_BYTES } from './digits.ts';
 import { code, type Span } from './scan-number.ts';
-
-const DATE_BYTES = 10;
 
 /**
  * Matches up to 8 bytes at once against a pattern in which `0` is any digit. The result gives the

@@ -1,6 +1,6 @@
 /** The casts among dates, times and timestamps, to text, and from it where TIME or a zone is involved. */
 import { rangeOfType, required, type SqlType, signedRange, TIME } from '../../../planner/index.ts';
-import { allocateInHeap, arena } from '../../memory/index.ts';
+import { arena } from '../../memory/index.ts';
 import {
   Choice,
   type Emitter,
@@ -11,6 +11,7 @@ import {
   type Value,
 } from '../../values/index.ts';
 import { hostRoutine, I32, I64, i32, routine } from '../../wasm/index.ts';
+import { textInHeap } from '../on-host.ts';
 import { MICROS_A_DAY, TIMESTAMP_RANGE } from '../time/calendar.ts';
 import { Clock } from '../time/clock.ts';
 import { formatTimestamp } from '../time/iso-text.ts';
@@ -23,10 +24,9 @@ import {
 } from '../time/iso-writer.ts';
 import { Whole } from '../whole.ts';
 import { checkRange, isOutside } from '../wide.ts';
+import type { FailIf } from './numbers.ts';
 import { parseTime, parseTimestamp } from './parse-time.ts';
 import { scanTime, scanWallClock } from './scan-time.ts';
-
-type FailIf = (condition: I32) => void;
 
 /** More than four digits of years can hold. */
 const SCANNED_RANGE = signedRange(60);
@@ -77,8 +77,7 @@ const formatOnHost = hostRoutine(
   [I32, I32],
   (heap, zone, length, micros): [number, number] => {
     const text = formatTimestamp(micros, length === 0 ? undefined : arena().text(zone, length));
-    const address = allocateInHeap(heap >>> 0, text.length);
-    return [address, arena().slice(address, text.length).write(text, 'latin1')];
+    return textInHeap(heap, text);
   },
 );
 

@@ -17,7 +17,7 @@ import { emitCast } from '../casts/index.ts';
 import { jsonOf } from '../casts/to-json.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { onHost } from '../on-host.ts';
-import { constantText, type Overload, scalar } from '../overloads.ts';
+import { constantAt, constantText, type Overload, scalar } from '../overloads.ts';
 import { documentType, printed } from './extract.ts';
 import { type Json, JsonObject, parseJson, printJson } from './parse.ts';
 
@@ -109,7 +109,7 @@ function transform(isStrict: boolean): Overload {
       if (args.length !== 2) return undefined;
       const structure = constantText(args[1]);
       if (structure === undefined)
-        throw new SqlError('QUERY_VALIDATION', 'The structure must be a string literal');
+        throw new SqlError('QUERY_VALIDATION', 'The structure must be a constant string');
       return {
         parameters: [documentType(args[0]), args[1].type],
         returns: typeOfStructure(parseJson(structure)),
@@ -159,6 +159,7 @@ export const CONVERSION_FUNCTIONS: readonly ScalarFunction[] = [
     example: ["json_object('a', 1, 'b', NULL)", '{"a":1,"b":null}'],
   }),
   scalar('from_json', [transform(false)], {
+    ...constantAt(1),
     aliases: ['json_transform'],
     canFail: true,
     about:
@@ -169,6 +170,7 @@ export const CONVERSION_FUNCTIONS: readonly ScalarFunction[] = [
     ],
   }),
   scalar('from_json_strict', [transform(true)], {
+    ...constantAt(1),
     aliases: ['json_transform_strict'],
     canFail: true,
     about: 'As `from_json`, but what is missing or does not fit is an error.',

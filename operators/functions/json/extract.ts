@@ -25,7 +25,7 @@ import {
 import { type FunctionBuilder, type I32, i32 } from '../../wasm/index.ts';
 import type { Documented, ScalarFunction } from '../definition.ts';
 import { onHost } from '../on-host.ts';
-import { type Overload, scalar } from '../overloads.ts';
+import { constantAt, type Overload, scalar } from '../overloads.ts';
 import { typeOfNumber, withNumbersRespelled } from './numbers.ts';
 import { type Json, JsonNumber, JsonObject, parseJson, printJson } from './parse.ts';
 import { hasWildcard, matches, type Path, parsePath } from './path.ts';
@@ -108,7 +108,7 @@ const readOnHost = onHost<ReadingName>('readJson', ({ options, returns }) => {
   };
   const readOne = (json: Json, path: Path): Unpacked => {
     if (hasWildcard(path))
-      throw new SqlError('DATA_ERROR', 'A JSON path with a wildcard must be one string literal');
+      throw new SqlError('DATA_ERROR', 'A JSON path with a wildcard must be one constant string');
     const found = matches(json, path);
     return found.length === 0 ? (reading.ifMissing ?? null) : reading.read(found[0]);
   };
@@ -201,7 +201,7 @@ const SUBSCRIPT: Overload = {
 };
 
 function reads(name: string, overloads: readonly Overload[], documented: Documented): ScalarFunction {
-  return scalar(name, overloads, { canFail: true, ...documented });
+  return scalar(name, overloads, { canFail: true, ...constantAt(1), ...documented });
 }
 
 export const EXTRACT_FUNCTIONS: readonly ScalarFunction[] = [

@@ -9,7 +9,7 @@ const NOTES = `These take JSON or any text, and malformed text is an error. JSON
 | Path | Meaning |
 |---|---|
 | \`'$.a."b.c"[0]'\` | JSONPath. Indexes count from 0; \`[-1]\` or \`[#-1]\` is the last element. |
-| \`'$.*'\`, \`'$[*]'\`, \`'$..a'\` | Wildcards: every member, every element, \`a\` at any depth. The result is a list, and the path must be a literal. |
+| \`'$.*'\`, \`'$[*]'\`, \`'$..a'\` | Wildcards: every member, every element, \`a\` at any depth. The result is a list, and the path must be a constant. |
 | \`'/a/0'\` | JSON pointer. |
 | \`'a'\`, \`0\` | One key, or one index. |
 | \`['a', '$.b']\` | A list of paths, which gives a list of results. |

@@ -13,6 +13,7 @@ import {
   select,
   V128,
 } from '../../wasm/index.ts';
+import { code } from '../casts/scan-number.ts';
 import { MAX_JSON_DEPTH } from './parse.ts';
 import type { Path } from './path.ts';
 
@@ -22,10 +23,6 @@ export const MISSING = 1;
 
 /** From here on, and below 0.000001, a number is printed with an exponent. */
 const MAX_PLAIN_DIGITS = 21;
-
-function code(character: string): number {
-  return character.charCodeAt(0);
-}
 
 /** A place in the text, inside a routine whose results are an address and one more word. */
 class Reader {

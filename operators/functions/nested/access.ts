@@ -1,16 +1,5 @@
 /** Making a list, measuring it, and taking an element or a slice. Positions count from 1, or back from -1. */
-import {
-  BIGINT,
-  BLOB,
-  type Constant,
-  commonTypeOf,
-  type Datum,
-  isJson,
-  listOf,
-  type SqlType,
-  unsigned,
-  VARCHAR,
-} from '../../../planner/index.ts';
+import { BIGINT, BLOB, commonTypeOf, isJson, listOf, unsigned, VARCHAR } from '../../../planner/index.ts';
 import {
   type Emitter,
   END_TAG,
@@ -23,11 +12,13 @@ import {
   type Value,
 } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, type I64, i64, select } from '../../wasm/index.ts';
-import type { ScalarFunction } from '../definition.ts';
-import { allOfType, type Overload, scalar, takes } from '../overloads.ts';
+import { BytesBuilder } from '../bytes-builder.ts';
+import type { DivisibleFunction, ScalarFunction } from '../definition.ts';
+import { allOfType, constantAt, onlyIf, type Overload, scalar, takes } from '../overloads.ts';
 import { countCharacters, endOf, partOf, skipCharacters } from '../text/strings.ts';
+import { selectExact } from '../wide.ts';
 import { concat } from './combining.ts';
-import { countElements, countValue, elementIf, type List, PackedBuilder, skipElements } from './elements.ts';
+import { countElements, countValue, elementIf, type List, skipElements } from './elements.ts';
 import { VALUE_OF_KEY } from './maps.ts';
 import { generic } from './signatures.ts';
 import { SpanArray } from './span-array.ts';
@@ -47,14 +38,6 @@ const LIST_VALUE: Overload = {
       true,
     ),
 };
-
-/** A function whose arguments may be very many, and which can then be applied to a few at a time. */
-export interface DivisibleFunction extends ScalarFunction {
-  /** The result for constants, which needs no code. */
-  ofConstants(args: readonly Constant[], returns: SqlType): Datum;
-  /** The whole result, from those for each run of the arguments. */
-  join(e: Emitter, parts: readonly Value[]): Value;
-}
 
 const LIST_OF_ARGUMENTS: DivisibleFunction = {
   ...scalar('list_value', [LIST_VALUE], {
@@ -122,7 +105,7 @@ function sliceList(e: Emitter, list: List, from: ExactValue, to: ExactValue): Li
   const [skipped, taken] = bounds(f, from, to, () => countElements(f, list));
   const start = skipElements(f, list.pointer, skipped, list.element);
   const end = skipElements(f, start, taken, list.element);
-  const built = new PackedBuilder(e, end.sub(start));
+  const built = new BytesBuilder(e, end.sub(start));
   built.addSpan({ start, end });
   return { ...built.list(), element: list.element };
 }
@@ -135,14 +118,10 @@ function sliceInSteps(
   const { f } = e;
   f.if(step.low.isZero(), () => e.fail('The step of a slice cannot be zero'));
   const isBackwards = f.let(step.low.lt(0));
-  const pick = (back: ExactValue, forth: ExactValue): ExactValue => ({
-    kind: 'exact',
-    range: { min: -1n, max: 0n },
-    low: f.let(select(isBackwards, back.low, forth.low)),
-  });
+  const pick = (back: ExactValue, forth: ExactValue): ExactValue => selectExact(f, isBackwards, back, forth);
   const part = sliceList(e, list, pick(to, from), pick(from, to));
   const spans = SpanArray.of(e, part);
-  const built = new PackedBuilder(e, part.length);
+  const built = new BytesBuilder(e, part.length);
   const stride = f.let(select(isBackwards, i64(0).sub(step.low), step.low));
   const passed = f.let(i64(0));
   f.while(passed.ltU(spans.count.toI64U()), () => {
@@ -165,10 +144,7 @@ const LENGTH_OF_DIMENSION = generic(['T[]', 'BIGINT'], BIGINT, (e, [list, dimens
 
 /** JSON converts to text, but has subscripts of its own. */
 function unlessJson(overload: Overload): Overload {
-  return {
-    ...overload,
-    resolve: (args) => (args.some(({ type }) => isJson(type)) ? undefined : overload.resolve(args)),
-  };
+  return onlyIf(overload, (args) => !args.some(({ type }) => isJson(type)));
 }
 
 function trimmed(from: bigint, to: bigint): Overload {
@@ -181,6 +157,7 @@ function trimmed(from: bigint, to: bigint): Overload {
 export const ACCESS_FUNCTIONS: readonly ScalarFunction[] = [
   LIST_OF_ARGUMENTS,
   scalar('array_extract', [unlessJson(CHARACTER), ELEMENT, fieldOfStruct(false), VALUE_OF_KEY], {
+    ...constantAt(1),
     aliases: ['list_extract', 'list_element'],
     about:
       'What `x[i]` means: an element of a list, a character of a text, a field of a struct or a value of a map. Outside the list it is NULL, and outside the text empty.',

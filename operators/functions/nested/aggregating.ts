@@ -32,9 +32,9 @@ import {
   type ScalarFunction,
   type Slot,
 } from '../definition.ts';
-import { constantText, type Overload, scalar } from '../overloads.ts';
+import { badArgument, constantAt, constantText, type Overload, scalar } from '../overloads.ts';
 import { asList, forEachValue, type List } from './elements.ts';
-import { alsoArray, invalid, listElement, valueOfType } from './signatures.ts';
+import { alsoArray, listElement, valueOfType } from './signatures.ts';
 
 const MAX_ELEMENTS = 2n ** 31n - 1n;
 
@@ -46,27 +46,36 @@ interface Choice {
 }
 
 function aggregateNamed(name: string | undefined): AggregateFunction {
-  if (name === undefined) throw invalid('The name of the aggregate must be a string literal');
+  if (name === undefined) throw badArgument('The name of the aggregate must be a constant string');
   const wanted = name.toLowerCase();
   const found = AGGREGATE_FAMILIES.flatMap(({ functions }) => functions).find(
     (fn) => fn.name === wanted || fn.aliases?.includes(wanted),
   );
-  if (found === undefined || 'emit' in found) throw invalid(`There is no aggregate named "${name}"`);
+  if (found === undefined || 'emit' in found) throw badArgument(`There is no aggregate named "${name}"`);
   return found;
 }
 
-function constantOf(arg: Expr): Constant {
+function constantOf(arg: Expr, timeZone?: string): Constant {
   if (arg.kind === 'constant') return arg;
-  if (columnsIn([arg]).size > 0) throw invalid('This argument of the aggregate must be a constant');
-  const [value] = evaluateConstants([arg]);
+  if (columnsIn([arg]).size > 0) throw badArgument('This argument of the aggregate must be a constant');
+  const [value] = evaluateConstants([arg], timeZone);
   if (value instanceof Error) throw value;
   return constant(value, arg.type);
 }
 
-function choose(name: string | undefined, element: SqlType, more: readonly Expr[]): Choice | undefined {
+/** No type depends on the zone, so binding needs none. */
+function choose(
+  name: string | undefined,
+  element: SqlType,
+  more: readonly Expr[],
+  timeZone?: string,
+): Choice | undefined {
   const general = aggregateNamed(name);
   const given = [valueOfType(element), ...more];
-  const { fn, args } = general.specialize?.(given, constantOf) ?? { fn: general, args: given };
+  const { fn, args } = general.specialize?.(given, (arg) => constantOf(arg, timeZone)) ?? {
+    fn: general,
+    args: given,
+  };
   const resolution = fn.resolve(args);
   return resolution && { fn: fn as AggregateFunction, resolution, kept: args.slice(1) };
 }
@@ -133,9 +142,9 @@ function copied(e: Emitter, text: TextValue): TextValue {
 /** Without a `name`, the second argument gives it. */
 function overElements(name?: string): Overload {
   const first = name === undefined ? 2 : 1;
-  const choiceFor = (args: readonly Expr[]): Choice | undefined => {
+  const choiceFor = (args: readonly Expr[], timeZone?: string): Choice | undefined => {
     const element = args.length >= first ? listElement(args[0].type) : undefined;
-    return element && choose(name ?? constantText(args[1]), element, args.slice(first));
+    return element && choose(name ?? constantText(args[1]), element, args.slice(first), timeZone);
   };
   return {
     parameters: name === undefined ? ['ANY[]', 'name', '…'] : ['ANY[]'],
@@ -147,7 +156,7 @@ function overElements(name?: string): Overload {
       return { parameters: [listOf(element), ...rest], returns: choice.resolution.returns };
     },
     emit(e, args, call) {
-      const { fn, kept, resolution } = required(choiceFor(call.args), 'aggregate');
+      const { fn, kept, resolution } = required(choiceFor(call.args, e.timeZone), 'aggregate');
       const more = kept.map((arg, at) =>
         arg.kind === 'constant'
           ? e.constant(arg.value, resolution.parameters[at + 1])
@@ -195,6 +204,7 @@ const SHORTHANDS: Record<string, readonly [list: string, result: string]> = {
 
 export const AGGREGATING_FUNCTIONS: readonly ScalarFunction[] = [
   scalar('list_aggregate', [overElements()], {
+    ...constantAt(1),
     ...alsoArray('list_aggregate', 'list_aggr', 'array_aggr', 'aggregate'),
     strict: false,
     canFail: true,

@@ -15,6 +15,7 @@ import {
   type Value,
 } from '../../values/index.ts';
 import { type I32, i32, i64, type Local, select } from '../../wasm/index.ts';
+import { BytesBuilder } from '../bytes-builder.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { onHost } from '../on-host.ts';
 import { allOfType, type Overload, scalar } from '../overloads.ts';
@@ -26,7 +27,6 @@ import {
   isNullElement,
   type List,
   orEmpty,
-  PackedBuilder,
   roomFor,
   takeSpan,
 } from './elements.ts';
@@ -43,7 +43,7 @@ function listsOf(e: Emitter, args: readonly Value[], call: Call): List[] {
 export function concat(e: Emitter, lists: readonly TextValue[]): Value {
   const bytes = e.f.let(i64(0));
   for (const { length } of lists) bytes.set(bytes.add(length.toI64U()));
-  const built = PackedBuilder.expecting(e, bytes);
+  const built = BytesBuilder.expecting(e, bytes);
   for (const list of lists) built.addSpan(allElements(list));
   return built.list();
 }
@@ -72,7 +72,7 @@ const FLATTEN: Overload = {
   },
   emit(e, [lists], call) {
     const outer = asList(lists, call.args[0].type);
-    const built = new PackedBuilder(e, outer.length);
+    const built = new BytesBuilder(e, outer.length);
     forEachSpan(e.f, outer, ({ start, end }) =>
       e.f.if(isNullElement(start).isZero(), () => built.addSpan({ start: start.add(1), end: end.sub(1) })),
     );
@@ -83,7 +83,7 @@ const FLATTEN: Overload = {
 /** Adds the element at `at` and moves past it, or at the end of its list runs `pad`. */
 function addNext(
   e: Emitter,
-  built: PackedBuilder,
+  built: BytesBuilder,
   at: Local<I32>,
   list: List,
   pad = (): void => built.addNull(),
@@ -96,7 +96,7 @@ function resize(e: Emitter, list: List, size: ExactValue, filler = e.constant(nu
   return unlessNull(e, list.isNull, () => {
     const count = f.let(select(nullFlag(size), i64(0), size.low));
     f.if(count.lt(0), () => e.fail('The size of a list cannot be negative'));
-    const built = PackedBuilder.expecting(e, select(count.gt(2 ** 31), count, roomFor(count, NULL)));
+    const built = BytesBuilder.expecting(e, select(count.gt(2 ** 31), count, roomFor(count, NULL)));
     const at = f.let(list.pointer);
     f.for(0, count.toI32(), () => addNext(e, built, at, list, () => built.add(filler, list.element)));
     return built.list();
@@ -107,7 +107,7 @@ function repeat(e: Emitter, [list, times]: readonly [List, ExactValue]): Value {
   const { f } = e;
   const bytes = f.let(list.length.sub(1).toI64U());
   const count = f.let(select(times.low.lt(0).or(bytes.isZero()), i64(0), times.low));
-  const built = PackedBuilder.expecting(e, select(count.gt(2 ** 31), count, count.mul(bytes)));
+  const built = BytesBuilder.expecting(e, select(count.gt(2 ** 31), count, count.mul(bytes)));
   f.for(0, count.toI32(), () => built.addSpan(allElements(list)));
   return built.list();
 }
@@ -115,7 +115,7 @@ function repeat(e: Emitter, [list, times]: readonly [List, ExactValue]): Value {
 function selectByPosition(e: Emitter, [list, positions]: readonly [List, List]): Value {
   const { f } = e;
   const spans = SpanArray.of(e, list);
-  const built = new PackedBuilder(e, positions.length);
+  const built = new BytesBuilder(e, positions.length);
   forEachValue(e, positions, (position) => {
     f.if(nullFlag(position), () => e.fail(NULL_SELECTOR));
     const index = f.let(expect('exact', position).low.sub(1));
@@ -130,7 +130,7 @@ function selectByPosition(e: Emitter, [list, positions]: readonly [List, List]):
 
 function selectByMask(e: Emitter, [list, mask]: readonly [List, List]): Value {
   const { f } = e;
-  const built = new PackedBuilder(e, list.length);
+  const built = new BytesBuilder(e, list.length);
   const at = f.let(list.pointer);
   forEachValue(e, mask, (keeps) => {
     f.if(nullFlag(keeps), () => e.fail(NULL_SELECTOR));
@@ -159,7 +159,7 @@ const ZIP: Overload = {
     const cursors = lists.map(({ pointer }) => f.let(pointer));
     const unfinished = cursors.reduce((count, at) => count.add(at.loadU8().ne(END_TAG)), i32(0));
     const needed = last.kind === 'boolean' ? select(isTrue(last), i32(lists.length), i32(1)) : i32(1);
-    const built = new PackedBuilder(e, lists[0].length.mul(2));
+    const built = new BytesBuilder(e, lists[0].length.mul(2));
     f.while(unfinished.geU(needed), () => {
       built.openStruct();
       for (const [index, list] of lists.entries()) addNext(e, built, cursors[index], list);
@@ -174,7 +174,7 @@ function joinText(e: Emitter, list: List, given: TextValue): Value {
   const comma = e.text(',');
   const start = f.let(select(nullFlag(given), comma.pointer, given.pointer));
   const separator = { start, end: f.let(start.add(select(nullFlag(given), comma.length, given.length))) };
-  const built = new PackedBuilder(e, list.length);
+  const built = new BytesBuilder(e, list.length);
   const hasText = f.let(i32(0));
   forEachValue(e, list, (value) => {
     const { pointer, length } = expect('text', value);

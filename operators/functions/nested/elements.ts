@@ -1,46 +1,28 @@
 /** Walking and building packed lists. An element is handled as its bytes, tag and all, wherever that will do. */
-import { elementOf, internalError, SqlError, type SqlType } from '../../../planner/index.ts';
+import { elementOf, internalError, type SqlType } from '../../../planner/index.ts';
 import {
   Choice,
-  copyBytes,
   type Emitter,
   END_TAG,
   type ExactValue,
-  emitPack,
   emitSkip,
   emitUnpack,
   exact,
   expect,
   NULL_TAG,
-  packedBytes,
   payloadWidth,
   type TextValue,
-  VALUE_TAG,
   type Value,
   whileElements,
 } from '../../values/index.ts';
-import {
-  type FunctionBuilder,
-  hostRoutine,
-  type I32,
-  type I64,
-  i32,
-  type Label,
-  type Local,
-} from '../../wasm/index.ts';
+import { type FunctionBuilder, type I32, type I64, i32, type Label, type Local } from '../../wasm/index.ts';
+import type { Span } from '../bytes-builder.ts';
 
-const MAX_LIST_BYTES = 2 ** 28;
 const COUNT_RANGE = { min: 0n, max: 2n ** 31n - 1n };
 
 /** A list or a map, in generated code. */
 export interface List extends TextValue {
   readonly element: SqlType;
-}
-
-/** The bytes of one element, or of several in a row. */
-export interface Span {
-  readonly start: I32;
-  readonly end: I32;
 }
 
 export function elementType(type: SqlType): SqlType {
@@ -66,10 +48,6 @@ export function orEmpty(e: Emitter, list: List): List {
 
 export function allElements(list: TextValue): Span {
   return { start: list.pointer, end: list.pointer.add(list.length).sub(1) };
-}
-
-export function bytesOf({ start, end }: Span): I32 {
-  return end.sub(start);
 }
 
 export function isNullElement(start: I32): I32 {
@@ -131,97 +109,7 @@ export function elementIf(e: Emitter, isThere: I32, start: I32, type: SqlType): 
   return choice.result();
 }
 
-export const raiseListTooLong = hostRoutine('raiseListTooLong', [], [], () => {
-  throw new SqlError('LIMIT_EXCEEDED', `A list may take at most ${MAX_LIST_BYTES / 2 ** 20} MB`);
-});
-
 /** The room that `count` elements are likely to take. */
 export function roomFor(count: I64, type: SqlType): I64 {
   return count.mul(1 + (payloadWidth(type) ?? 7));
-}
-
-/** A list or struct under construction. It moves to twice the room when it is full. */
-export class PackedBuilder {
-  private readonly start: Local<I32>;
-  private readonly at: Local<I32>;
-  private readonly limit: Local<I32>;
-
-  constructor(
-    private readonly e: Emitter,
-    expectedBytes: I32 | number,
-  ) {
-    const { f } = e;
-    const room = f.let(i32(expectedBytes));
-    this.start = f.let(this.allocate(room));
-    this.at = f.let(this.start);
-    this.limit = f.let(this.start.add(room));
-  }
-
-  /** For a size that may not fit 32 bits. */
-  static expecting(e: Emitter, bytes: I64): PackedBuilder {
-    e.f.if(bytes.gtU(MAX_LIST_BYTES), () => e.f.call(raiseListTooLong));
-    return new PackedBuilder(e, bytes.toI32());
-  }
-
-  add(value: Value, type: SqlType): void {
-    this.reserve(packedBytes(this.e, value, type));
-    emitPack(this.e, this.at, value, type);
-  }
-
-  addSpan(span: Span): void {
-    const bytes = this.e.f.let(bytesOf(span));
-    this.reserve(bytes);
-    copyBytes(this.e.f, this.at, span.start, bytes);
-    this.at.set(this.at.add(bytes));
-  }
-
-  addNull(): void {
-    this.addTag(NULL_TAG);
-  }
-
-  /** Starts an element that is a struct. Its fields are added next. */
-  openStruct(): void {
-    this.addTag(VALUE_TAG);
-  }
-
-  list(): TextValue {
-    this.e.f.store8(this.at, END_TAG);
-    return this.text(1);
-  }
-
-  /** What was added, with no end mark: a struct, or plain text. */
-  bytes(): TextValue {
-    return this.text(0);
-  }
-
-  private text(more: number): TextValue {
-    const length = this.e.f.let(this.at.sub(this.start).add(more));
-    return { kind: 'text', pointer: this.start, length, pinned: false };
-  }
-
-  private addTag(tag: number): void {
-    this.reserve(i32(1));
-    this.e.f.store8(this.at, tag);
-    this.at.set(this.at.add(1));
-  }
-
-  /** Other strings are allocated while this one is written, so it owns the bytes that its writes spill into. */
-  private allocate(room: I32): I32 {
-    return this.e.allocate(this.e.f.let(room.add(17)));
-  }
-
-  private reserve(bytes: I32): void {
-    const { f } = this.e;
-    f.if(bytes.gtU(this.limit.sub(this.at)), () => {
-      const used = f.let(this.at.sub(this.start));
-      const needed = f.let(used.add(bytes));
-      f.if(needed.gtU(MAX_LIST_BYTES), () => f.call(raiseListTooLong));
-      const room = f.let(needed.shl(1));
-      const moved = this.allocate(room);
-      f.copy(moved, this.start, used);
-      this.start.set(moved);
-      this.at.set(moved.add(used));
-      this.limit.set(moved.add(room));
-    });
-  }
 }

@@ -21,9 +21,8 @@ A lambda is written \`lambda x: x + 1\`, and may use the columns of its row.
 - \`list_distinct\` and \`list_intersect\` keep the order of the first list, which DuckDB leaves open.
 - There are no arrays of fixed size: \`array_value\` gives a list, and the \`array_\` vector functions take lists.
 - Inside a list, struct or map, −0.0 becomes 0.0. Intervals of one length but different parts, such as a month and 30 days, are distinct to the set functions and as the keys of a map.
-- A bare NULL in place of a list gives a NULL of the function's usual type. The order of a sort, like the name of a field, must be a literal.
-- \`list_reduce\` keeps a running DECIMAL in 38 digits, and gives that type.
-- \`list_sort\` puts NULLs last unless told otherwise, whatever \`defaultNullOrder\` is.`;
+- A bare NULL in place of a list gives a NULL of the function's usual type.
+- \`list_reduce\` keeps a running DECIMAL in 38 digits, and gives that type.`;
 
 export const NESTED_FAMILIES: readonly Family[] = [
   {
@@ -49,7 +48,7 @@ export const NESTED_FAMILIES: readonly Family[] = [
   {
     title: 'Structs',
     notes:
-      'The names of fields ignore case. A field must be named by a literal, since it decides the type of the result.',
+      'The names of fields ignore case. A field must be named by a constant, since it decides the type of the result.',
     functions: STRUCT_FUNCTIONS,
   },
   {

@@ -29,17 +29,10 @@ import {
   whileElements,
 } from '../../values/index.ts';
 import { i32 } from '../../wasm/index.ts';
-import type { Documented, ScalarFunction } from '../definition.ts';
-import { asList, countValue, forEachValue, type List, PackedBuilder } from './elements.ts';
+import { BytesBuilder } from '../bytes-builder.ts';
+import type { Apply, Documented, LambdaFunction } from '../definition.ts';
+import { asList, countValue, forEachValue, type List } from './elements.ts';
 import { alsoArray, listElement, valueOfType } from './signatures.ts';
-
-/** Emits the lambda's body for these parameters, of which it may use only the first few. */
-export type Apply = (parameters: readonly Value[]) => Value;
-
-export interface LambdaFunction extends ScalarFunction {
-  /** `args` leaves out the captures. */
-  emitApplying(e: Emitter, args: readonly Value[], apply: Apply, call: Call): Value;
-}
 
 interface Definition extends Documented {
   readonly forms: readonly string[];
@@ -87,7 +80,7 @@ function counter({ f }: Emitter, passed = 0): () => Value {
 }
 
 function transform(e: Emitter, list: List, apply: Apply, call: Call): Value {
-  const built = new PackedBuilder(e, list.length);
+  const built = new BytesBuilder(e, list.length);
   const position = counter(e);
   const { element } = asList(list, call.type);
   forEachValue(e, list, (value) => built.add(apply([value, position()]), element));
@@ -95,7 +88,7 @@ function transform(e: Emitter, list: List, apply: Apply, call: Call): Value {
 }
 
 function filter(e: Emitter, list: List, apply: Apply): Value {
-  const built = new PackedBuilder(e, list.length);
+  const built = new BytesBuilder(e, list.length);
   const position = counter(e);
   forEachValue(e, list, (value, span) =>
     e.f.if(isTrue(apply([value, position()])), () => built.addSpan(span)),

@@ -25,6 +25,7 @@ import {
   whileElements,
 } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, i32 } from '../../wasm/index.ts';
+import { BytesBuilder, type Span } from '../bytes-builder.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { allOfType, booleanValue, type Overload, scalar } from '../overloads.ts';
 import {
@@ -36,8 +37,6 @@ import {
   isNullElement,
   type List,
   orEmpty,
-  PackedBuilder,
-  type Span,
   takeSpan,
 } from './elements.ts';
 import { positionIn } from './searching.ts';
@@ -103,7 +102,7 @@ const FROM_LISTS: Overload = {
     const [keys, values] = args.map((arg, index) => asList(arg, call.args[index].type));
     const count = countElements(f, keys);
     f.if(count.ne(countElements(f, values)), () => e.fail('A map needs as many values as keys'));
-    const built = new PackedBuilder(e, keys.length.add(values.length).add(count));
+    const built = new BytesBuilder(e, keys.length.add(values.length).add(count));
     const valueAt = f.let(values.pointer);
     forEachSpan(f, keys, (key) => {
       built.openStruct();
@@ -138,7 +137,7 @@ function ofMap(returns: (map: MapType) => SqlType, emit: (e: Emitter, map: Packe
 }
 
 function listOfPart(e: Emitter, map: PackedMap, part: 'key' | 'value'): Value {
-  const built = new PackedBuilder(e, map.length);
+  const built = new BytesBuilder(e, map.length);
   forEachSpan(e.f, map, (entry) => {
     const key = keyOf(e.f, map, entry);
     built.addSpan(part === 'key' ? key : { start: key.end, end: entry.end });
@@ -199,7 +198,7 @@ const HAS_KEY = byKey(
 const VALUES_OF_KEY = byKey(
   (map) => listOf(map.value),
   (e, found, map) => {
-    const built = new PackedBuilder(e, 16);
+    const built = new BytesBuilder(e, 16);
     e.f.if(found, () => built.addSpan(takeSpan(e.f, e.f.let(found), map.value)));
     return built.list();
   },
@@ -224,7 +223,7 @@ function merged(e: Emitter, earlier: PackedMap, later: PackedMap): PackedMap {
   const { f } = e;
   const [earlierKeys, laterKeys] = [sortedKeys(e, earlier), sortedKeys(e, later)];
   const laterEntries = SpanArray.of(e, later);
-  const built = new PackedBuilder(e, earlier.length.add(later.length));
+  const built = new BytesBuilder(e, earlier.length.add(later.length));
   forEachSpan(f, earlier, (entry) => {
     const position = laterKeys.find(keyOf(f, earlier, entry));
     f.if(

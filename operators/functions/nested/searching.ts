@@ -2,18 +2,10 @@
 import { BOOLEAN, INTEGER, listOf, unsigned } from '../../../planner/index.ts';
 import { type Emitter, notDistinct, nullFlag, unlessNull, type Value } from '../../values/index.ts';
 import { type I32, i32 } from '../../wasm/index.ts';
+import { BytesBuilder, type Span } from '../bytes-builder.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { booleanValue, scalar } from '../overloads.ts';
-import {
-  countValue,
-  forEachSpan,
-  forEachValue,
-  isNullElement,
-  type List,
-  orEmpty,
-  PackedBuilder,
-  type Span,
-} from './elements.ts';
+import { countValue, forEachSpan, forEachValue, isNullElement, type List, orEmpty } from './elements.ts';
 import { alsoArray, generic } from './signatures.ts';
 import { SpanArray } from './span-array.ts';
 
@@ -48,7 +40,7 @@ function forEachDistinct(e: Emitter, list: List, visit: (span: Span) => void): v
 }
 
 function distinct(e: Emitter, [list]: readonly [List]): Value {
-  const built = new PackedBuilder(e, list.length);
+  const built = new BytesBuilder(e, list.length);
   forEachDistinct(e, list, (span) => built.addSpan(span));
   return built.list();
 }
@@ -62,7 +54,7 @@ function countDistinct(e: Emitter, [list]: readonly [List]): Value {
 function intersect(e: Emitter, [list, other]: readonly [List, List]): Value {
   return unlessNull(e, list.isNull, () => {
     const sorted = SpanArray.of(e, orEmpty(e, other)).sorted();
-    const built = new PackedBuilder(e, list.length);
+    const built = new BytesBuilder(e, list.length);
     forEachDistinct(e, list, (span) => e.f.if(sorted.find(span).ge(0), () => built.addSpan(span)));
     return built.list();
   });

@@ -3,9 +3,10 @@ import { BIGINT, listOf } from '../../../planner/index.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
 import { type Emitter, exact, type Value } from '../../values/index.ts';
 import { type I64, i64, select } from '../../wasm/index.ts';
+import { BytesBuilder, raiseTooLong } from '../bytes-builder.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { type Overload, scalar, takes } from '../overloads.ts';
-import { PackedBuilder, raiseListTooLong, roomFor } from './elements.ts';
+import { roomFor } from './elements.ts';
 
 function integers(e: Emitter, start: I64, stop: I64, step: I64, includesStop: boolean): Value {
   const { f } = e;
@@ -20,10 +21,10 @@ function integers(e: Emitter, start: I64, stop: I64, step: I64, includesStop: bo
         .sub(includesStop ? 0 : 1)
         .divU(select(ascends, step, i64(0).sub(step))),
     );
-    f.if(count.geU(2 ** 31), () => f.call(raiseListTooLong));
+    f.if(count.geU(2 ** 31), () => f.call(raiseTooLong));
     count.set(count.add(1));
   });
-  const built = PackedBuilder.expecting(e, roomFor(count, BIGINT));
+  const built = BytesBuilder.expecting(e, roomFor(count, BIGINT));
   f.for(0, count.toI32(), (index) =>
     built.add(exact(INT64_RANGE, start.add(step.mul(index.toI64U()))), BIGINT),
   );

@@ -9,7 +9,6 @@ import {
   isUntypedString,
   listOf,
   NULL,
-  SqlError,
   type SqlType,
   VARCHAR,
 } from '../../../planner/index.ts';
@@ -94,8 +93,4 @@ export function generic<const Patterns extends readonly Pattern[]>(
 /** `list_x`, which is also `array_x`. */
 export function alsoArray(name: string, ...others: string[]): Pick<Documented, 'aliases'> {
   return { aliases: [name.replace('list_', 'array_'), ...others] };
-}
-
-export function invalid(message: string, hint?: string): SqlError {
-  return new SqlError('QUERY_VALIDATION', message, { hint });
 }

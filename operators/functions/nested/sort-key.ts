@@ -2,9 +2,8 @@
 import { BLOB, type Expr, VARCHAR } from '../../../planner/index.ts';
 import { type Emitter, emitPack, NULL_TAG, packedBytes, type Value } from '../../values/index.ts';
 import { i32, i64, select } from '../../wasm/index.ts';
-import { constantText, type Overload, scalar } from '../overloads.ts';
-import { allocateText } from '../text/strings.ts';
-import { invalid } from './signatures.ts';
+import { allocateText } from '../bytes-builder.ts';
+import { badArgument, constantText, type Overload, scalar } from '../overloads.ts';
 
 export interface Ordering {
   readonly isDescending: boolean;
@@ -14,7 +13,7 @@ export interface Ordering {
 /** From such text as `desc nulls last`. Either half may be missing. */
 export function parseOrdering(text: string | undefined): Ordering {
   const match = text?.trim().match(/^(asc|desc)?(?:ending)?\s*(?:nulls[ _](first|last))?$/i);
-  if (!match) throw invalid("An order must be a constant such as 'ASC' or 'DESC NULLS FIRST'");
+  if (!match) throw badArgument("An order must be a constant such as 'ASC' or 'DESC NULLS FIRST'");
   return {
     isDescending: match[1]?.toLowerCase() === 'desc',
     nullsFirst: match[2]?.toLowerCase() === 'first',
@@ -50,6 +49,7 @@ const KEYS: Overload = {
 };
 
 export const CREATE_SORT_KEY = scalar('create_sort_key', [KEYS], {
+  readsConstant: (position) => position % 2 === 1,
   strict: false,
   about:
     "A BLOB that sorts as the values would, each in the order given after it. Its bytes are not DuckDB's.",

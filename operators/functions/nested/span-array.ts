@@ -1,7 +1,8 @@
 /** The elements of a list, indexed, for the functions that reorder them or look them up. */
 import { compareText, type Emitter } from '../../values/index.ts';
 import { type FunctionBuilder, I32, i32, routine, select } from '../../wasm/index.ts';
-import { countElements, forEachSpan, type List, type Span } from './elements.ts';
+import type { Span } from '../bytes-builder.ts';
+import { countElements, forEachSpan, type List } from './elements.ts';
 
 /** `[start:4][end:4][position:4]`, and room to move it as one vector. */
 const ENTRY_BYTES = 16;
@@ -92,16 +93,10 @@ export class SpanArray {
   }
 
   /** Equal elements keep their order, and NULL is the greatest. This array is spent. */
-  sorted(isDescending: I32 = i32(0)): SpanArray {
+  sorted(isDescending = false): SpanArray {
     const { e, count } = this;
     const bytes = e.f.let(count.mul(ENTRY_BYTES));
-    const [entries] = e.f.call(
-      sortSpans,
-      this.entries,
-      e.allocate(bytes),
-      bytes,
-      i32(1).sub(isDescending.shl(1)),
-    );
+    const [entries] = e.f.call(sortSpans, this.entries, e.allocate(bytes), bytes, i32(isDescending ? -1 : 1));
     return new SpanArray(e, entries, count);
   }
 

@@ -25,10 +25,9 @@ import {
   type Value,
 } from '../../values/index.ts';
 import { select } from '../../wasm/index.ts';
+import { BytesBuilder, type Span } from '../bytes-builder.ts';
 import type { Documented, ScalarFunction } from '../definition.ts';
-import { type Overload, scalar } from '../overloads.ts';
-import { PackedBuilder, type Span } from './elements.ts';
-import { invalid } from './signatures.ts';
+import { badArgument, constantAt, type Overload, scalar } from '../overloads.ts';
 
 type Fields = StructType['fields'];
 
@@ -45,7 +44,7 @@ function withFields(args: readonly Expr[], fields: Fields): Resolution {
   const seen = new Set<string>();
   for (const { name } of fields) {
     if (name !== '' && seen.has(name.toLowerCase()))
-      throw invalid(`A struct cannot have two fields named "${name}"`);
+      throw badArgument(`A struct cannot have two fields named "${name}"`);
     seen.add(name.toLowerCase());
   }
   return { parameters: typesOf(args), returns: structOf(fields) };
@@ -55,7 +54,7 @@ function withFields(args: readonly Expr[], fields: Fields): Resolution {
 function namedFields(args: readonly Expr[], names: ArgumentNames, from: number): Fields {
   return args.slice(from).map((arg, index) => {
     const name = names[from + index] ?? (arg.kind === 'column' ? arg.name.replace(/^.*\./, '') : '');
-    if (name === '') throw invalid('Each field of a struct needs a name', 'Write it as name := value.');
+    if (name === '') throw badArgument('Each field of a struct needs a name', 'Write it as name := value.');
     return { name, type: arg.type };
   });
 }
@@ -83,7 +82,7 @@ function fieldBytes(e: Emitter, struct: Value, type: SqlType): Span {
 
 /** The first `structs` arguments give their fields, and each of the others is one. */
 function joinFields(e: Emitter, args: readonly Value[], call: Call, structs: number): Value {
-  const built = new PackedBuilder(e, 64);
+  const built = new BytesBuilder(e, 64);
   for (const [index, { type }] of call.args.entries()) {
     if (index < structs) built.addSpan(fieldBytes(e, args[index], type));
     else built.add(args[index], type);
@@ -92,18 +91,18 @@ function joinFields(e: Emitter, args: readonly Value[], call: Call, structs: num
 }
 
 function position(fields: Fields, key: Expr, byPosition: boolean): number | undefined {
-  if (key.kind !== 'constant') throw invalid('The field of a struct must be named by a constant');
+  if (key.kind !== 'constant') throw badArgument('The field of a struct must be named by a constant');
   const { value } = key;
   if (typeof value === 'string') {
     const index = value === '' ? -1 : fieldIndex(structOf(fields), value);
-    if (index < 0) throw invalid(`There is no field "${value}" in ${typeName(structOf(fields))}`);
+    if (index < 0) throw badArgument(`There is no field "${value}" in ${typeName(structOf(fields))}`);
     return index;
   }
   if (typeof value !== 'bigint' || key.type.kind !== 'integer') return undefined;
   if (!byPosition && fields[0].name !== '')
-    throw invalid('The fields of this struct have names', 'Use the name, or struct_extract_at.');
+    throw badArgument('The fields of this struct have names', 'Use the name, or struct_extract_at.');
   if (value < 1n || value > fields.length)
-    throw invalid(`There is no field ${value} in ${typeName(structOf(fields))}`);
+    throw badArgument(`There is no field ${value} in ${typeName(structOf(fields))}`);
   return Number(value) - 1;
 }
 
@@ -166,11 +165,13 @@ export const STRUCT_FUNCTIONS: readonly ScalarFunction[] = [
     emit: packFields,
   }),
   scalar('struct_extract', [fieldOfStruct(false), FIELD_OF_NULL], {
+    ...constantAt(1),
     about:
       "One field, by its name, or in a row value by its position. Also written `s.name` and `s['name']`.",
     example: ["struct_extract({a: 1, b: 2}, 'b')", '2'],
   }),
   scalar('struct_extract_at', [fieldOfStruct(true)], {
+    ...constantAt(1),
     about: 'One field, by its position.',
     example: ['struct_extract_at({a: 10, b: 20}, 2)', '20'],
   }),
@@ -192,7 +193,7 @@ export const STRUCT_FUNCTIONS: readonly ScalarFunction[] = [
       if (args.length === 0 || args.some(({ type }) => type.kind !== 'struct')) return undefined;
       const fields = args.flatMap(({ type }) => fieldsOf(type));
       if (fields.some(({ name }) => (name === '') !== (fields[0].name === '')))
-        throw invalid('Cannot join a struct whose fields have names to one whose fields have none');
+        throw badArgument('Cannot join a struct whose fields have names to one whose fields have none');
       return withFields(args, fields);
     },
     emit: (e, args, call) => joinFields(e, args, call, args.length),

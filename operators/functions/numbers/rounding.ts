@@ -17,25 +17,26 @@ import {
 } from '../../../planner/index.ts';
 import { type Emitter, type ExactValue, exact } from '../../values/index.ts';
 import { type F64, f64, type I32, select } from '../../wasm/index.ts';
+import { roundAway } from '../casts/numbers.ts';
 import {
-  CAN_FAIL,
   type CallSite,
+  CAN_FAIL,
+  constantAt,
   constantText,
   floatValue,
-  type Overload,
   onlyIf,
+  type Overload,
   resultLimit,
   scalar,
-  TYPES,
   takes,
   takesExact,
   takesFloats,
+  TYPES,
 } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { checkedMultiply, rangeOf } from '../wide.ts';
+import { inline } from './math.ts';
 
-/** Adding a whole half would carry the double just below it up to 1. */
-const NEARLY_HALF = 0.49999999999999994;
 /** Ten to this power is infinite. */
 const LAST_FLOAT_POWER = 309;
 
@@ -56,7 +57,7 @@ const FLOOR: Rounding = { float: (number) => number.floor(), step: (left) => lef
 const CEIL: Rounding = { float: (number) => number.ceil(), step: (left) => left.isBelow(1n).isZero() };
 const TRUNC: Rounding = { float: (number) => number.trunc(), step: () => undefined };
 const ROUND: Rounding = {
-  float: (number) => number.add(f64(NEARLY_HALF).copySign(number)).trunc(),
+  float: roundAway,
   step(left, unit) {
     const belowHalf = unit.minus(1n).over(2n);
     return belowHalf.isBelow(left).sub(left.isBelow(belowHalf.times(-1n)));
@@ -110,7 +111,7 @@ function roundExact(
   return call.checks.passed(checkedMultiply(f, units.value, unit.value, resultLimit(call)));
 }
 
-/** Scaling may overflow. Then there were no such places to round, or nothing is left. */
+/** Scaling may overflow. Then the number stays as it is, unless the unit is beyond every number. */
 function roundFloat(e: Emitter, number: F64, places: Whole, how: Rounding): F64 {
   const { f } = e;
   const isLeftOfPoint = f.let(places.isBelow(0n));
@@ -122,7 +123,7 @@ function roundFloat(e: Emitter, number: F64, places: Whole, how: Rounding): F64 
     isLeftOfPoint.and(isFinite(number)),
     () => {
       result.set(how.float(f.let(number.div(scale))).mul(scale));
-      result.set(select(isFinite(result), result, f64(0)));
+      result.set(select(isFinite(result), result, select(isFinite(scale), number, f64(0))));
     },
     () => {
       result.set(how.float(f.let(number.mul(scale))).div(scale));
@@ -169,7 +170,8 @@ function exactOverload(parameters: readonly string[], how: Rounding): Overload {
 }
 
 function toWholeNumbers(how: Rounding): Overload[] {
-  return [exactOverload(['DECIMAL'], how), takesFloats(1, (_, [number]) => how.float(number))];
+  const ofUhugeint = onlyIf(inline(how.float), ([{ type }]) => type.kind === 'uhugeint');
+  return [exactOverload(['DECIMAL'], how), takesFloats(1, (_, [number]) => how.float(number)), ofUhugeint];
 }
 
 function toPlaces(how: Rounding): Overload[] {
@@ -194,18 +196,21 @@ const AWAY_TO_EVEN = takes(['DOUBLE'], TYPES.DOUBLE, (e, [{ number }]) =>
 
 export const ROUNDING_FUNCTIONS = [
   scalar('round', toPlaces(ROUND), {
+    ...constantAt(1),
     ...CAN_FAIL,
     about:
       'Rounds to so many places, or to none. Halves go away from zero. The places may be negative; for a `DECIMAL` they must be a constant.',
     example: ['round(2.345, 2)', '2.35'],
   }),
   scalar('round_even', toPlaces(ROUND_EVEN), {
+    ...constantAt(1),
     ...CAN_FAIL,
     aliases: ['roundbankers'],
     about: 'As `round`, but halves go to the even neighbour.',
     example: ['round_even(2.345, 2)', '2.34'],
   }),
   scalar('trunc', toPlaces(TRUNC), {
+    ...constantAt(1),
     ...CAN_FAIL,
     about: 'As `round`, but always toward zero.',
     example: ['trunc(-2.349, 2)', '-2.34'],

@@ -4,9 +4,9 @@ import { type SqlType, signedRange, UHUGEINT, VARCHAR } from '../../../planner/i
 import { arena } from '../../memory/index.ts';
 import { type Emitter, exact, GOLDEN, hashValues, type Value } from '../../values/index.ts';
 import { hostRoutine, I32, i32, i64 } from '../../wasm/index.ts';
+import { textAt, textInHeap } from '../on-host.ts';
 import { type Overload, scalar, TYPES, takes } from '../overloads.ts';
 import { rangeOf } from '../wide.ts';
-import { textAt, written } from '../in-javascript.ts';
 import { MD5_STATE_BYTES, md5 } from './md5.ts';
 
 const BYTE_STRINGS = ['VARCHAR', 'BLOB'] as const;
@@ -15,7 +15,7 @@ const UNSIGNED_64 = rangeOf(0n, 2n ** 64n - 1n);
 
 function digest(algorithm: string): Overload[] {
   const routine = hostRoutine(algorithm, [I32, I32, I32], [I32, I32], (heap, pointer, length) =>
-    written(heap, hash(algorithm, arena().slice(pointer, length))),
+    textInHeap(heap, hash(algorithm, arena().slice(pointer, length))),
   );
   return BYTE_STRINGS.map((type) =>
     takes([type], VARCHAR, (e, [{ pointer, length }]) =>

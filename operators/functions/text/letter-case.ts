@@ -9,7 +9,9 @@ import {
   routine,
   select,
 } from '../../wasm/index.ts';
-import { allocateText, characterBytes, endOf, repeatedByte } from './strings.ts';
+import { allocateText } from '../bytes-builder.ts';
+import { repeated } from '../casts/scan-number.ts';
+import { characterBytes, endOf } from './strings.ts';
 
 export type LetterCase = 'upper' | 'lower';
 
@@ -97,8 +99,8 @@ export function changeCase(e: Emitter, text: TextValue, to: LetterCase): TextVal
   const mapAscii = (offset: I32): void => {
     const left = text.length.sub(offset);
     const bytes = f.let(loadPadded(text.pointer.add(offset), select(left.ltU(16), left, i32(16))));
-    const isLetter = bytes.gt(1, repeatedByte(first - 1)).and(bytes.lt(1, repeatedByte(first + 26)));
-    f.storeV128(pointer.add(offset), bytes.xor(isLetter.and(repeatedByte(CASE_BIT))));
+    const isLetter = bytes.gt(1, repeated(first - 1)).and(bytes.lt(1, repeated(first + 26)));
+    f.storeV128(pointer.add(offset), bytes.xor(isLetter.and(repeated(CASE_BIT))));
     notAscii.set(notAscii.or(bytes.bitmask(1)));
   };
   f.for(0, text.length, mapAscii, 16);

@@ -2,18 +2,12 @@
 import { BIGINT, DOUBLE, SqlError } from '../../../planner/index.ts';
 import type { Emitter, TextValue, Value } from '../../values/index.ts';
 import { hostRoutine, I32, i32, leaveIfStopped, select } from '../../wasm/index.ts';
+import { allocateText, MAX_VALUE_BYTES } from '../bytes-builder.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { inJavaScript } from '../in-javascript.ts';
 import { Whole } from '../whole.ts';
 import { rangeOf } from '../wide.ts';
-import {
-  allocateText,
-  characterBytes,
-  codePointAt,
-  countCharacters,
-  endOf,
-  MAX_TEXT_BYTES,
-} from './strings.ts';
+import { characterBytes, codePointAt, countCharacters, endOf } from './strings.ts';
 
 type Points = readonly number[];
 type Measure = (a: Points, b: Points) => number;
@@ -72,7 +66,7 @@ function levenshtein(e: Emitter, [a, b]: readonly TextValue[]): Value {
     };
     f.for(row, end, fill, CELL_BYTES);
   });
-  return Whole.ofI32(f, cost, rangeOf(0n, BigInt(MAX_TEXT_BYTES))).value;
+  return Whole.ofI32(f, cost, rangeOf(0n, BigInt(MAX_VALUE_BYTES))).value;
 }
 
 /** Lowrance and Wagner's algorithm. A swap reaches back only to the row before a character's last occurrence. */

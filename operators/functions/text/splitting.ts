@@ -2,8 +2,9 @@
 import { listOf, VARCHAR } from '../../../planner/index.ts';
 import { type Emitter, type ExactValue, type TextValue, unlessNull, type Value } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, i32, select } from '../../wasm/index.ts';
+import { BytesBuilder } from '../bytes-builder.ts';
 import { scalar, takes } from '../overloads.ts';
-import { characterBytes, endOf, GrowingText, partOf, searchFor } from './strings.ts';
+import { characterBytes, endOf, partOf, searchFor } from './strings.ts';
 
 /** Visits each field in turn. An empty separator makes a field of each code point. */
 function forEachField(
@@ -53,14 +54,14 @@ export function splitUnlessNull(
   split: (append: (field: TextValue) => void) => void,
 ): Value {
   return unlessNull(e, text.isNull, () => {
-    const list = new GrowingText(e, e.f.let(text.length.shl(1).add(16)));
-    const append = (field: TextValue): void => list.appendElement({ ...field, isNull: undefined }, VARCHAR);
+    const list = new BytesBuilder(e, e.f.let(text.length.shl(1).add(16)));
+    const append = (field: TextValue): void => list.add({ ...field, isNull: undefined }, VARCHAR);
     e.f.if(
       separator.isNull ?? i32(0),
       () => append(text),
       () => split(append),
     );
-    return list.asList();
+    return list.list();
   });
 }
 

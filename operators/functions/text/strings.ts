@@ -1,41 +1,31 @@
 /** What the text functions are made of: counting and skipping code points, searching, and joining. */
-import { SqlError, type SqlType } from '../../../planner/index.ts';
 import {
   bytesEqual,
   copyBytes,
   type Emitter,
-  END_TAG,
-  emitPack,
-  packedBytes,
+  exact,
+  type ExactValue,
   type TextValue,
-  type Value,
 } from '../../values/index.ts';
 import {
   type FunctionBuilder,
-  hostRoutine,
   I32,
   i32,
   I64,
   i64,
   leaveIfStopped,
-  type Local,
   routine,
   select,
   V128,
 } from '../../wasm/index.ts';
+import { allocateText } from '../bytes-builder.ts';
+import { repeated } from '../casts/scan-number.ts';
+import { rangeOf } from '../wide.ts';
 
-export const MAX_TEXT_BYTES = 2 ** 28;
+const LENGTH_RANGE = rangeOf(0n, 2n ** 31n - 1n);
 
-const raiseTextTooLong = hostRoutine('raiseTextTooLong', [I64], [], () => {
-  throw new SqlError('LIMIT_EXCEEDED', `A string may not be longer than ${MAX_TEXT_BYTES} bytes`);
-});
-
-/** Room for a new string, whose length is given in 64 bits so that it cannot have wrapped. */
-export function allocateText(e: Emitter, bytes: I64): TextValue {
-  const { f } = e;
-  const length = f.let(bytes);
-  f.if(length.gtU(MAX_TEXT_BYTES), () => f.call(raiseTextTooLong, length));
-  return { kind: 'text', pointer: e.allocate(length.toI32()), length: f.let(length.toI32()), pinned: false };
+export function lengthValue(f: FunctionBuilder, length: I32): ExactValue {
+  return exact(LENGTH_RANGE, f.let(length.toI64U()));
 }
 
 export function endOf(text: TextValue): I32 {
@@ -66,74 +56,6 @@ export function join(e: Emitter, parts: readonly TextValue[]): TextValue {
   return joined;
 }
 
-/** A new string whose length is not known ahead. It moves to twice the room when it outgrows what it has. */
-export class GrowingText {
-  /** Where the next byte goes. */
-  readonly cursor: Local<I32>;
-  private readonly start: Local<I32>;
-  private readonly limit: Local<I32>;
-
-  constructor(
-    private readonly e: Emitter,
-    expected: I32,
-  ) {
-    this.start = e.f.let(e.allocate(expected));
-    this.cursor = e.f.let(this.start);
-    this.limit = e.f.let(this.start.add(expected));
-  }
-
-  makeRoom(bytes: I32): void {
-    const { e, start, cursor, limit } = this;
-    const { f } = e;
-    f.if(bytes.gtU(limit.sub(cursor)), () => {
-      const used = f.let(cursor.sub(start));
-      const needed = f.let(used.add(bytes));
-      const doubled = select(needed.ltU(MAX_TEXT_BYTES / 2), needed.shl(1), i32(MAX_TEXT_BYTES));
-      const room = allocateText(e, select(needed.gtU(MAX_TEXT_BYTES), needed, doubled).toI64U());
-      f.copy(room.pointer, start, used);
-      start.set(room.pointer);
-      cursor.set(start.add(used));
-      limit.set(endOf(room));
-    });
-  }
-
-  append(pointer: I32, length: I32): void {
-    this.makeRoom(length);
-    copyBytes(this.e.f, this.cursor, pointer, length);
-    this.cursor.set(this.cursor.add(length));
-  }
-
-  appendByte(byte: I32 | number): void {
-    this.makeRoom(i32(1));
-    this.e.f.store8(this.cursor, byte);
-    this.cursor.set(this.cursor.add(1));
-  }
-
-  /** Appends an element of a list. */
-  appendElement(value: Value, type: SqlType): void {
-    this.makeRoom(this.e.f.let(packedBytes(this.e, value, type)));
-    emitPack(this.e, this.cursor, value, type);
-  }
-
-  asText(): TextValue {
-    return {
-      kind: 'text',
-      pointer: this.start,
-      length: this.e.f.let(this.cursor.sub(this.start)),
-      pinned: false,
-    };
-  }
-
-  asList(): TextValue {
-    this.appendByte(END_TAG);
-    return this.asText();
-  }
-}
-
-export function repeatedByte(byte: number): V128 {
-  return V128.ofBytes(Array.from({ length: 16 }, () => byte & 0xff));
-}
-
 /** A bit for each of the first `count` of 16 bytes. */
 export function firstLanes(count: I32): I32 {
   return select(count.ltU(16), i32(1).shl(count).sub(1), i32(0xffff));
@@ -141,7 +63,7 @@ export function firstLanes(count: I32): I32 {
 
 /** A bit for each of 16 bytes that starts a code point. Read as signed, the other bytes are below -64. */
 function leadingBytes(pointer: I32): I32 {
-  return pointer.loadV128().gt(1, repeatedByte(-65)).bitmask(1);
+  return pointer.loadV128().gt(1, repeated(-65)).bitmask(1);
 }
 
 export function isContinuation(pointer: I32): I32 {

@@ -11,16 +11,14 @@ import {
   whileElements,
 } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
+import { allocateText, BytesBuilder, MAX_VALUE_BYTES } from '../bytes-builder.ts';
 import { changeCase } from './letter-case.ts';
 import { allOfType, CAN_FAIL, type CallSite, type Overload, scalar, takes } from '../overloads.ts';
 import {
-  allocateText,
   appender,
   countCharacters,
   endOf,
-  GrowingText,
   join,
-  MAX_TEXT_BYTES,
   needleOf,
   partOf,
   search,
@@ -29,7 +27,7 @@ import {
 import { Whole } from '../whole.ts';
 
 /** Any larger count of copies fails just as this one does, unless they are empty. */
-const TOO_MANY = BigInt(MAX_TEXT_BYTES + 1);
+const TOO_MANY = BigInt(MAX_VALUE_BYTES + 1);
 
 /** An overload that reads arguments of any type as text. */
 function takesAnyAsText(
@@ -72,12 +70,15 @@ function concatWithSeparator(e: Emitter, values: readonly Value[], call: CallSit
   return unlessNull(e, separator.isNull, () => {
     const expected = f.let(i64(0));
     for (const { length } of args) expected.set(expected.add(length.add(separator.length).toI64U()));
-    const result = new GrowingText(e, f.let(select(expected.ltU(MAX_TEXT_BYTES), expected.toI32(), i32(0))));
+    const result = new BytesBuilder(
+      e,
+      f.let(select(expected.ltU(MAX_VALUE_BYTES), expected.toI32(), i32(0))),
+    );
     const gap = f.let(i32(0));
     const append = (text: TextValue): void =>
       f.if(nullFlag(text).isZero(), () => {
-        result.append(separator.pointer, gap);
-        result.append(text.pointer, text.length);
+        result.addBytes(separator.pointer, gap);
+        result.addBytes(text.pointer, text.length);
         gap.set(separator.length);
       });
     const appendElements = (list: TextValue): void =>
@@ -86,7 +87,7 @@ function concatWithSeparator(e: Emitter, values: readonly Value[], call: CallSit
         whileElements(f, at, () => append(expect('text', emitUnpack(e, at, VARCHAR))));
       });
     for (const [index, arg] of args.entries()) (isList(call.args[index + 1]) ? appendElements : append)(arg);
-    return result.asText();
+    return result.bytes();
   });
 }
 

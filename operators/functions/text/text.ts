@@ -1,6 +1,6 @@
 /** Functions that measure text, search it or take a part of it. Positions count code points, from 1. */
 import { BIGINT, BOOLEAN, VARCHAR } from '../../../planner/index.ts';
-import { bytesEqual, type Emitter, type ExactValue, exact, type TextValue } from '../../values/index.ts';
+import { bytesEqual, type Emitter, type ExactValue, type TextValue } from '../../values/index.ts';
 import { type FunctionBuilder, type I32, type I64, i64, select } from '../../wasm/index.ts';
 import { booleanValue, type Overload, scalar, takes } from '../overloads.ts';
 import {
@@ -9,20 +9,16 @@ import {
   endOf,
   isContinuation,
   join,
+  lengthValue,
   partOf,
   searchFor,
   skipCharacters,
 } from './strings.ts';
 import { Whole } from '../whole.ts';
-import { largestMagnitude, rangeOf } from '../wide.ts';
+import { largestMagnitude } from '../wide.ts';
 
-const LENGTH_RANGE = rangeOf(0n, 2n ** 31n - 1n);
 /** Farther than any string is long, and safe to add to itself. */
 const FAR = 2n ** 62n - 1n;
-
-function lengthValue(f: FunctionBuilder, length: I32): ExactValue {
-  return exact(LENGTH_RANGE, f.let(length.toI64U()));
-}
 
 function charactersIn(f: FunctionBuilder, text: TextValue): I64 {
   return countCharacters(f, text.pointer, endOf(text)).toI64U();

@@ -1,10 +1,11 @@
 /** Functions of code points, accents and graphemes, which are rare enough to leave to JavaScript. */
 import { BIGINT, INTEGER, VARCHAR } from '../../../planner/index.ts';
 import { hostRoutine, I32, i32 } from '../../wasm/index.ts';
+import { textAt, textInHeap } from '../on-host.ts';
 import { CAN_FAIL, type Overload, scalar, takes } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { isOutside, rangeOf } from '../wide.ts';
-import { inJavaScript, textAt, textInJavaScript, written } from '../in-javascript.ts';
+import { inJavaScript, textInJavaScript } from '../in-javascript.ts';
 import { capitalize } from './letter-case.ts';
 import { codePointAt } from './strings.ts';
 
@@ -60,7 +61,7 @@ function stripAccents(text: string): string {
 }
 
 const encodeCodePoint = hostRoutine('encodeCodePoint', [I32, I32], [I32, I32], (heap, point) =>
-  written(heap, String.fromCodePoint(point)),
+  textInHeap(heap, String.fromCodePoint(point)),
 );
 
 function codePoint(ofEmpty: number): Overload {

@@ -1,8 +1,8 @@
 /** `time_bucket`: periods of any width, counted from an origin. */
-import { type Expr, isUntypedString, TIMESTAMPTZ } from '../../../planner/index.ts';
+import { isUntypedString, TIMESTAMPTZ } from '../../../planner/index.ts';
 import { Choice, type Emitter, type ExactValue, expect, type IntervalValue } from '../../values/index.ts';
 import type { Checks } from '../checked.ts';
-import { CAN_FAIL, type CallSite, type Overload, scalar, TYPES, takes } from '../overloads.ts';
+import { type CallSite, CAN_FAIL, onlyIf, type Overload, scalar, takes, TYPES } from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { rangeOf } from '../wide.ts';
 import { DATE_RANGE, daysFromCivil, MICROS_A_DAY } from './calendar.ts';
@@ -90,8 +90,7 @@ function bucketInUtc(
 
 /** A string in third place is a zone, unless it is given a type. */
 function withoutBareString(overload: Overload): Overload {
-  const isBare = (args: readonly Expr[]): boolean => args.length === 3 && isUntypedString(args[2]);
-  return { ...overload, resolve: (args) => (isBare(args) ? undefined : overload.resolve(args)) };
+  return onlyIf(overload, (args) => args.length < 3 || !isUntypedString(args[2]));
 }
 
 const IN_UTC = ([...MOMENT_TYPES, 'TIME'] as const).flatMap((type) => [

@@ -19,7 +19,7 @@ import {
   momentOf,
   offsetOf,
 } from './moment.ts';
-import { constantText, type Overload, scalar, swapped, takes } from '../overloads.ts';
+import { constantAt, constantText, type Overload, scalar, swapped, takes } from '../overloads.ts';
 import { join } from '../text/strings.ts';
 import type { Whole } from '../whole.ts';
 
@@ -177,6 +177,7 @@ function nameFunction(name: string, piece: Piece, documentation: Documented): Sc
 
 export const DATE_FORMAT_FUNCTIONS = [
   scalar('strftime', [...FORMATTERS, ...FORMATTERS.map(swapped)], {
+    ...constantAt(0, 1),
     about: 'Writes a moment by a format.',
     example: ["strftime(DATE '2024-02-29', '%a %-d %B %Y')", 'Thu 29 February 2024'],
   }),

@@ -12,7 +12,6 @@ import { type Emitter, emitPackAll, expect, type Value } from '../../values/inde
 import type { F64 } from '../../wasm/index.ts';
 import { MICROS_A_DAY, MICROS_A_MINUTE, MICROS_A_SECOND, MICROS_AN_HOUR } from './calendar.ts';
 import type { ScalarFunction } from '../definition.ts';
-import { constantTexts, isListOfText } from './constant-lists.ts';
 import { fieldsOf, type IntervalFields } from './intervals.ts';
 import {
   civilOf,
@@ -26,7 +25,17 @@ import {
   momentOf,
   offsetOf,
 } from './moment.ts';
-import { floatValue, type Overload, scalar, TYPES, type TypeName, takes } from '../overloads.ts';
+import {
+  constantAt,
+  constantTexts,
+  floatValue,
+  isListOfText,
+  type Overload,
+  scalar,
+  takes,
+  type TypeName,
+  TYPES,
+} from '../overloads.ts';
 import { checkingPart, forPart, type Part, type PartTable, partIn, partNamed } from './part-names.ts';
 import { Whole } from '../whole.ts';
 import { rangeOf } from '../wide.ts';
@@ -254,6 +263,7 @@ export const DATE_PART_FUNCTIONS = [
     'date_part',
     [...MOMENTS.map(anyPartOf), anyPartOf(INTERVALS), ...MOMENTS.map(partsOf), partsOf(INTERVALS)],
     {
+      ...constantAt(0),
       aliases: ['datepart'],
       about:
         'Also `EXTRACT(part FROM x)`. A `BIGINT`, but a `DOUBLE` for `epoch`, `julian` or a name that is not a constant. A list of names gives a struct.',

@@ -1,6 +1,7 @@
 /** Generated code that writes times and timestamps as `iso-text.ts` does, for the years that have four digits. */
 import type { Range } from '../../../planner/index.ts';
 import { type FunctionBuilder, I32, I64, i32, routine, select } from '../../wasm/index.ts';
+import { code } from '../casts/scan-number.ts';
 import {
   daysFromCivil,
   emitCivilFromDays,
@@ -16,8 +17,6 @@ export const FOUR_DIGIT_YEARS: Range = {
   min: FIRST_DAY * MICROS_A_DAY,
   max: BigInt(daysFromCivil({ year: 10_000, month: 1, day: 1 })) * MICROS_A_DAY - 1n,
 };
-
-const code = (character: string): number => character.charCodeAt(0);
 
 /** Fills each `00` of the pattern with the next number. */
 function writePairs(f: FunctionBuilder, at: I32, pattern: string, numbers: readonly I32[]): void {

@@ -60,7 +60,7 @@ make sense for them.
 `.trim();
 
 export const FORMAT_NOTES = `
-A format is a literal or a parameter. In \`strptime\` a space matches any run of white space, names ignore case, and
+A format is a constant. In \`strptime\` a space matches any run of white space, names ignore case, and
 numbers need no leading zeros.
 
 | Specifier | Stands for |

@@ -2,9 +2,9 @@
 import { listOf } from '../../../planner/index.ts';
 import { type Emitter, END_TAG, emitPack, exact, packedBytes, type TextValue } from '../../values/index.ts';
 import { i32, i64, select } from '../../wasm/index.ts';
+import { allocateText, MAX_VALUE_BYTES } from '../bytes-builder.ts';
 import type { ScalarFunction } from '../definition.ts';
 import { type Arguments, CAN_FAIL, type CallSite, scalar, type Traits, TYPES, takes } from '../overloads.ts';
-import { allocateText, MAX_TEXT_BYTES } from '../text/strings.ts';
 import { Whole } from '../whole.ts';
 import { TIMESTAMP_RANGE } from './calendar.ts';
 import { fieldsOf } from './intervals.ts';
@@ -38,7 +38,7 @@ function series(e: Emitter, [start, stop, interval]: Bounds, call: CallSite, has
   const bytes = f.let(i64(1));
   walk(({ value }) => {
     bytes.set(bytes.add(packedBytes(e, value, type).toI64U()));
-    checks.refuse(bytes.gt(MAX_TEXT_BYTES), 'Too many steps');
+    checks.refuse(bytes.gt(MAX_VALUE_BYTES), 'Too many steps');
   });
   const list = allocateText(e, bytes);
   const at = f.let(list.pointer);

@@ -12,10 +12,18 @@ import { Choice, type Emitter, exact, expect, type TextValue, type Value } from 
 import { quoteValue } from '../casts/index.ts';
 import { infinityRefused, isInfinity } from '../casts/parse-time.ts';
 import { onHost } from '../on-host.ts';
-import { CAN_FAIL, type CallSite, constantText, type Overload, scalar } from '../overloads.ts';
+import {
+  type CallSite,
+  CAN_FAIL,
+  constantAt,
+  constantText,
+  constantTexts,
+  isListOfText,
+  type Overload,
+  scalar,
+} from '../overloads.ts';
 import { Whole } from '../whole.ts';
 import { MICROS_A_SECOND } from './calendar.ts';
-import { constantTexts, isListOfText } from './constant-lists.ts';
 import { formatReader } from './format-reader.ts';
 import { canScan, scanFormatted } from './format-scanner.ts';
 import { tokensOf } from './format-tokens.ts';
@@ -106,12 +114,14 @@ function overloads(orNull: boolean): Overload[] {
 
 export const STRPTIME_FUNCTIONS = [
   scalar('strptime', overloads(false), {
+    ...constantAt(1),
     ...CAN_FAIL,
     about:
       'Reads a timestamp by a format, or by the first of a list that fits. What a format leaves out is taken from 1900-01-01 00:00. With `%z` or `%Z` the result is a `TIMESTAMPTZ`.',
     example: ["strptime('29/2/24 8:30 pm', '%d/%m/%y %I:%M %p')", '2024-02-29 20:30:00'],
   }),
   scalar('try_strptime', overloads(true), {
+    ...constantAt(1),
     ...CAN_FAIL,
     about: 'Like `strptime`, but text that does not fit gives NULL.',
     example: ["try_strptime('30 Feb 2024', ['%Y-%m-%d', '%d %b %Y'])", 'NULL'],

@@ -1,8 +1,9 @@
 import { convertsImplicitly, type SqlType, typeName } from '../../../planner/index.ts';
-import { allocateInHeap, arena } from '../../memory/index.ts';
+import { arena } from '../../memory/index.ts';
 import { emitPackAll, emitUnpack } from '../../values/index.ts';
 import { DATA_BASE, hostRoutine, I32, STOP_FLAG } from '../../wasm/index.ts';
 import type { ScalarFunction } from '../definition.ts';
+import { bytesInHeap } from '../on-host.ts';
 import { line } from './line.ts';
 
 export interface UserSignature {
@@ -23,10 +24,7 @@ const askForOneRow = hostRoutine(
   [I32],
   (callee, stopFlag, heap, pointer, length) => {
     const bytes = new Uint8Array(arena().slice(pointer, length));
-    const answer = line().ask({ callee, rows: 1, bytes }, stopFlag >>> 0);
-    const address = allocateInHeap(heap >>> 0, answer.length);
-    arena().slice(address, answer.length).set(answer);
-    return address;
+    return bytesInHeap(heap, line().ask({ callee, rows: 1, bytes }, stopFlag >>> 0));
   },
 );
 

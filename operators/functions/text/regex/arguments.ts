@@ -7,8 +7,8 @@ import {
   structOf,
   VARCHAR,
 } from '../../../../planner/index.ts';
-import { type TextValue, unpack } from '../../../values/index.ts';
-import { constantText } from '../../overloads.ts';
+import { type TextValue } from '../../../values/index.ts';
+import { constantText, constantTexts } from '../../overloads.ts';
 import { compiledPattern, DOT_ALL, IGNORE_CASE, LITERAL } from './patterns.ts';
 import type { Pattern } from './search.ts';
 
@@ -51,13 +51,10 @@ export function groupCountOf({ constant, flags }: Pattern): number | undefined {
   return constant === undefined ? undefined : compiledPattern(constant, flags).groupCount();
 }
 
-/** The struct that a list of names asks for. The list is written out, or has been folded to a constant. */
+/** The struct that a list of names asks for. */
 export function structNamedBy(list: Expr): StructType {
-  let names: readonly unknown[] = [];
-  if (list.kind === 'call' && list.fn.name === 'list_value') names = list.args.map(constantText);
-  if (list.kind === 'constant' && list.value !== null)
-    names = unpack(list.value, list.type) as readonly unknown[];
-  const valid = names.filter((name): name is string => typeof name === 'string' && name !== '');
+  const names = constantTexts(list) ?? [];
+  const valid = names.filter((name) => name !== '');
   if (names.length === 0 || new Set(valid.map((name) => name.toLowerCase())).size < names.length)
     throw new SqlError(
       'QUERY_VALIDATION',

@@ -18,11 +18,13 @@ import {
   type Value,
 } from '../../../values/index.ts';
 import { type I32, i32, select } from '../../../wasm/index.ts';
+import { BytesBuilder } from '../../bytes-builder.ts';
 import type { ScalarFunction } from '../../definition.ts';
 import {
   booleanValue,
-  CAN_FAIL,
   type CallSite,
+  CAN_FAIL,
+  constantAt,
   constantText,
   type Overload,
   scalar,
@@ -31,7 +33,7 @@ import {
 import { isOutside, rangeOf } from '../../wide.ts';
 import { textInJavaScript } from '../../in-javascript.ts';
 import { splitUnlessNull } from '../splitting.ts';
-import { characterBytes, endOf, GrowingText, partOf } from '../strings.ts';
+import { characterBytes, endOf, partOf } from '../strings.ts';
 import { groupCountOf, optionsOf, patternOf, structNamedBy } from './arguments.ts';
 import { DOT_ALL, escapePattern, GLOB, WHOLE } from './patterns.ts';
 import { hasMatch, type Pattern, Search } from './search.ts';
@@ -80,7 +82,7 @@ function groupsOfReplacement(template: string | undefined, pattern: Pattern): nu
   return last + 1;
 }
 
-function appendReplacement(e: Emitter, result: GrowingText, template: TextValue, search: Search): void {
+function appendReplacement(e: Emitter, result: BytesBuilder, template: TextValue, search: Search): void {
   const { f } = e;
   const [at, end] = [f.let(template.pointer), f.let(endOf(template))];
   f.while(at.ltU(end), () => {
@@ -92,9 +94,9 @@ function appendReplacement(e: Emitter, result: GrowingText, template: TextValue,
       f.if(group.gtU(9), () => e.fail(BAD_REPLACEMENT));
       f.if(search.lacks(group), () => e.fail(BAD_REPLACEMENT));
       const { pointer, length } = search.group(group);
-      result.append(pointer, length);
+      result.addBytes(pointer, length);
     };
-    f.if(isEscape.and(byte.ne(BACKSLASH)), appendGroup, () => result.appendByte(byte));
+    f.if(isEscape.and(byte.ne(BACKSLASH)), appendGroup, () => result.addByte(byte));
     at.set(at.add(1));
   });
 }
@@ -104,20 +106,20 @@ function replace(e: Emitter, [text, source, template]: readonly TextValue[], cal
   const options = optionsOf(call, 3);
   const pattern = patternOf(call, source, options, 'g');
   const search = new Search(e, pattern, text, groupsOfReplacement(constantText(call.args[2]), pattern));
-  const result = new GrowingText(e, f.let(text.length.add(template.length)));
+  const result = new BytesBuilder(e, f.let(text.length.add(template.length)));
   const [copied, isFirst] = [f.let(i32(0)), f.let(i32(1))];
   forEachMatch(e, search, text, (stop) => {
     // An empty match just where the last one ended is no new match.
     f.if(isFirst.or(search.end.ne(copied)), () => {
-      result.append(text.pointer.add(copied), f.let(search.start.sub(copied)));
+      result.addBytes(text.pointer.add(copied), f.let(search.start.sub(copied)));
       appendReplacement(e, result, template, search);
     });
     copied.set(search.end);
     isFirst.set(i32(0));
     if (!options.includes('g')) stop();
   });
-  result.append(text.pointer.add(copied), f.let(text.length.sub(copied)));
-  return result.asText();
+  result.addBytes(text.pointer.add(copied), f.let(text.length.sub(copied)));
+  return result.bytes();
 }
 
 /** How many groups to note so that this one is among them. */
@@ -152,15 +154,15 @@ function extractAll(e: Emitter, args: readonly Value[], call: CallSite): Value {
     text,
     group ? groupsThrough(group) : 1,
   );
-  const list = new GrowingText(e, f.let(text.length.add(16)));
+  const list = new BytesBuilder(e, f.let(text.length.add(16)));
   f.if(index.ge(0), () =>
     forEachMatch(e, search, text, () => {
       call.checks.refuse(index.gt(LAST_GROUP), 'No such group');
       call.checks.refuse(search.lacks(index), 'No such group');
-      list.appendElement(search.group(index), VARCHAR);
+      list.add(search.group(index), VARCHAR);
     }),
   );
-  return list.asList();
+  return list.list();
 }
 
 interface NamedGroups {
@@ -221,14 +223,14 @@ function extractStruct(e: Emitter, { search, pack }: NamedGroups): Value {
 }
 
 function extractStructs(e: Emitter, { search, text, struct, pack }: NamedGroups): Value {
-  const list = new GrowingText(e, e.f.let(text.length.add(16)));
+  const list = new BytesBuilder(e, e.f.let(text.length.add(16)));
   forEachMatch(e, search, text, () =>
-    list.appendElement(
+    list.add(
       pack((group) => search.group(group)),
       struct,
     ),
   );
-  return list.asList();
+  return list.list();
 }
 
 function split(e: Emitter, [text, source]: readonly TextValue[], call: Call): Value {
@@ -255,14 +257,17 @@ function split(e: Emitter, [text, source]: readonly TextValue[], call: Call): Va
 
 export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
   scalar('regexp_matches', tests(0), {
+    ...constantAt(2),
     about: 'Whether the pattern matches some part of the text, as `s ~ p` asks. Options come last.',
     example: ["regexp_matches('Order 66', '^order \\d+', 'i')", 'true'],
   }),
   scalar('regexp_full_match', tests(WHOLE), {
+    ...constantAt(2),
     about: 'Whether the pattern matches the whole text, as `s SIMILAR TO p` asks. Options come last.',
     example: ["regexp_full_match('Order 66', '\\d+')", 'false'],
   }),
   scalar('regexp_replace', [takes(THREE, VARCHAR, replace), takes([...THREE, 'VARCHAR'], VARCHAR, replace)], {
+    ...constantAt(3),
     about:
       'Replaces the first match, or with the option `g` every match. In the replacement, `\\1` to `\\9` are groups, `\\0` is the match and `\\\\` is a backslash.',
     example: ["regexp_replace('Ada Lovelace', '(\\w+) (\\w+)', '\\2, \\1')", 'Lovelace, Ada'],
@@ -277,6 +282,7 @@ export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
       ...takesNames((struct) => struct, extractStruct),
     ],
     {
+      ...constantAt(2, 3),
       ...CAN_FAIL,
       about:
         'The first match, or the numbered group of it. With no match it is the empty string, or with the option `k` the text itself. Given a list of names, it is a struct of the groups in order.',
@@ -295,6 +301,7 @@ export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
       ...takesNames(listOf, extractStructs),
     ],
     {
+      ...constantAt(2, 3),
       ...CAN_FAIL,
       about:
         'A list with every match, the numbered group of each, or a struct of its named groups. A group that took no part is NULL.',
@@ -302,6 +309,7 @@ export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
     },
   ),
   scalar('regexp_split_to_array', [takes(TWO, TEXTS, split), takes(THREE, TEXTS, split)], {
+    ...constantAt(2),
     strict: false,
     aliases: ['string_split_regex', 'str_split_regex'],
     about: 'The parts between the matches. A NULL pattern leaves the text whole.',
