@@ -7,7 +7,7 @@ export { findZone } from './functions/time/zones.ts';
 export { CallFailed, connectLine, type Pending, type Question } from './functions/user/line.ts';
 export { type UserSignature, userFunction } from './functions/user/signature.ts';
 export { Packer, pack, type Unpacked, Unpacker, unpack } from './values/index.ts';
-export { functions, functionsIn } from './functions.ts';
+export { functions, functionsIn } from './functions/index.ts';
 export * from './memory/index.ts';
 export { type Block, type BlockLayout, chunkOf, releaseBlock, sequenceOf } from './exchange/block.ts';
 export type { Inlet, Outlet } from './exchange/channel.ts';

@@ -1,7 +1,7 @@
 /** The packed form: generated code and JavaScript must agree on it, and its bytes must sort as its values do. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { evaluateConstants } from '../operators/expressions/constants.ts';
+import { evaluateConstants } from '../operators/expressions/index.ts';
 import type { ScalarFunction } from '../operators/functions/definition.ts';
 import {
   emitPackAll,

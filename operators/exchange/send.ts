@@ -1,6 +1,6 @@
 /** The last step of a stage: it copies rows into blocks, one open block for each partition. */
 import { type ColumnRef, type Edge, isStored, required } from '../../planner/index.ts';
-import type { Scope } from '../expressions/scope.ts';
+import type { Scope } from '../expressions/index.ts';
 import { PAGE_BYTES, widthOf } from '../memory/index.ts';
 import { inLoopSizedShares, type StageCompiler, stateOf, wordsAt } from '../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../pipeline/context.ts';

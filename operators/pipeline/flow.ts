@@ -3,7 +3,7 @@
  * a column is a recipe for finding a row's value where it already lies, and only loops that use it run it.
  */
 import { type ColumnId, required } from '../../planner/index.ts';
-import { Scope } from '../expressions/scope.ts';
+import { Scope } from '../expressions/index.ts';
 import type { Shape } from '../memory/index.ts';
 import { widthOf } from '../memory/index.ts';
 import type { Emitter, Place, Value } from '../values/index.ts';

@@ -1,6 +1,6 @@
 /** Copying a flow's rows into a `RowStore`, and reading them out as a new flow. */
 import { type ColumnId, type ColumnRef, required } from '../../planner/index.ts';
-import type { Scope } from '../expressions/scope.ts';
+import type { Scope } from '../expressions/index.ts';
 import type { Shape } from '../memory/index.ts';
 import { shapeOf, store, unpinned } from '../values/index.ts';
 import type { I32 } from '../wasm/index.ts';

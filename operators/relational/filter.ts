@@ -1,6 +1,6 @@
 /** A filter is a chain of small loops. Each narrows the selection, so the next sees only what is left. */
 import { canFail, type Expr, isByteString, someExpr } from '../../planner/index.ts';
-import { emitExpression } from '../expressions/emit.ts';
+import { emitExpression } from '../expressions/index.ts';
 import type { StageCompiler } from '../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../pipeline/context.ts';
 import { type Flow, keepRows } from '../pipeline/flow.ts';

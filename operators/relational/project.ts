@@ -5,7 +5,7 @@ import {
   required,
   underlyingColumn,
 } from '../../planner/index.ts';
-import { emitExpression } from '../expressions/emit.ts';
+import { emitExpression } from '../expressions/index.ts';
 import { type Shape, widthOf } from '../memory/index.ts';
 import { inLoopSizedShares, type StageCompiler, stateOf } from '../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';

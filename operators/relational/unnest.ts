@@ -3,7 +3,7 @@
  * on until its output is full, so it can stop anywhere in a list.
  */
 import type { Unnest } from '../../planner/index.ts';
-import { emitExpression } from '../expressions/emit.ts';
+import { emitExpression } from '../expressions/index.ts';
 import { POINTER_BYTES, VIEW_BYTES } from '../memory/index.ts';
 import { positionsAt, type StageCompiler, stateOf, wordsAt } from '../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';

@@ -1,6 +1,6 @@
 /** A user's function over a batch: one loop packs the arguments, the main thread answers, and one unpacks the results. */
 import type { BatchedCall } from '../../planner/index.ts';
-import { emitExpression } from '../expressions/emit.ts';
+import { emitExpression } from '../expressions/index.ts';
 import { line } from '../functions/user/line.ts';
 import type { UserFunction } from '../functions/user/signature.ts';
 import { allocateInHeap, arena, HEAP_RECORD_BYTES, rewindHeap } from '../memory/index.ts';

@@ -22,7 +22,7 @@ import {
   rowsInOpenBlock,
   Send,
 } from '../exchange/send.ts';
-import type { Scope } from '../expressions/scope.ts';
+import type { Scope } from '../expressions/index.ts';
 import { PAGE_BYTES } from '../memory/index.ts';
 import { type StageCompiler, stateWord } from '../pipeline/compiler.ts';
 import type { Context, Loop } from '../pipeline/context.ts';

@@ -2,7 +2,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { canCast, formatDatum, parseDatum } from '../../operators/functions/casts/index.ts';
-import { functions } from '../../operators/functions.ts';
+import { functions } from '../../operators/functions/index.ts';
 import * as sql from '../../planner/index.ts';
 
 const { BOOLEAN, DATE, DOUBLE, FLOAT, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR, decimal, typeName } = sql;

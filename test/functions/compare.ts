@@ -2,7 +2,7 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect } from 'vitest';
 import { formatDatum, parseDatum } from '../../operators/functions/casts/index.ts';
-import { functions } from '../../operators/functions.ts';
+import { functions } from '../../operators/functions/index.ts';
 import * as sql from '../../planner/index.ts';
 
 export const duck = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();

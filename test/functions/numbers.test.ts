@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { functions } from '../../operators/functions.ts';
+import { functions } from '../../operators/functions/index.ts';
 import { nearForms } from '../../planner/bind/near-forms.ts';
 import * as sql from '../../planner/index.ts';
 import { call, constants, expectLikeDuckDb, values } from './compare.ts';

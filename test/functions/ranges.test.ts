@@ -1,9 +1,8 @@
 /** A result's range is a promise that widths and direct indexing rest on. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { emitExpression } from '../../operators/expressions/emit.ts';
-import { Scope } from '../../operators/expressions/scope.ts';
-import { functions } from '../../operators/functions.ts';
+import { emitExpression, Scope } from '../../operators/expressions/index.ts';
+import { functions } from '../../operators/functions/index.ts';
 import { DataBlock, Emitter, exact } from '../../operators/values/index.ts';
 import { i32, i64, ModuleBuilder, routine } from '../../operators/wasm/index.ts';
 import * as sql from '../../planner/index.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { functions } from '../../operators/functions.ts';
+import { functions } from '../../operators/functions/index.ts';
 import {
   BIGINT,
   bind,

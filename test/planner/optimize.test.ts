@@ -1,7 +1,7 @@
 /** The plans that the optimizer chooses, over tables that have statistics and no rows. */
 import { describe, expect, test, vi } from 'vitest';
 import { atOnce } from '../../planner/pausable.ts';
-import { functions } from '../../operators/functions.ts';
+import { functions } from '../../operators/functions/index.ts';
 import { bind } from '../../planner/bind/index.ts';
 import {
   type Catalog,

@@ -12,7 +12,7 @@ import {
   typeName,
   VARCHAR,
 } from '../../../planner/index.ts';
-import { evaluateOver } from '../../expressions/constants.ts';
+import { evaluateOver } from '../../expressions/index.ts';
 import { MICROS_A_DAY } from '../../functions/time/calendar.ts';
 import { INT64_RANGE } from '../../memory/index.ts';
 

@@ -1,3 +1,4 @@
+/** Aggregates. Each keeps a state for a group, which can take a row, merge with another and give a result. */
 import type { Family } from '../definition.ts';
 import { APPROXIMATE_QUANTILES } from './approximate.ts';
 import { EXTREME_AGGREGATES } from './extremes.ts';

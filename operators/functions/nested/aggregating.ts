@@ -9,7 +9,7 @@ import {
   required,
   type SqlType,
 } from '../../../planner/index.ts';
-import { evaluateConstants } from '../../expressions/constants.ts';
+import { evaluateConstants } from '../../expressions/index.ts';
 import { type Shape, shapeOfType, widthOf } from '../../memory/index.ts';
 import {
   anyNull,

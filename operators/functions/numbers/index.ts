@@ -1,3 +1,4 @@
+/** Arithmetic, rounding, bits and mathematical functions. */
 import type { Family } from '../definition.ts';
 import { ARITHMETIC_FUNCTIONS } from './arithmetic.ts';
 import { BIT_FUNCTIONS } from './bits.ts';

@@ -1,3 +1,4 @@
+/** Functions of text, which is UTF-8: generated code for the common ones, and JavaScript for the rare. */
 import type { Family } from '../definition.ts';
 import { FORMATTING_FUNCTIONS } from './formatting/functions.ts';
 import { HASH_FUNCTIONS } from './hashes.ts';

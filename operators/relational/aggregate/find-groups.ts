@@ -4,7 +4,7 @@
  * that indexes an array of addresses; others go through open addressing with slots of `[hash][address]`.
  */
 import type { Assignment } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
+import { emitExpression } from '../../expressions/index.ts';
 import { kernels, POINTER_BYTES } from '../../memory/index.ts';
 import { type StageCompiler, stateOf, stateWord, wordsAt } from '../../pipeline/compiler.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';

@@ -3,8 +3,7 @@
  * hundreds of keys are dealt with a share at a time, in functions that the loop calls.
  */
 import type { Assignment } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import { inLoopSizedShares, type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
 import { type Flow, rowAt } from '../../pipeline/flow.ts';
 import { type Field, loadField, placeInRow, type RowLayout } from '../../pipeline/row-layout.ts';

@@ -1,7 +1,6 @@
 /** The running state that an aggregate's calls keep in a group's row, and the code that updates and reads it. */
 import { type AggregateCall, exprKey, isVolatile, required } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import type { Task } from '../../functions/aggregates/task.ts';
 import {
   type Accumulator,

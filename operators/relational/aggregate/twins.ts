@@ -3,7 +3,7 @@
  * batch: one whose keys are the same bits, as views into one dictionary are. A row takes its twin's group.
  */
 import type { Assignment } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
+import { emitExpression } from '../../expressions/index.ts';
 import { positionsAt, type StageCompiler, stateWord } from '../../pipeline/compiler.ts';
 import { type Flow, rowAt } from '../../pipeline/flow.ts';
 import { type Emitter, GOLDEN, keyWord, notDistinct, nullFlag, type Value } from '../../values/index.ts';

@@ -14,7 +14,7 @@ import {
   underlyingColumn,
   yieldsBuildRowsLast,
 } from '../../../planner/index.ts';
-import { Scope } from '../../expressions/scope.ts';
+import { Scope } from '../../expressions/index.ts';
 import { POINTER_BYTES } from '../../memory/index.ts';
 import { BARRIER_BYTES } from '../../pipeline/barrier.ts';
 import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';

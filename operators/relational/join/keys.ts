@@ -13,8 +13,7 @@ import {
   splitConditions,
   unsigned,
 } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import { scalarFunction } from '../../functions/registry.ts';
 import { anyNull, decoded, hashValues, keyWord, type Value } from '../../values/index.ts';
 import type { FunctionBuilder, I32, I64 } from '../../wasm/index.ts';

@@ -15,8 +15,7 @@ import {
   required,
   yieldsBuildRowsLast,
 } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import { POINTER_BYTES } from '../../memory/index.ts';
 import { positionsAt, type StageCompiler, stateOf, stateWord, wordsAt } from '../../pipeline/compiler.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';

@@ -8,8 +8,7 @@
  * tests every condition.
  */
 import type { JoinBound } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import { arena, kernels } from '../../memory/index.ts';
 import { BARRIER_BYTES, Barrier } from '../../pipeline/barrier.ts';
 import { type StageCompiler, stateOf, wordsAt } from '../../pipeline/compiler.ts';

@@ -1,6 +1,5 @@
 import type { Expr } from '../../../planner/index.ts';
-import { emitExpression } from '../../expressions/emit.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import { emitExpression, type Scope } from '../../expressions/index.ts';
 import { type StageCompiler, stateWord } from '../../pipeline/compiler.ts';
 import { type Flow, Frame, rowAt } from '../../pipeline/flow.ts';
 import { consecutiveRows, type StoredColumns } from '../../pipeline/stored-rows.ts';

@@ -1,6 +1,6 @@
 /** Partitions and peer groups: runs of neighbouring rows with equal keys, each found in constant time. */
 import type { SortKey } from '../../../planner/index.ts';
-import type { Scope } from '../../expressions/scope.ts';
+import type { Scope } from '../../expressions/index.ts';
 import { type Emitter, notDistinct } from '../../values/index.ts';
 import { type I32, i32, select } from '../../wasm/index.ts';
 import type { Span, WindowCompiler, Words } from './compiler.ts';
