@@ -173,3 +173,11 @@ describe('files', () => {
     await expect(db.query(read("'JSON', 'JSON'"))).rejects.toThrow(/line 2/i);
   });
 });
+
+test('SHOW CREATE TABLE gives text that makes the table again, whatever its defaults', async () => {
+  await db.exec(`CREATE TABLE flags (a BOOLEAN NOT NULL, b BOOLEAN, c INTEGER DEFAULT 1 + 1);
+    ALTER TABLE flags ALTER a SET DEFAULT NOT true; ALTER TABLE flags ALTER b SET DEFAULT 1 = 1`);
+  const [[, text]] = await rowsOf('SHOW CREATE TABLE flags');
+  await db.exec(`DROP TABLE flags; ${text}; INSERT INTO flags DEFAULT VALUES`);
+  expect(await rowsOf('FROM flags')).toEqual([[false, true, 2]]);
+});

@@ -15,7 +15,7 @@ import {
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { FunctionCall, Position } from '../sql/syntax.ts';
-import { callFunction, resolveCall } from './calls.ts';
+import { bindArguments, callFunction, checkNoClauses, checkNoNames, resolveCall } from './calls.ts';
 import { type Context, invalid, locating } from './context.ts';
 import { evaluate, isConstant } from './conversion.ts';
 import { bindCondition, bindExpression } from './expressions.ts';
@@ -77,10 +77,10 @@ export function bindAggregateCall(
       `Name a column, or write ${named.name}(COLUMNS(*)).`,
     );
   }
-  if (syntax.names) throw invalid(`${named.name} takes no named argument`, at);
+  checkNoNames(syntax);
   if (syntax.ignoreNulls)
     throw invalid('IGNORE NULLS applies only to lag, lead, first_value, last_value and nth_value', at);
-  const written = syntax.args.map((arg) => bindExpression(scope, arg));
+  const written = bindArguments(scope, syntax.args);
   const order = (syntax.orderBy ?? []).map((item) => ({
     ...directionOf(context, item),
     expr: bindExpression(scope, item.expr),
@@ -147,7 +147,10 @@ export function readsAggregate(scope: Scope, exprs: readonly Expr[]): boolean {
 }
 
 /** `GROUPING(…)` counts as an aggregate, and `Grouping.rewrite` works it out. */
-export function bindGroupingCall(scope: Scope, { args, at }: FunctionCall): Expr {
+export function bindGroupingCall(scope: Scope, syntax: FunctionCall): Expr {
+  const { args, at } = syntax;
+  checkNoClauses(syntax);
+  checkNoNames(syntax);
   if (args.length === 0 || args.length > 63) throw invalid('GROUPING takes from 1 to 63 arguments', at);
   const tested = args.map((arg) => bindExpression(scope, arg));
   const reader = ownerOf(scope, tested);

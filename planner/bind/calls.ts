@@ -10,6 +10,7 @@ import {
   INTEGER,
   INTERVAL,
   isJson,
+  isNested,
   isNumeric,
   not,
   type Resolution,
@@ -99,14 +100,17 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   if (form === undefined && fn === undefined) throw unknownFunction(context, name, at);
   checkNoClauses(syntax);
   const [, lambda] = syntax.args;
-  if (fn !== undefined && lambda?.kind === 'lambda')
+  if (fn !== undefined && lambda?.kind === 'lambda') {
+    checkNoNames(syntax);
     return bindLambdaCall(scope, fn, syntax.args.toSpliced(1, 1), lambda, at);
+  }
 
-  const args = syntax.args.flatMap((arg) => bindArgument(scope, arg));
+  const args = bindArguments(scope, syntax.args);
   if (syntax.notation === 'field' && args[1].kind === 'constant' && typeof args[1].value === 'string')
     return fieldOf(context, args[0], args[1].value, at);
   if (form === undefined)
     return callFunction(context, name, args, at, fn?.takesNames ? fieldNames(syntax) : names);
+  checkNoNames(syntax);
   if (form.arity === undefined ? args.length === 0 : args.length !== form.arity) {
     const wanted = form.arity === undefined ? 'at least 1 argument' : counted(form.arity, 'argument');
     throw invalid(`${name} takes ${wanted}`, at);
@@ -114,28 +118,35 @@ export function bindCall(scope: Scope, syntax: FunctionCall): Expr {
   return form.bind(scope, args, at);
 }
 
-function checkNoClauses({ name, distinct, filter, orderBy, ignoreNulls, at }: FunctionCall): void {
+export function checkNoClauses({ name, distinct, filter, orderBy, ignoreNulls, at }: FunctionCall): void {
   const clause = (distinct && 'DISTINCT') || (filter && 'FILTER') || (orderBy && 'ORDER BY');
   if (clause) throw invalid(`${clause} needs an aggregate, and ${name} is not one`, at);
   if (ignoreNulls) throw invalid(`IGNORE NULLS needs a window function, and ${name} is not one`, at);
 }
 
+export function checkNoNames({ name, names, at }: Pick<FunctionCall, 'name' | 'names' | 'at'>): void {
+  if (names !== undefined) throw invalid(`${name} takes no named argument`, at);
+}
+
 function bindUserCall(scope: Scope, fn: ScalarSignature, syntax: FunctionCall): Expr {
   const { context } = scope;
-  const { name, names, at } = syntax;
+  const { name, at } = syntax;
   checkNoClauses(syntax);
-  if (names !== undefined) throw invalid(`${name} takes no named argument`, at);
+  checkNoNames(syntax);
   context.userCalls.push(name);
   if (fn.volatile) context.volatileCalls.push(name);
-  const given = syntax.args.flatMap((arg) => bindArgument(scope, arg));
+  const given = bindArguments(scope, syntax.args);
   const { returns, args } = resolveCall(context, { ...fn, name }, given, at);
   return { kind: 'call', fn, type: returns, args };
 }
 
 /** `*COLUMNS(…)` is several arguments. */
-function bindArgument(scope: Scope, arg: Expression): Expr[] {
-  if (arg.kind !== 'columns' || !arg.isSpread) return [bindExpression(scope, arg)];
-  return selectColumns(scope, arg).map(({ expr }) => expr);
+export function bindArguments(scope: Scope, args: readonly Expression[]): Expr[] {
+  return args.flatMap((arg) =>
+    arg.kind === 'columns' && arg.isSpread
+      ? selectColumns(scope, arg).map(({ expr }) => expr)
+      : [bindExpression(scope, arg)],
+  );
 }
 
 /** In `struct_pack(a, b := 1)`, a bare column gives its own name. */
@@ -183,7 +194,7 @@ export function callFunction(
   const takes = (candidate: ScalarSignature): boolean =>
     locating(at, () => candidate.resolve(args, names)) !== undefined;
   const fn = (first.namesakes && [first, ...first.namesakes].find(takes)) ?? first;
-  if (names !== undefined && !fn.takesNames) throw invalid(`${name} takes no named argument`, at);
+  if (!fn.takesNames) checkNoNames({ name, names, at });
   if (fn.lambdaParameters !== undefined)
     throw invalid(`${name} takes a list and a lambda`, at, `Write ${name}(list, lambda x: …).`);
   if (fn.volatile) context.volatileCalls.push(fn.name);
@@ -320,9 +331,14 @@ function nullIf(scope: Scope, [first, second]: Expr[], at: Position): Expr {
 }
 
 function attempted(expr: Expr, at: Position): Expr {
-  const lenient = expr.kind === 'cast' ? { ...expr, orNull: true } : expr;
+  // TRY_CAST to a nested type makes NULL only the parts that fail, and TRY the whole.
+  const lenient = expr.kind === 'cast' && !isNested(expr.type) ? { ...expr, orNull: true } : expr;
   if (canFail(lenient))
-    throw notSupported('TRY of anything but a cast', at, 'Use TRY_CAST, try_strptime or CASE.');
+    throw notSupported(
+      'TRY of anything but a cast to a flat type',
+      at,
+      'Use TRY_CAST, try_strptime or CASE.',
+    );
   return lenient;
 }
 

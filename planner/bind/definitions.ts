@@ -9,7 +9,7 @@ import {
 } from '../plan/index.ts';
 import type * as syntax from '../sql/commands.ts';
 import { parseLoneExpression } from '../sql/statements.ts';
-import type { Expression, Identifier } from '../sql/syntax.ts';
+import { type Expression, type Identifier, type Position } from '../sql/syntax.ts';
 import { type Context, checkColumnCount, counted, invalid } from './context.ts';
 import { convert } from './conversion.ts';
 import { bindExpression } from './expressions.ts';
@@ -21,13 +21,11 @@ import { withTypes } from './set-operations.ts';
 import type { BoundStatement } from './statement.ts';
 import { checkDistinct, columnPositions, ownName, wantsTemporary } from './targets.ts';
 import { bindType } from './type-names.ts';
-import { checkNoUnnest } from './unnest.ts';
 
 export function bindDefault(context: Context, written: Expression, type: SqlType): Expr {
   const scope = new Scope({ context }, NO_NAMES, 'DEFAULT');
   const expr = bindExpression(scope, written);
   if (scope.deferred.size > 0) throw invalid('A DEFAULT cannot hold a subquery', written.at);
-  checkNoUnnest(scope, 'DEFAULT', written.at);
   return convert(context, expr, type, written.at);
 }
 
@@ -79,18 +77,15 @@ export function resultNames({ outputs }: Query, given: readonly Identifier[]): s
   return distinctNames(outputs.map(({ name }, index) => given[index]?.text ?? name));
 }
 
+/** A column that is only ever NULL gets a type that a table can have. */
+export function storable(context: Context, query: Query, at: Position): Query {
+  const types = query.outputs.map(({ column }) => withoutNullType(column.type));
+  const { plan, columns } = withTypes(context, query, types, at);
+  return { plan, outputs: query.outputs.map(({ name }, index) => ({ name, column: columns[index] })) };
+}
+
 export function bindCreateTableAs(context: Context, statement: syntax.CreateTableAs): BoundStatement {
-  const written = bindQuery({ context }, statement.query);
-  const stored = withTypes(
-    context,
-    written,
-    written.outputs.map(({ column }) => withoutNullType(column.type)),
-    statement.at,
-  );
-  const query = {
-    plan: stored.plan,
-    outputs: written.outputs.map(({ name }, index) => ({ name, column: stored.columns[index] })),
-  };
+  const query = storable(context, bindQuery({ context }, statement.query), statement.at);
   const columns = resultNames(query, statement.columnNames).map((name, index) => ({
     name,
     type: query.outputs[index].column.type,

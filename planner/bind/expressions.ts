@@ -16,7 +16,7 @@ import {
 } from '../plan/index.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { Between, Case, Expression, Position } from '../sql/syntax.ts';
-import { bindCall, bindInterval, bindOperator, callFunction } from './calls.ts';
+import { bindArguments, bindCall, bindInterval, bindOperator, callFunction } from './calls.ts';
 import { type Context, counted, invalid } from './context.ts';
 import { asCondition, comparison, comparisonType, convert, evaluate, unify } from './conversion.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
@@ -61,12 +61,7 @@ function bindByKind(scope: Scope, syntax: Expression): Expr {
     case 'star':
       throw invalid('* can stand only in a select list or in count(*)', at);
     case 'list':
-      return callFunction(
-        context,
-        'list_value',
-        syntax.items.map((item) => bindExpression(scope, item)),
-        at,
-      );
+      return callFunction(context, 'list_value', bindArguments(scope, syntax.items), at);
     case 'position':
       return bindPosition(scope, syntax.number, at);
     case 'columns':

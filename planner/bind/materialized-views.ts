@@ -1,13 +1,12 @@
 /** The definition of a materialized view, and the statements that name one. */
-import { type MaterializedView, type Query, type RefreshRequest, withoutNullType } from '../plan/index.ts';
+import { type MaterializedView, type Query, type RefreshRequest } from '../plan/index.ts';
 import type { CreateMaterializedView, Refresh } from '../sql/commands.ts';
 import { notSupported } from '../sql/errors.ts';
 import type { Name } from '../sql/syntax.ts';
 import { type Context, invalid } from './context.ts';
-import { isTemporary, resultNames } from './definitions.ts';
+import { isTemporary, resultNames, storable } from './definitions.ts';
 import { distinctNames, queryOfView, unknownRelation } from './from.ts';
 import { bindQuery } from './query.ts';
-import { withTypes } from './set-operations.ts';
 import type { BoundStatement } from './statement.ts';
 import { columnPositions, findRelation, ownName } from './targets.ts';
 
@@ -50,18 +49,9 @@ export function bindCreateMaterializedView(
 /** With the names and types that the view's columns have. */
 export function bindViewQuery(context: Context, view: MaterializedView): Query {
   const at = { line: 1, column: 1 };
-  const { plan, outputs } = queryOfView(context, view, at);
-  const typed = withTypes(
-    context,
-    { plan, outputs },
-    outputs.map(({ column }) => withoutNullType(column.type)),
-    at,
-  );
+  const { plan, outputs } = storable(context, queryOfView(context, view, at), at);
   const names = distinctNames(outputs.map(({ name }, index) => view.columnNames[index] ?? name));
-  return {
-    plan: typed.plan,
-    outputs: typed.columns.map((column, index) => ({ name: names[index], column })),
-  };
+  return { plan, outputs: outputs.map(({ column }, index) => ({ name: names[index], column })) };
 }
 
 export function bindRefresh(context: Context, statement: Refresh): BoundStatement {

@@ -1,6 +1,7 @@
 /** `IN (…)` and `op ANY (…)` over a list. */
 import { BOOLEAN, compare, type Expr, FALSE, or } from '../plan/index.ts';
 import type { AnyItem, Expression } from '../sql/syntax.ts';
+import { bindArguments } from './calls.ts';
 import { comparisonType, convert, evaluate, isConstant } from './conversion.ts';
 import { bindExpression, parameter } from './expressions.ts';
 import type { Scope } from './scope.ts';
@@ -30,5 +31,5 @@ export function bindAnyItem(scope: Scope, syntax: AnyItem): Expr {
 
 function bindItems(scope: Scope, item: Expression): readonly Expr[] {
   if (item.kind === 'parameter') return [parameter(scope.context, item.number, item.at)].flat();
-  return [bindExpression(scope, item)];
+  return bindArguments(scope, [item]);
 }

@@ -12,7 +12,7 @@ import { type Context, counted, invalid } from './context.ts';
 import { extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
 import { namedColumn, Scope, type Surroundings } from './scope.ts';
-import { bindExpanding } from './stars.ts';
+import { bindExpanding, expandStar } from './stars.ts';
 import { attachSubqueries } from './subqueries.ts';
 
 export type Direction = Pick<SortKey, 'descending' | 'nullsFirst'>;
@@ -30,10 +30,11 @@ export interface Ordering {
   readonly target: number | Expr;
 }
 
-/** The index that a number in GROUP BY or ORDER BY stands for. */
+/** The index in the select list that `2` or `#2` stands for, in GROUP BY or ORDER BY. */
 export function positionOf(expr: Expression, columns: number, clause: string): number | undefined {
-  if (expr.kind !== 'number' || !/^-?\d+$/.test(expr.text)) return undefined;
-  const position = Number(expr.text);
+  const isWhole = expr.kind === 'number' && /^-?[\d_]+$/.test(expr.text);
+  if (!isWhole && expr.kind !== 'position') return undefined;
+  const position = expr.kind === 'position' ? expr.number : Number(expr.text.replaceAll('_', ''));
   if (position >= 1 && position <= columns) return position - 1;
   throw invalid(
     `${clause} ${position} is out of range: the query has ${counted(columns, 'column')}`,
@@ -41,18 +42,37 @@ export function positionOf(expr: Expression, columns: number, clause: string): n
   );
 }
 
-/** `findOutput` tells which column of the result an expression names, if any. */
+/** Which column of the result an expression names, if any. */
+type FindOutput = (expr: Expression) => number | undefined;
+
+/** `ALL`, and a lone `*` or `COLUMNS(*)`, mean the result's columns. Any other star means those of FROM. */
 export function bindOrderBy(
   scope: Scope,
   items: readonly OrderItem[],
   columns: number,
-  findOutput: (expr: Expression) => number | undefined,
+  findOutput: FindOutput,
+): Ordering[] {
+  const [item] = items;
+  if (items.length !== 1 || !isPlainStar(item.expr.kind === 'columns' ? item.expr.selector : item.expr))
+    return bindKeys(scope, items, columns, findOutput);
+  return Array.from({ length: columns }, (_, target) => ({ item, target }));
+}
+
+function isPlainStar(expr: Expression): boolean {
+  return expr.kind === 'star' && (expr.table ?? expr.exclude ?? expr.replace ?? expr.rename) === undefined;
+}
+
+/** Of ORDER BY or DISTINCT ON. */
+export function bindKeys(
+  scope: Scope,
+  items: readonly OrderItem[],
+  columns: number,
+  findOutput: FindOutput,
 ): Ordering[] {
   return items.flatMap((item): Ordering[] => {
     const { expr } = item;
-    if (expr.kind === 'star' && expr.table === undefined) {
-      return Array.from({ length: columns }, (_, target) => ({ item, target }));
-    }
+    if (expr.kind === 'star' && expr.table === undefined)
+      return expandStar(scope, expr).map(({ expr: target }) => ({ item, target }));
     const position = positionOf(expr, columns, 'ORDER BY') ?? findOutput(expr);
     if (position === undefined && ['string', 'number', 'boolean', 'null'].includes(expr.kind)) {
       throw invalid(

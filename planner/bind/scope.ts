@@ -143,7 +143,8 @@ export class Scope {
 
   expand({ table, at }: Star): readonly NamedColumn[] {
     if (table === undefined) {
-      if (this.names.tables.length === 0) throw invalid('* needs a FROM clause', at);
+      if (this.names.tables.length + this.names.columns.length === 0)
+        throw invalid('* needs a FROM clause', at);
       return this.names.columns;
     }
     const tables = this.tablesNamed(table);

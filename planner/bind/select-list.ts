@@ -23,7 +23,7 @@ export interface Item extends Located {
 export function bindItem(scope: Scope, { expr: syntax, alias }: SelectItem): Item[] {
   const { at } = syntax;
   const selected = syntax.kind === 'star' ? expandStar(scope, syntax) : expandPattern(scope, syntax);
-  if (selected !== undefined) return selected.map((column) => ({ ...column, at }));
+  if (selected !== undefined) return selected.map(({ name, expr }) => ({ name: alias ?? name, expr, at }));
   const bind = (): Unnested[] =>
     syntax.kind === 'call' && isUnnest(syntax)
       ? bindUnnest(scope, syntax)

@@ -25,7 +25,7 @@ import { bindCondition, bindExpression } from './expressions.ts';
 import { bindFrom } from './from.ts';
 import { Grouping } from './grouping.ts';
 import { withJoinOptions } from './hints.ts';
-import { bindOrderBy, type Ordering, positionOf, sorted, sortKeys } from './ordering.ts';
+import { bindKeys, bindOrderBy, positionOf, sorted, sortKeys } from './ordering.ts';
 import { NO_NAMES, Scope, type Surroundings } from './scope.ts';
 import { bindItem, findItem, type Item, type Located, withSortKeys } from './select-list.ts';
 import { bindExpanding } from './stars.ts';
@@ -48,10 +48,14 @@ export function bindSelect(surroundings: Surroundings, select: Select, orderBy: 
   if (isGrouped || scope.aggregates.size > 0) scope.groupedColumns = columnsIn(groups);
   const having = select.having && bindHaving(scope, select.having);
   const qualify = select.qualify && bindQualify(scope, select.qualify);
-  const keysOf = (keys: readonly OrderItem[]): Ordering[] =>
-    bindOrderBy(scope, keys, items.length, (expr) => findItem(items, expr));
-  const orderings = keysOf(orderBy);
-  const distinctOn = keysOf(select.distinctOn?.map((expr) => ({ expr })) ?? []);
+  const findOutput = (expr: Expression): number | undefined => findItem(items, expr);
+  const orderings = bindOrderBy(scope, orderBy, items.length, findOutput);
+  const distinctOn = bindKeys(
+    scope,
+    select.distinctOn?.map((expr) => ({ expr })) ?? [],
+    items.length,
+    findOutput,
+  );
   const { computed, positions } = withSortKeys(items, [...orderings, ...distinctOn]);
 
   const groupsNothing = select.groupBy === 'all' && groups.length === 0 && having === undefined;
@@ -114,6 +118,12 @@ function stackClauses(
 
 /** With `COLUMNS(…)` inside, the condition must hold for each column. */
 function bindConditions(scope: Scope, syntax: Expression): Expr {
+  if (syntax.kind === 'and') {
+    scope.context.descend(1, syntax.at);
+    const parts = syntax.args.map((arg) => bindConditions(scope, arg));
+    scope.context.ascend(1);
+    return and(parts);
+  }
   return and(bindExpanding(scope, () => bindCondition(scope, syntax)).map(({ bound }) => bound));
 }
 

@@ -13,6 +13,7 @@ import type { ObjectKind } from '../sql/commands.ts';
 import { quotedName } from '../sql/quoting.ts';
 import { PERIOD_MS } from '../sql/materialized-views.ts';
 import type { Name } from '../sql/syntax.ts';
+import { asDeclaredDefault } from '../sql/table-definitions.ts';
 import { type Context, counted } from './context.ts';
 import { unknownRelation } from './from.ts';
 import { constantRows } from './information-schema.ts';
@@ -46,7 +47,12 @@ function tableText({ columns, keys, partitionBy, distribution }: TableDefinition
     positions.map((position) => quotedName(columns[position].name)).join(', ');
   const elements = [
     ...columns.map(({ name, type, notNull, default: value }) =>
-      [quotedName(name), typeName(type), notNull && 'NOT NULL', value && `DEFAULT ${value}`]
+      [
+        quotedName(name),
+        typeName(type),
+        notNull && 'NOT NULL',
+        value && `DEFAULT ${asDeclaredDefault(value)}`,
+      ]
         .filter(Boolean)
         .join(' '),
     ),

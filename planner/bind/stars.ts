@@ -46,9 +46,13 @@ export function expandStar(scope: Scope, star: Star): Selected[] {
     return found;
   };
   const excluded = new Set(exclude.flatMap(matching));
-  const replaced = new Map(
-    replace.flatMap(({ name, expr }) => matching(name).map((column) => [column, expr])),
-  );
+  const replaced = new Map<NamedColumn, Expression>();
+  for (const { name, expr } of replace) {
+    for (const column of matching(name)) {
+      if (replaced.has(column)) throw invalid(`"${column.name}" is replaced twice`, name.at);
+      replaced.set(column, expr);
+    }
+  }
   const renamed = new Map(rename.flatMap(({ name, to }) => matching(name).map((column) => [column, to])));
   return all.flatMap((column) => {
     const replacement = replaced.get(column);

@@ -59,6 +59,8 @@ function unnested(
   if (key !== 'unnest' && !isCorrelated && !exprs.some(({ type }) => type.kind === 'interval'))
     return undefined;
 
+  if (args.some(({ name }) => name !== undefined))
+    throw invalid(`${key} takes no named argument in FROM`, at);
   if (exprs.length === 0) throw invalid(`${key} takes at least one argument`, at);
   const lists = (key === 'unnest' ? exprs : [callFunction(context, key, exprs, at)]).map((given) => {
     const expr = given.type.kind === 'null' ? constant(null, listOf(NULL)) : given;

@@ -25,9 +25,11 @@ import {
   unsigned,
   VARCHAR,
 } from '../plan/index.ts';
+import { Cursor } from '../sql/cursor.ts';
 import { notSupported } from '../sql/errors.ts';
 import { words } from '../sql/keywords.ts';
 import type { TypeName } from '../sql/syntax.ts';
+import { parseTypeName } from '../sql/type-names.ts';
 import { invalid } from './context.ts';
 import { didYouMean } from './suggest.ts';
 
@@ -65,6 +67,14 @@ const MISSING_TYPES = words(`
 `);
 
 const NESTED_TYPES = words('list map row struct tuple');
+
+/** The type that a string such as `'DECIMAL(4,1)[]'` names. */
+export function typeNamed(text: string): SqlType {
+  const cursor = new Cursor(text);
+  const name = parseTypeName(cursor);
+  if (cursor.peek().kind !== 'end') throw cursor.unexpected('the end of the type');
+  return bindType(name);
+}
 
 export function bindType(name: TypeName): SqlType {
   const { text, at, modifiers } = name;

@@ -13,7 +13,7 @@ import {
   typeName,
 } from '../plan/index.ts';
 import type { FunctionCall, Position } from '../sql/syntax.ts';
-import { callFunction, fieldsOf } from './calls.ts';
+import { bindArguments, callFunction, checkNoClauses, checkNoNames, fieldsOf } from './calls.ts';
 import { invalid } from './context.ts';
 import { bindConstant, bindExpression } from './expressions.ts';
 import type { Scope } from './scope.ts';
@@ -25,8 +25,10 @@ export interface Unnested {
   readonly expr: Expr;
 }
 
-export function isUnnest({ name }: FunctionCall): boolean {
-  return ['unnest', 'unlist', 'generate_subscripts', 'regexp_split_to_table'].includes(name);
+export function isUnnest({ name, over }: FunctionCall): boolean {
+  return (
+    over === undefined && ['unnest', 'unlist', 'generate_subscripts', 'regexp_split_to_table'].includes(name)
+  );
 }
 
 export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
@@ -35,21 +37,11 @@ export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
   const clause = scope.refusesAggregates;
   if (clause !== undefined && clause !== 'GROUP BY') throw misplacedUnnest(clause, at);
   if (scope.lambdaParameters.length > 0) throw misplacedUnnest('a lambda', at);
+  checkNoClauses(syntax);
   if (syntax.args.length === 0) throw invalid(`${syntax.name} takes a list`, at);
+  if (syntax.name === 'regexp_split_to_table' || syntax.name === 'generate_subscripts')
+    return [{ expr: elementsOf(scope, generatedList(scope, syntax)) }];
   let expr = bindExpression(scope, syntax.args[0]);
-  if (syntax.name === 'regexp_split_to_table') {
-    const args = [expr, ...syntax.args.slice(1).map((arg) => bindExpression(scope, arg))];
-    return [{ expr: elementsOf(scope, callFunction(context, 'regexp_split_to_array', args, at)) }];
-  }
-  if (syntax.name === 'generate_subscripts') {
-    const positions = callFunction(
-      context,
-      'generate_series',
-      [constant(1n, BIGINT), callFunction(context, 'len', [expr], at)],
-      at,
-    );
-    return [{ expr: elementsOf(scope, positions) }];
-  }
   if (expr.type.kind === 'null') expr = constant(null, listOf(NULL));
   if (expr.type.kind !== 'list' && expr.type.kind !== 'struct') {
     throw invalid(`UNNEST takes a list or a struct, not ${typeName(expr.type)}`, at);
@@ -63,13 +55,18 @@ export function bindUnnest(scope: Scope, syntax: FunctionCall): Unnested[] {
   return opened({ expr }, depth);
 }
 
-export function misplacedUnnest(clause: string, at: Position): Error {
-  return invalid(`UNNEST cannot stand in ${clause}`, at, 'Unnest in a subquery, or in FROM.');
+function generatedList(scope: Scope, syntax: FunctionCall): Expr {
+  const { context } = scope;
+  const { name, at } = syntax;
+  checkNoNames(syntax);
+  const args = bindArguments(scope, syntax.args);
+  if (name === 'regexp_split_to_table') return callFunction(context, 'regexp_split_to_array', args, at);
+  const length = callFunction(context, 'array_length', args, at);
+  return callFunction(context, 'generate_series', [constant(1n, BIGINT), length], at);
 }
 
-/** For a scope that has no select list to unnest in. */
-export function checkNoUnnest(scope: Scope, clause: string, at: Position): void {
-  if (scope.unnestedColumns.size > 0) throw misplacedUnnest(clause, at);
+export function misplacedUnnest(clause: string, at: Position): Error {
+  return invalid(`UNNEST cannot stand in ${clause}`, at, 'Unnest in a subquery, or in FROM.');
 }
 
 function depthOf(scope: Scope, { args, names, at }: FunctionCall): number {

@@ -2,11 +2,12 @@
 import {
   type Assignment,
   BIGINT,
-  type ColumnRef,
   castTo,
+  type ColumnRef,
+  constant,
+  DATE,
   DEFAULT_FRAME,
   DOUBLE,
-  constant,
   type Expr,
   exprKey,
   type Frame,
@@ -22,14 +23,14 @@ import {
   type SqlType,
   VALUE_FUNCTIONS,
   type WindowCall,
-  type WindowFunction,
   windowCallExpressions,
+  type WindowFunction,
 } from '../plan/index.ts';
 import { errorAt, notSupported } from '../sql/errors.ts';
 import type { FrameSyntax, FunctionCall, Position, WindowSpec } from '../sql/syntax.ts';
 import { aggregateNamed, bindAggregateCall } from './aggregates.ts';
-import { callFunction, unknownFunction } from './calls.ts';
-import { invalid } from './context.ts';
+import { callFunction, checkNoNames, unknownFunction } from './calls.ts';
+import { type Context, invalid } from './context.ts';
 import { comparisonType, convert, evaluate, isConstant } from './conversion.ts';
 import { assign, extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
@@ -141,6 +142,7 @@ function bindComputation(scope: Scope, syntax: FunctionCall): Computation {
   }
   if (syntax.orderBy) throw notSupported(`ORDER BY among the arguments of ${name}`, at);
   if (needsAggregate) throw invalid(`${name} takes neither DISTINCT nor FILTER`, at);
+  checkNoNames(syntax);
   const counts = ARGUMENT_COUNTS[fn] ?? [0];
   if (!counts.includes(syntax.args.length))
     throw invalid(`${name} takes ${counts.join(' or ')} arguments`, at);
@@ -194,9 +196,8 @@ function rangeBound(
       throw errorAt('DATA_ERROR', 'The offset of a frame cannot be negative', at);
     }
   }
-  // A bound may lie outside the key's own type.
   const { type } = sorted;
-  const key = type.kind === 'integer' ? castTo(sorted, type.bits < 64 ? BIGINT : HUGEINT) : sorted;
+  const key = withRoom(context, sorted, at);
   const isTemporal = ['date', 'timestamp', 'time', 'interval'].includes(type.kind);
   const step =
     isTemporal && offset.type.kind === 'varchar'
@@ -205,6 +206,13 @@ function rangeBound(
   const bound = callFunction(context, sign, [key, step], at);
   const common = comparisonType('<', [key, bound], at);
   return { key: convert(context, key, common, at), offset: convert(context, bound, common, at) };
+}
+
+/** A bound may lie outside the key's own type, and a time of day must not go round midnight. */
+function withRoom(context: Context, key: Expr, at: Position): Expr {
+  const { type } = key;
+  if (type.kind === 'time') return callFunction(context, '+', [constant(0n, DATE), key], at);
+  return type.kind === 'integer' ? castTo(key, type.bits < 64 ? BIGINT : HUGEINT) : key;
 }
 
 function windowExpressions({ partition, order, call }: PendingWindow): Expr[] {

@@ -134,6 +134,18 @@ export const MIRRORED: Record<Comparison, Comparison> = {
   'is not': 'is not',
 };
 
+/** The comparison that holds where this one is false. That goes for NaN too, which is greater than every number. */
+export const NEGATED: Record<Comparison, Comparison> = {
+  '=': '<>',
+  '<>': '=',
+  '<': '>=',
+  '<=': '>',
+  '>': '<=',
+  '>=': '<',
+  is: 'is not',
+  'is not': 'is',
+};
+
 /** Returns `expr` itself when no argument changes. */
 export function mapArgs(expr: Expr, change: (arg: Expr) => Expr): Expr {
   if (expr.args.length === 0) return expr;

@@ -1,5 +1,6 @@
 import type { AggregateSignature, Rounds, Table } from './catalog.ts';
 import type { ColumnId, ColumnRef, Expr } from './expression.ts';
+import { type SqlType } from './types.ts';
 import type { WindowCall } from './window.ts';
 
 interface Node<Kind extends string> {
@@ -186,6 +187,11 @@ export interface Query {
 /** A query's outputs, each under its column's own name. */
 export function asOutputs(columns: readonly ColumnRef[]): Query['outputs'] {
   return columns.map((column) => ({ name: column.name, column }));
+}
+
+/** The name and the type of each output. */
+export function headingsOf({ outputs }: Pick<Query, 'outputs'>): { name: string; type: SqlType }[] {
+  return outputs.map(({ name, column }) => ({ name, type: column.type }));
 }
 
 export function filter(input: Plan, predicates: readonly Expr[]): Plan {

@@ -55,6 +55,8 @@ function parseNullTreatment(cursor: Cursor): boolean | undefined {
 
 /** For a percentile or a mode, what is ordered is the argument. */
 function parseWithinGroup(cursor: Cursor, invocation: Invocation, at: Position): Invocation {
+  if (invocation.distinct || invocation.orderBy)
+    throw errorAt('SQL_SYNTAX', 'WITHIN GROUP cannot follow DISTINCT or ORDER BY', at);
   cursor.expect('(', 'order');
   const orderBy = parseOrderBy(cursor);
   cursor.expect(')');
@@ -79,7 +81,7 @@ function ordered(invocation: Invocation, orderBy: readonly OrderItem[], at: Posi
           symbol: '-',
           args: [{ kind: 'cast', at, operand: fraction, type, orNull: false }],
         };
-  const [value, ...fractions] = args.length === 1 ? [expr, ...args] : args;
+  const [value, ...fractions] = args.length <= 1 ? [expr, ...args] : args;
   return { ...invocation, args: [value, ...(direction === 'desc' ? fractions.map(negated) : fractions)] };
 }
 
@@ -152,7 +154,10 @@ export function parseLambda(cursor: Cursor, allowsArrow: boolean): Expression | 
 
 function parseOverlay(cursor: Cursor): Invocation {
   const args = parseArguments(cursor);
-  for (const key of ['placing', 'from', 'for']) if (cursor.accept(key)) args.push(parseExpression(cursor));
+  for (const key of ['placing', 'from', 'for']) {
+    if (!cursor.accept(key)) break;
+    args.push(parseExpression(cursor));
+  }
   return { name: 'overlay', args };
 }
 
@@ -185,5 +190,5 @@ function parseSubstring(cursor: Cursor): Invocation {
 function parseTrim(cursor: Cursor): Invocation {
   const name = TRIMS[cursor.acceptOneOf('both', 'leading', 'trailing') ?? 'both'];
   const first = cursor.sees('from') ? [] : parseArguments(cursor);
-  return { name, args: cursor.accept('from') ? [parseExpression(cursor), ...first] : first };
+  return { name, args: cursor.accept('from') ? [...parseArguments(cursor), ...first] : first };
 }

@@ -83,10 +83,28 @@ export function parseSubscript(cursor: Cursor, operand: Expression): Expression 
   const to = skipsEnd ? undefined : part();
   const step = skipsEnd || cursor.accept(':') ? part() : undefined;
   cursor.expect(']');
-  const number = (text: string): Expression => ({ kind: 'number', at, text });
-  const [first, last] = step?.kind === 'number' && step.text.startsWith('-') ? ['-1', '1'] : ['1', '-1'];
-  const bounds = [from ?? number(first), to ?? number(last), ...(step === undefined ? [] : [step])];
+  const bounds = [from ?? openEnd('from', step, at), to ?? openEnd('to', step, at), ...(step ? [step] : [])];
   return { ...call('array_slice', at, operand, ...bounds), notation: 'subscript' };
+}
+
+/** A bound that is left out is the first position or the last, and the other when the step is negative. */
+function openEnd(end: 'from' | 'to', step: Expression | undefined, at: Position): Expression {
+  const number = (text: string): Expression => ({ kind: 'number', at, text });
+  const [forwards, backwards] = (end === 'from' ? ['1', '-1'] : ['-1', '1']).map(number);
+  if (step === undefined) return forwards;
+  if (step.kind === 'number') return step.text.startsWith('-') ? backwards : forwards;
+  return call(
+    'if',
+    at,
+    { kind: 'compare', at, op: '<', left: step, right: number('0') },
+    backwards,
+    forwards,
+  );
+}
+
+/** Those of `(a, b)`. Any other expression is its own only part. */
+export function partsOf(expr: Expression): readonly Expression[] {
+  return expr.kind === 'call' && expr.notation === 'row' ? expr.args : [expr];
 }
 
 /** `.field`, or `.f(…)`, which passes the operand as the first argument. */

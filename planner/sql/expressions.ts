@@ -1,5 +1,5 @@
 /** Operators, by Pratt's method: each takes as its right operand whatever binds tighter than itself. */
-import type { Comparison } from '../plan/index.ts';
+import { type Comparison, NEGATED } from '../plan/index.ts';
 import { call, parseMember, parseSubscript } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt, notSupported } from './errors.ts';
@@ -34,17 +34,6 @@ const COMPARISONS = new Map<string, Comparison>([
   ['>', '>'],
   ['>=', '>='],
 ]);
-
-const OPPOSITES: Record<Comparison, Comparison> = {
-  '=': '<>',
-  '<>': '=',
-  '<': '>=',
-  '<=': '>',
-  '>': '<=',
-  '>=': '<',
-  is: 'is not',
-  'is not': 'is',
-};
 
 interface Infix {
   readonly power: number;
@@ -174,7 +163,7 @@ function parseComparison(cursor: Cursor, left: Expression, power: number): Expre
   const at = cursor.next();
   const op = COMPARISONS.get(at.key) ?? '=';
   if (cursor.acceptOneOf('any', 'some')) return parseAny(cursor, left, op, at);
-  if (cursor.accept('all')) return negate(parseAny(cursor, left, OPPOSITES[op], at), at);
+  if (cursor.accept('all')) return negate(parseAny(cursor, left, NEGATED[op], at), at);
   const right = parseExpression(cursor, power);
   if (COMPARISONS.has(cursor.peek().key)) {
     throw errorAt('SQL_SYNTAX', 'Comparisons cannot be chained', cursor.peek(), 'Join them with AND.');

@@ -1,4 +1,5 @@
 /** GROUP BY. ROLLUP, CUBE and their products arrive spelt out, as a list of sets. */
+import { partsOf } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { errorAt } from './errors.ts';
 import { parseExpression } from './expressions.ts';
@@ -56,7 +57,5 @@ function parseElement(cursor: Cursor): readonly GroupingSet[] {
 }
 
 function parseSet(cursor: Cursor): GroupingSet {
-  if (cursor.accept('(', ')')) return [];
-  const expr = parseExpression(cursor);
-  return expr.kind === 'call' && expr.notation === 'row' ? expr.args : [expr];
+  return cursor.accept('(', ')') ? [] : partsOf(parseExpression(cursor));
 }

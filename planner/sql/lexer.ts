@@ -30,7 +30,9 @@ const SYMBOL =
   /!?~~?\*|!?~~|->>?|<->|<=>|::|:=|=>|==|<>|!=|<=|>=|<<|>>|\|\||\/\/|\*\*|!~|\^@|&&|@>|<@|[-+*/%^<>=~!@#&|()[\]{},.;:]/y;
 const COMMENT_EDGE = /\/\*|\*\//g;
 const RADIX_PREFIX = /0(?:x[\da-f]|b[01])/iy;
-const ESCAPE = /''|\\(?:x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|[0-7]{1,3}|[^])/g;
+/** Escaped bytes are taken a run at a time, since several may make one character. */
+const ESCAPE = /''|(?:\\x[\da-fA-F]{1,2}|\\[0-7]{1,3})+|\\(?:u[\da-fA-F]{4}|U[\da-fA-F]{8}|[^])/g;
+const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const CONTROLS: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 
 /** The last token is always `end`. */
@@ -70,6 +72,8 @@ class Lexer {
   private line = 1;
   private lineStart = 0;
   private nextBreak: number;
+  /** What `match` took last. */
+  private matched = '';
 
   constructor(private readonly source: string) {
     this.nextBreak = source.indexOf('\n');
@@ -103,7 +107,7 @@ class Lexer {
     if (first === '"') return ['quoted', this.quotedName(at)];
     if ((first === 'e' || first === 'E') && this.source[this.offset + 1] === "'") {
       this.offset++;
-      return ['string', this.quoted(at, "'", '\\').replace(ESCAPE, unescaped)];
+      return ['string', unescaped(this.quoted(at, "'", '\\'), at)];
     }
     if (first === '0' && this.match(RADIX_PREFIX)) {
       throw errorAt('NOT_SUPPORTED', 'Hexadecimal and binary literals are not supported yet', at);
@@ -116,8 +120,6 @@ class Lexer {
     const hint = first === '`' ? 'Quote names with double quotes.' : undefined;
     throw errorAt('SQL_SYNTAX', `Unexpected character ${JSON.stringify(first)}`, at, hint);
   }
-
-  private matched = '';
 
   private match(pattern: RegExp): boolean {
     pattern.lastIndex = this.offset;
@@ -186,9 +188,21 @@ class Lexer {
   }
 }
 
-function unescaped(sequence: string): string {
+function unescaped(written: string, at: Position): string {
+  try {
+    const text = written.replace(ESCAPE, meaningOf);
+    if (text.isWellFormed()) return text;
+  } catch {
+    // The bytes are not UTF-8, or the number is no code point.
+  }
+  throw errorAt('SQL_SYNTAX', 'The escapes in this string are not valid Unicode', at);
+}
+
+function meaningOf(sequence: string): string {
   const body = sequence.slice(1);
-  if (/^[0-7]/.test(body)) return String.fromCharCode(Number.parseInt(body, 8));
-  if (body.length > 1) return String.fromCharCode(Number.parseInt(body.slice(1), 16));
-  return CONTROLS[body] ?? body;
+  if (/^[uU]./.test(body)) return String.fromCodePoint(Number.parseInt(body.slice(1), 16));
+  if (!/^(x.|[0-7])/.test(body)) return CONTROLS[body] ?? body;
+  const byteOf = (digits: string): number =>
+    digits.startsWith('x') ? Number.parseInt(digits.slice(1), 16) : Number.parseInt(digits, 8);
+  return UTF8.decode(Uint8Array.from(body.split('\\'), byteOf));
 }

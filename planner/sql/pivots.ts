@@ -1,17 +1,10 @@
 /** PIVOT and UNPIVOT, each as the standard's clause after a table and as DuckDB's statement. */
+import { partsOf } from './collections.ts';
 import type { Cursor } from './cursor.ts';
 import { parseArithmetic, parseExpression } from './expressions.ts';
 import { parseAlias, parseJoins } from './from.ts';
 import { listEnds, parseParenthesizedQuery, parseSelectItem } from './query.ts';
-import type {
-  Expression,
-  Identifier,
-  Pivot,
-  PivotAxis,
-  PivotEntry,
-  TableReference,
-  Unpivot,
-} from './syntax.ts';
+import type { Identifier, Pivot, PivotAxis, PivotEntry, TableReference, Unpivot } from './syntax.ts';
 
 export function parsePivotStatement(cursor: Cursor): Pivot {
   const at = cursor.next();
@@ -83,8 +76,4 @@ function parseAxis(cursor: Cursor): PivotAxis {
 
 function parseEntry(cursor: Cursor): PivotEntry {
   return { exprs: partsOf(parseExpression(cursor)), alias: cursor.alias()?.text };
-}
-
-function partsOf(expr: Expression): readonly Expression[] {
-  return expr.kind === 'call' && expr.notation === 'row' ? expr.args : [expr];
 }

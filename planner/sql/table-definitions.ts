@@ -7,7 +7,7 @@ import type {
   Layout,
   StoredExpression,
 } from './commands.ts';
-import type { Cursor } from './cursor.ts';
+import { Cursor } from './cursor.ts';
 import { errorAt } from './errors.ts';
 import { parseArithmetic, parseExpression } from './expressions.ts';
 import type { Expression } from './syntax.ts';
@@ -51,9 +51,23 @@ export function parseColumn(cursor: Cursor, keys: KeyDeclaration[]): ColumnDecla
     const kind = acceptKey(cursor);
     if (kind !== undefined) keys.push({ at, kind, columns: [name] });
     else if (cursor.accept('not', 'null')) column = { ...column, notNull: true };
-    else if (cursor.accept('default')) column = { ...column, default: parseStored(cursor, parseArithmetic) };
+    else if (column.default === undefined && cursor.accept('default'))
+      column = { ...column, default: parseStored(cursor, parseDefault) };
     else if (!cursor.accept('null')) return column;
   }
+}
+
+/** A looser operator would take a NOT NULL that follows for its own. */
+function parseDefault(cursor: Cursor): Expression {
+  if (cursor.sees('not')) throw cursor.unexpected('a value, or an expression in parentheses');
+  return parseArithmetic(cursor);
+}
+
+/** SET DEFAULT takes any expression, but in a column's declaration some need parentheses. */
+export function asDeclaredDefault(sql: string): string {
+  const cursor = new Cursor(sql);
+  if (!cursor.sees('not')) parseDefault(cursor);
+  return cursor.peek().kind === 'end' ? sql : `(${sql})`;
 }
 
 function refuseOptions(cursor: Cursor): void {

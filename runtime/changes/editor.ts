@@ -7,13 +7,14 @@ import {
   type Datum,
   type Expr,
   filter,
+  headingsOf,
   isNull,
   isVolatile,
   passThrough,
   project,
   type Query,
-  SqlError,
   scanAll,
+  SqlError,
   type Write,
 } from '../../planner/index.ts';
 import type { Schema } from '../catalog/schema.ts';
@@ -97,8 +98,7 @@ export class Editor {
   private async returned(returning: Query): Promise<Query | undefined> {
     const query = await this.computed.resolve(returning);
     if (await this.runner.deliver(query)) return undefined;
-    const columns = query.outputs.map(({ name, column }) => ({ name, type: column.type }));
-    const scratch = new Scratch(this.runner, { name: 'returning', columns });
+    const scratch = new Scratch(this.runner, { name: 'returning', columns: headingsOf(query) });
     await scratch.fill(query);
     const rows = scanAll(this.runner.ids, scratch.source());
     return { plan: rows.plan, outputs: asOutputs(rows.columns) };

@@ -2,12 +2,12 @@
 import {
   type BoundStatement,
   type Expr,
+  headingsOf,
   type Parameter,
-  type Query,
   type SqlError,
   type SqlType,
-  type Statement,
   standIn,
+  type Statement,
   stringLiteral,
   VARCHAR,
 } from '../../planner/index.ts';
@@ -93,14 +93,12 @@ class DescribingRun extends Running {
 }
 
 function columnsOf(bound: BoundStatement, schema: Schema): readonly ResultColumn[] {
-  const ofQuery = ({ outputs }: Query): ResultColumn[] =>
-    outputs.map(({ name, column }) => ({ name, type: column.type }));
-  if (bound.kind === 'query') return ofQuery(bound.query);
+  if (bound.kind === 'query') return headingsOf(bound.query);
   if (bound.kind === 'explain' || (bound.kind === 'refresh' && bound.isExplained))
     return [{ name: 'plan', type: VARCHAR }];
   if (bound.kind === 'transfer' && bound.verb !== 'import') return REPORT_COLUMNS;
   if (bound.kind === 'refresh') return taskRows([]).columns;
   if (bound.kind !== 'write' || bound.returning === undefined) return [];
   const { name, definition } = schema.expect('table', bound.table);
-  return ofQuery(bound.returning(standIn(name, definition.columns)));
+  return headingsOf(bound.returning(standIn(name, definition.columns)));
 }

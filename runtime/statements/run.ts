@@ -4,6 +4,7 @@ import { chunksOfValues } from '../../operators/index.ts';
 import {
   asOutputs,
   asSqlError,
+  headingsOf,
   type Query,
   required,
   type SpoolDecision,
@@ -238,8 +239,8 @@ export class StatementRun extends Running {
     return true;
   }
 
-  private consumerOf({ outputs }: Query): Consumer {
-    this.columns = outputs.map(({ name, column }) => ({ name, type: column.type }));
+  private consumerOf(query: Query): Consumer {
+    this.columns = headingsOf(query);
     this.consumer = this.sink(this.columns);
     return this.consumer;
   }

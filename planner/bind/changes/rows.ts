@@ -13,7 +13,6 @@ import { bindItem } from '../select-list.ts';
 import type { Write } from '../statement.ts';
 import { attachSubqueries } from '../subqueries.ts';
 import { findTarget, type Target } from '../targets.ts';
-import { checkNoUnnest } from '../unnest.ts';
 
 /** The table that a statement changes, and what its clauses can see. */
 export interface Subject extends Target {
@@ -66,9 +65,7 @@ export function tableOf(name: string, columns: readonly ColumnRef[]): NamedTable
 
 export function bindWhere(scope: Scope, where: Expression): Expr {
   scope.refusesAggregates = 'WHERE';
-  const condition = bindCondition(scope, where);
-  checkNoUnnest(scope, 'WHERE', where.at);
-  return condition;
+  return bindCondition(scope, where);
 }
 
 export function writeOf(subject: Subject, { returning }: Change, { plan, values, rowId }: NewRows): Write {
@@ -100,7 +97,6 @@ function bindReturning(
   const items = written.flatMap((item) => bindItem(scope, item));
   if (items.length === 0) throw invalid('The list of RETURNING is empty', at);
   checkColumnCount(items.length, at);
-  checkNoUnnest(scope, 'RETURNING', written[0].expr.at);
   for (const deferred of scope.deferred.values())
     if (deferred.kind !== 'once') throw notSupported('A subquery in RETURNING', deferred.at);
 

@@ -11,7 +11,6 @@ import { bindQuery } from '../query.ts';
 import type { Scope } from '../scope.ts';
 import { defer } from '../subqueries.ts';
 import { columnPositions, type Target } from '../targets.ts';
-import { checkNoUnnest } from '../unnest.ts';
 
 /** The new values, in their columns' types, by position in the table. */
 export function bindSetClauses(
@@ -31,7 +30,6 @@ export function bindSetClauses(
     const targets = own.map((position) => columns[position]);
     for (const [index, expr] of bindValues(scope, value, targets).entries())
       values.set(own[index], convert(scope.context, expr, targets[index].type, value.at));
-    checkNoUnnest(scope, 'SET', value.at);
   }
   return values;
 }

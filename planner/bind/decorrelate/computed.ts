@@ -3,6 +3,7 @@ import {
   asOutputs,
   type ColumnIds,
   type ColumnRef,
+  headingsOf,
   outputsOf,
   type Plan,
   type Query,
@@ -16,8 +17,7 @@ const GUESSED_ROWS = 10_000;
 
 /** With no recipe, it is one that another table's recipe fills. */
 export function computedTable(name: string, outputs: Query['outputs'], rows: number, recipe?: Recipe): Table {
-  const columns = outputs.map((output) => ({ name: output.name, type: output.column.type }));
-  return { ...standIn(name, columns, rows), recipe: recipe ?? { kind: 'round' } };
+  return { ...standIn(name, headingsOf({ outputs }), rows), recipe: recipe ?? { kind: 'round' } };
 }
 
 export function scanAll(ids: ColumnIds, table: Table): Relation {

@@ -2,8 +2,8 @@
 import {
   and,
   BOOLEAN,
-  type Comparison,
   compare,
+  type Comparison,
   conjuncts,
   constant,
   type Datum,
@@ -12,6 +12,7 @@ import {
   FALSE,
   isVolatile,
   MIRRORED,
+  NEGATED,
   not,
   or,
   type Plan,
@@ -22,18 +23,6 @@ import {
 import { strictArgs } from '../analysis/nulls.ts';
 import { isConstant, withoutRepeats } from '../analysis/predicates.ts';
 import { mapPredicates, rewriteExpressions } from '../rewrite.ts';
-
-/** These hold for NaN too, which is greater than every number. */
-const NEGATED: Record<Comparison, Comparison> = {
-  '=': '<>',
-  '<>': '=',
-  '<': '>=',
-  '<=': '>',
-  '>': '<=',
-  '>=': '<',
-  is: 'is not',
-  'is not': 'is',
-};
 
 export function simplifyBooleans(plan: Plan): Plan {
   const simplified = rewriteExpressions(plan, (expr) => rewriteExpr(expr, simplify));
