@@ -35,10 +35,16 @@ export function bindTableFunction(surroundings: Surroundings, call: TableFunctio
   const hasOneColumn = key === 'unnest' || SERIES.has(key);
   const rows =
     (hasOneColumn ? unnested(surroundings, key, call) : undefined) ?? fromCatalog(surroundings, key, call);
-  if (!hasOneColumn || alias === undefined || alias.columns.length > 0 || rows.columns.length > 1)
+  const [first, ...others] = rows.columns;
+  if (
+    !hasOneColumn ||
+    alias === undefined ||
+    alias.columns.length > 0 ||
+    others.length > (call.withOrdinality ? 1 : 0)
+  )
     return named(rows, name, alias);
   // In `range(3) r`, the only column is called `r` too.
-  const columns = [{ ...rows.columns[0], name: alias.text, key: alias.text.toLowerCase(), synonym: key }];
+  const columns = [{ ...first, name: alias.text, key: alias.text.toLowerCase(), synonym: key }, ...others];
   return named({ ...rows, columns }, name, alias);
 }
 
