@@ -1,10 +1,10 @@
 /** What one client has on the server: a session, its transaction, and its named statements and portals. */
-import { SqlError, VARCHAR } from '../../planner/index.ts';
+import { SqlError } from '../../planner/index.ts';
 import { type Connection, sessionOf } from '../connection.ts';
 import type { Database } from '../database.ts';
 import type { Session } from '../session.ts';
 import { installCatalog } from './catalog/index.ts';
-import { tagOf } from './commands.ts';
+import { shownColumns, tagOf } from './commands.ts';
 import { WireError } from './errors.ts';
 import type { Portal } from './portal.ts';
 import type { Prepared } from './prepared.ts';
@@ -37,17 +37,9 @@ export class Backend {
     this.block = new TransactionBlock(this.session);
   }
 
-  /** Takes the settings of the startup message, and those in its `options`, such as `-c threads=1`. */
-  async open(): Promise<void> {
+  open(): Promise<void> {
     installCatalog(this.connection, this.variables, this.id);
-    const options = (this.startup.get('options') ?? '').matchAll(/(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)/g);
-    const given = [...options].map(([, name, value]) => [
-      name.replaceAll('-', '_'),
-      value.replace(/\\(.)/g, '$1'),
-    ]);
-    for (const [name, value] of [...given, ...this.startup])
-      if (!['user', 'database', 'options'].includes(name))
-        await this.variables.set(name.toLowerCase(), value);
+    return this.variables.start(this.startup);
   }
 
   close(): Promise<void> {
@@ -64,9 +56,8 @@ export class Backend {
   }
 
   addStatement(name: string, prepared: Prepared): void {
-    if (name !== '' && this.statements.has(name))
+    if (this.statements.has(name))
       throw new WireError('42P05', `The prepared statement "${name}" already exists`);
-    this.dropStatement(name);
     const characters = this.statementCharacters + name.length + prepared.text.length;
     if (name !== '' && (this.statements.size >= MAX_STATEMENTS || characters > MAX_STATEMENT_CHARACTERS))
       throw new WireError('54000', 'This connection has too many prepared statements');
@@ -114,11 +105,11 @@ export class Backend {
       case 'empty':
         return undefined;
       case 'show':
-        portal.hold([{ name: command.name, type: VARCHAR }], [[this.variables.get(command.name) ?? null]]);
+        portal.hold(shownColumns(command.name), [[this.variables.get(command.name) ?? null]]);
         return undefined;
       case 'set':
         await this.variables.set(command.name, command.value);
-        return 'SET';
+        return command.isReset ? 'RESET' : 'SET';
       case 'deallocate':
         if (command.name !== undefined) this.statement(command.name);
         for (const name of command.name === undefined ? this.statements.keys() : [command.name])
@@ -140,7 +131,7 @@ export class Backend {
     }
   }
 
-  /** Sends its rows, or at most so many, and says how it stands. */
+  /** Sends its rows, or at most so many. What it gives tells the client how the portal then stands. */
   async execute(
     portal: Portal,
     maxRows: number,
@@ -149,7 +140,9 @@ export class Backend {
   ): Promise<() => void> {
     const { command } = portal.prepared;
     const { wire } = this;
+    if (portal.isSpent) throw new WireError('55000', 'The portal has run, and cannot run again');
     const ownTag = await this.start(portal, signal);
+    portal.isSpent = command.kind !== 'empty' && portal.columns.length === 0;
     started?.();
     const sent = await cancellably(portal, signal, () =>
       portal.send(wire, maxRows, this.session.settings.timeZone, signal),

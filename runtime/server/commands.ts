@@ -1,11 +1,13 @@
 /** Tells the few statements that the server answers itself from those of the engine, and names each when it is done. */
-import { parse, SqlError, type Statement, type Token, tokenize } from '../../planner/index.ts';
+import { parse, SqlError, type Statement, type Token, tokenize, VARCHAR } from '../../planner/index.ts';
+import type { ResultColumn } from '../results/columns.ts';
 import { inOurDialect } from './catalog/dialect.ts';
 import { Variables } from './variables.ts';
 
 export type Command =
   | { readonly kind: 'empty' }
-  | { readonly kind: 'set'; readonly name: string; readonly value: string | undefined }
+  /** Without a value, to its default. */
+  | { readonly kind: 'set'; readonly name: string; readonly value?: string; readonly isReset?: boolean }
   | { readonly kind: 'show'; readonly name: string }
   /** Without a name, all prepared statements. */
   | { readonly kind: 'deallocate'; readonly name: string | undefined }
@@ -18,6 +20,8 @@ export type Command =
       readonly arrays: ReadonlySet<number>;
     };
 
+const ISOLATION = /^(?:session characteristics as )?transaction isolation level (.+)$/;
+
 /** `text` is at most one statement. */
 export function readCommand(text: string, variables: Variables): Command {
   const tokens = tokenize(text).filter(({ kind, key }) => kind !== 'end' && key !== ';');
@@ -28,7 +32,9 @@ export function readCommand(text: string, variables: Variables): Command {
   const [statement] = parse(ours);
   if (statement.parameters.some(({ style }) => style === 'named'))
     throw new SqlError('SQL_SYNTAX', 'Parameters are written $1, $2, …', statement.parameters[0].at);
-  if (statement.kind.startsWith('copy') && tokens.some(({ key }) => key === 'stdin' || key === 'stdout'))
+  if (statement.kind === 'set' && statement.value === undefined)
+    return { kind: 'set', name: statement.name.toLowerCase(), isReset: tokens[0].key === 'reset' };
+  if (copiesStream(statement))
     throw new SqlError('NOT_SUPPORTED', 'COPY cannot go through the connection', {
       hint: 'Use INSERT and SELECT, or a file in one of the allowed directories.',
     });
@@ -42,12 +48,19 @@ export function readCommand(text: string, variables: Variables): Command {
   };
 }
 
+function copiesStream(statement: Statement): boolean {
+  if (statement.kind !== 'copyTo' && statement.kind !== 'copyFrom') return false;
+  return statement.path.kind === 'string' && /^\/dev\/std(in|out)$/.test(statement.path.value);
+}
+
 function keysOf(tokens: readonly Token[]): string {
   return tokens.map(({ key }) => key).join(' ');
 }
 
 function ownCommand([{ key: verb }, ...rest]: readonly Token[], variables: Variables): Command | undefined {
   if (verb === 'discard' && keysOf(rest) === 'all') return { kind: 'discard' };
+  const [, level] = ISOLATION.exec(verb === 'set' ? keysOf(rest) : '') ?? [];
+  if (level !== undefined) return { kind: 'set', name: 'transaction_isolation', value: level };
   const [first, sign, ...values] = ['session', 'prepare'].includes(rest[0]?.key) ? rest.slice(1) : rest;
   if (first === undefined) return undefined;
   const name = first.text.toLowerCase();
@@ -63,14 +76,13 @@ function ownCommand([{ key: verb }, ...rest]: readonly Token[], variables: Varia
       ? { kind: 'show', name: shown }
       : undefined;
   }
-  if (!Variables.isOwn(name)) return undefined;
-  if (verb === 'reset' && sign === undefined) return { kind: 'set', name, value: undefined };
-  if (verb !== 'set' || !['=', 'to'].includes(sign?.key) || values.length === 0) return undefined;
-  return {
-    kind: 'set',
-    name,
-    value: keysOf(values) === 'default' ? undefined : values.map(({ text }) => text).join(''),
-  };
+  if (verb !== 'set' || !Variables.isOwn(name) || !['=', 'to'].includes(sign?.key)) return undefined;
+  if (values.length === 0 || keysOf(values) === 'default') return undefined;
+  return { kind: 'set', name, value: values.map(({ text }) => text).join('') };
+}
+
+export function shownColumns(name: string): ResultColumn[] {
+  return [{ name: Variables.spelt(name), type: VARCHAR }];
 }
 
 export function changesData(command: Command): boolean {

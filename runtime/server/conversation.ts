@@ -57,7 +57,7 @@ export class Conversation {
         await this.fail(error);
         this.isSkipping = true;
       }
-      if (type === 'Q' || type === 'S') this.ready();
+      if (type === 'Q' || type === 'S' || type === 'F') this.ready();
       if (wire.isFull) await wire.flush();
     }
   }
@@ -106,6 +106,8 @@ export class Conversation {
         return this.sync();
       case 'H':
         return this.wire.send();
+      case 'F':
+        throw new WireError('0A000', 'A function can be called only in a statement');
       // What a client may still send of a COPY that was refused.
       case 'd':
       case 'c':
@@ -119,11 +121,15 @@ export class Conversation {
   /** With a syntax error anywhere, none of it runs. */
   private async query(text: string): Promise<void> {
     const { backend, wire } = this;
+    backend.dropStatement('');
     const pieces = splitStatements(text).map(({ text: own, offset }) => {
       this.place = { text, offset };
       return { offset, prepared: new Prepared(own, readCommand(own, backend.variables), []) };
     });
-    if (pieces.length === 0) wire.out.message('I');
+    if (pieces.length === 0) {
+      await this.sync();
+      wire.out.message('I');
+    }
     for (const [at, { offset, prepared }] of pieces.entries()) {
       const isLast = at === pieces.length - 1;
       this.place = { text, offset };
@@ -149,6 +155,8 @@ export class Conversation {
 
   private parse(name: string, text: string, oids: readonly number[]): void {
     this.place = { text, offset: 0 };
+    // Even if this one fails, so that a Bind cannot run the one before it.
+    if (name === '') this.backend.dropStatement(name);
     if (splitStatements(text).length > 1)
       throw new WireError('42601', 'A prepared statement must be only one');
     const command = readCommand(text, this.backend.variables);
@@ -162,6 +170,7 @@ export class Conversation {
     const [name, prepared] = [fields.string(), backend.statement(fields.string())];
     const [formats, values] = [fields.list(() => fields.int16()), fields.list(() => fields.value())];
     const resultFormats = fields.list(() => fields.int16());
+    this.place = { text: prepared.text, offset: 0 };
     backend.block.admit(prepared.command);
     const parameters = await prepared.bind(values, formats, backend.session, this.stop.signal);
     await backend.addPortal(name, new Portal(prepared, parameters, resultFormats));
@@ -217,6 +226,6 @@ export class Conversation {
 
 function isStatement(fields: FieldReader): boolean {
   const kind = fields.bytes(1).toString('latin1');
-  if (kind !== 'S' && kind !== 'P') throw protocolViolation('Expected a statement or a portal');
+  if (kind !== 'S' && kind !== 'P') throw new WireError('08P01', 'Expected a statement or a portal');
   return kind === 'S';
 }

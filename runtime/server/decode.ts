@@ -21,7 +21,12 @@ export function decode(bytes: Buffer | null, { scalar, isArray }: WireType, isBi
 }
 
 function fromText(text: string, { name, category }: PgType): Decoded {
-  if (category === 'D') return text.replace(/^(\d+-\d+-\d+)(.*) BC$/s, '$1 (BC)$2');
+  if (name === 'bool') return text.replace(/^\s*on\s*$/i, 'true').replace(/^\s*off\s*$/i, 'false');
+  // JDBC sends the offset of its zone with a date.
+  if (category === 'D')
+    return text
+      .replace(/^(\d+-\d+-\d+(?: BC)?) [-+][\d:]+$/, '$1')
+      .replace(/^(\d+-\d+-\d+)(.*) BC$/s, '$1 (BC)$2');
   if (name !== 'bytea') return text;
   if (/^\\x(?:[\da-f]{2})*$/i.test(text)) return Buffer.from(text.slice(2), 'hex');
   const unescaped = Buffer.from(text)
@@ -86,8 +91,9 @@ function fromBinary(fields: FieldReader, { name, ours }: PgType): Decoded | unde
     case 'int2':
       return String(fields.int16());
     case 'int4':
-    case 'oid':
       return String(fields.int32());
+    case 'oid':
+      return String(fields.int32() >>> 0);
     case 'int8':
     case 'time':
       return formatDatum(fields.int64(), ours);

@@ -62,7 +62,10 @@ async function authenticate(wire: Wire, scram: Scram): Promise<void> {
   out.message('R', () => out.int32(AUTHENTICATION.sasl).string(MECHANISM).string(''));
   const first = await response();
   if (first.string() !== MECHANISM) throw protocolViolation(`The only mechanism is ${MECHANISM}`);
-  const exchange = scram.begin(utf8(first.value() ?? Buffer.alloc(0)));
+  const opening = first.value();
+  // A client that leaves out its first message is asked for it with an empty challenge.
+  if (opening === null) out.message('R', () => out.int32(AUTHENTICATION.saslContinue));
+  const exchange = scram.begin(utf8(opening ?? (await response()).rest()));
   out.message('R', () => out.int32(AUTHENTICATION.saslContinue).text(exchange.challenge));
   const proof = exchange.verify(utf8((await response()).rest()));
   out.message('R', () => out.int32(AUTHENTICATION.saslFinal).text(proof));

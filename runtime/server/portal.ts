@@ -18,6 +18,8 @@ import type { Wire } from './wire.ts';
 export class Portal {
   columns: readonly ResultColumn[] = [];
   isStarted = false;
+  /** It has run, and has no rows to be asked for again. */
+  isSpent = false;
   private run: StatementRun | undefined;
   private rows: Iterator<Datum[], undefined> = [].values();
 
@@ -69,6 +71,7 @@ export class Portal {
   async send(wire: Wire, maxRows: number, timeZone: string, signal: AbortSignal): Promise<number> {
     const { out } = wire;
     const types = this.columns.map(({ type }) => type);
+    checkFormats(this.formats, this.columns);
     const encoders = types.map((type, at) => encoderOf(type, isBinary(this.formats, at), timeZone));
     for (let sent = 0; ; ) {
       if (sent === maxRows) return sent;
@@ -93,14 +96,18 @@ export class Portal {
   }
 }
 
+function checkFormats({ length }: readonly number[], columns: readonly ResultColumn[]): void {
+  if (columns.length > 0 && length > 1 && length !== columns.length)
+    throw new WireError('08P01', `There are ${length} formats for ${columns.length} columns`);
+}
+
 export function describeRows(
   out: FieldWriter,
   columns: readonly ResultColumn[],
   formats: readonly number[],
 ): void {
   if (columns.length === 0) return out.message('n');
-  if (![0, 1, columns.length].includes(formats.length))
-    throw new WireError('08P01', `There are ${formats.length} formats for ${columns.length} columns`);
+  checkFormats(formats, columns);
   out.message('T', () => {
     out.int16(columns.length);
     for (const [at, { name, type }] of columns.entries()) {

@@ -3,7 +3,7 @@ import { listOf, type Parameter, type SqlType, VARCHAR } from '../../planner/ind
 import type { ResultColumn } from '../results/columns.ts';
 import type { Session } from '../session.ts';
 import { describe } from '../statements/describe.ts';
-import type { Command } from './commands.ts';
+import { type Command, shownColumns } from './commands.ts';
 import { decode } from './decode.ts';
 import { WireError } from './errors.ts';
 import { parameterOf, type Slot, standInFor } from './parameters.ts';
@@ -58,10 +58,9 @@ export class Prepared {
     const { command, declared } = this;
     const hasTypes = command.kind === 'sql' && (this.used > 0 || mayGiveRows(command));
     const given = declared.map(standInFor);
-    const {
-      parameters = [],
-      columns = command.kind === 'show' ? [{ name: command.name, type: VARCHAR }] : [],
-    } = hasTypes ? await describe(session, command.statement, given, signal) : {};
+    const { parameters = [], columns = command.kind === 'show' ? shownColumns(command.name) : [] } = hasTypes
+      ? await describe(session, command.statement, given, signal)
+      : {};
     this.slots = this.slotsFor(parameters);
     return { slots: this.slots, columns };
   }

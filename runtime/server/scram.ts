@@ -5,16 +5,21 @@ import { fatal, protocolViolation } from './errors.ts';
 export const MECHANISM = 'SCRAM-SHA-256';
 const ITERATIONS = 4096;
 
+interface Keys {
+  readonly stored: Buffer;
+  readonly server: Buffer;
+}
+
 export class Scram {
   private readonly salt = randomBytes(16);
-  private readonly storedKey: Buffer;
-  private readonly serverKey: Buffer;
+  /** Some drivers prepare no password, and libpq none that SASLprep forbids, so both forms are taken. */
+  private readonly keys: readonly Keys[];
 
   constructor(password: string) {
-    // Of SASLprep, only this matters for a password of visible characters.
-    const salted = pbkdf2Sync(password.normalize('NFKC'), this.salt, ITERATIONS, 32, 'sha256');
-    this.storedKey = sha256(hmac(salted, 'Client Key'));
-    this.serverKey = hmac(salted, 'Server Key');
+    this.keys = [...new Set([password, prepared(password)])].map((form) => {
+      const salted = pbkdf2Sync(form, this.salt, ITERATIONS, 32, 'sha256');
+      return { stored: sha256(hmac(salted, 'Client Key')), server: hmac(salted, 'Server Key') };
+    });
   }
 
   /** `verify` takes the client's second message, and gives our proof or throws. */
@@ -29,13 +34,24 @@ export class Scram {
       if (!`${withoutProof},`.startsWith(`c=${btoa(header)},r=${nonce},`))
         throw protocolViolation('The last SCRAM message is malformed');
       const transcript = `${bare},${challenge},${withoutProof}`;
-      const signature = hmac(this.storedKey, transcript);
-      const clientKey = Buffer.from(proofText, 'base64').map((byte, at) => byte ^ signature[at]);
-      if (!timingSafeEqual(sha256(clientKey), this.storedKey)) throw fatal('28P01', 'The password is wrong');
-      return `v=${hmac(this.serverKey, transcript).toString('base64')}`;
+      const proven = this.keys.find(({ stored }) => {
+        const signature = hmac(stored, transcript);
+        const clientKey = Buffer.from(proofText, 'base64').map((byte, at) => byte ^ signature[at]);
+        return timingSafeEqual(sha256(clientKey), stored);
+      });
+      if (proven === undefined) throw fatal('28P01', 'The password is wrong');
+      return `v=${hmac(proven.server, transcript).toString('base64')}`;
     };
     return { challenge, verify };
   }
+}
+
+/** SASLprep (RFC 4013) makes every space a plain one, drops what is invisible, and normalizes. */
+function prepared(password: string): string {
+  return password
+    .replace(/[\p{Zs}\u200b]/gu, ' ')
+    .replace(/[\u00ad\u1806\u2060\ufeff\u200c]|\u200d|\u034f|[\u180b-\u180d]|[\ufe00-\ufe0f]/gu, '')
+    .normalize('NFKC');
 }
 
 function hmac(key: Buffer, text: string): Buffer {

@@ -56,8 +56,8 @@ export class TransactionBlock {
     const { state } = this;
     const verb = state === 'failed' ? 'ROLLBACK' : asked.toUpperCase();
     this.state = 'none';
-    if (state === 'none') warn('25P01', 'No transaction is open');
-    else if (state !== 'failed') await this.run(verb);
+    if (state === 'none' || state === 'implicit') warn('25P01', 'No transaction was begun');
+    if (state === 'implicit' || state === 'explicit') await this.run(verb);
     return verb;
   }
 

@@ -53,7 +53,7 @@ const ENTRIES = {
   int2: ['smallint', 21, 1005, 2, 'N', SMALLINT],
   int4: ['integer', 23, 1007, 4, 'N', INTEGER],
   text: ['text', 25, 1009, -1, 'S', VARCHAR],
-  oid: ['oid', 26, 1028, 4, 'N', INTEGER],
+  oid: ['oid', 26, 1028, 4, 'N', BIGINT],
   json: ['json', 114, 199, -1, 'U', JSON_TYPE],
   float4: ['real', 700, 1021, 4, 'N', FLOAT],
   float8: ['double precision', 701, 1022, 8, 'N', DOUBLE],

@@ -4,6 +4,7 @@ import { sql } from '../sql-tag.ts';
 import { readRequest } from '../options.ts';
 import type { Session } from '../session.ts';
 import { settingNamed } from '../settings.ts';
+import { OWNER } from './catalog/objects.ts';
 import { WireError } from './errors.ts';
 
 /** Clients choose their catalog queries by this. */
@@ -37,6 +38,7 @@ const VARIABLES: Readonly<Record<string, Variable>> = {
   standard_conforming_strings: fixed('on', /^(on|true)$/i, true),
   in_hot_standby: fixed('off', undefined, true),
   is_superuser: fixed('off', undefined, true),
+  session_authorization: fixed(OWNER.name, undefined, true),
   application_name: { value: '', accepts: ANY, isReported: true },
   server_version_num: fixed('140000'),
   max_identifier_length: fixed('63'),
@@ -62,12 +64,34 @@ const UNIT_MS: Partial<Record<string, number>> = {
 
 export class Variables {
   private readonly values = new Map<string, string>();
+  /** What RESET goes back to: those that the client gave at the start. */
+  private readonly defaults = new Map<string, string>();
   private readonly told = new Map<string, string>();
 
   constructor(private readonly session: Session) {}
 
   static isOwn(name: string): boolean {
     return NAMES.has(name) || name === 'statement_timeout';
+  }
+
+  /** As the heading of its SHOW. */
+  static spelt(name: string): string {
+    return NAMES.get(name) ?? (name === 'timezone' ? 'TimeZone' : name);
+  }
+
+  /** Takes the settings of the startup message, and those in its `options`, such as `-c threads=1`. */
+  async start(startup: ReadonlyMap<string, string>): Promise<void> {
+    const options = (startup.get('options') ?? '').matchAll(/(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)/g);
+    const given = [...options].map(([, name, value]) => [
+      name.replaceAll('-', '_'),
+      value.replace(/\\(.)/g, '$1'),
+    ]);
+    for (const [written, value] of [...given, ...startup]) {
+      const name = written.toLowerCase();
+      if (['user', 'database', 'options'].includes(name)) continue;
+      await this.set(name, value);
+      this.defaults.set(identityOf(name), name === 'statement_timeout' ? String(milliseconds(value)) : value);
+    }
   }
 
   /** `name` is in lower case. Undefined if there is no such thing. */
@@ -87,7 +111,8 @@ export class Variables {
   }
 
   /** Without a value, it goes back to its default. */
-  async set(name: string, value: string | undefined): Promise<void> {
+  async set(name: string, given: string | undefined): Promise<void> {
+    const value = given ?? this.defaults.get(identityOf(name));
     const own = NAMES.get(name);
     if (name === 'statement_timeout') return this.setOurs('timeoutMs', value && milliseconds(value));
     if (own === undefined) return this.setOurs(name, value);
@@ -120,6 +145,11 @@ export class Variables {
       readRequest(value === undefined ? sql`RESET ${setting}` : sql`SET ${setting} = ${typed}`, {}),
     );
   }
+}
+
+/** The same for each of a setting's names. */
+function identityOf(name: string): string {
+  return NAMES.get(name) ?? (name === 'statement_timeout' ? 'timeoutMs' : settingNamed(name));
 }
 
 function milliseconds(period: string): number {

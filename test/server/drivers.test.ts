@@ -53,6 +53,7 @@ describe('pg', () => {
     ['SELECT name FROM items WHERE id = ANY($1) ORDER BY id LIMIT $2 OFFSET $3', [[2, 1, 9], 1, 1], ['nut']],
     ['SELECT count(*) FROM items WHERE name = ANY($1)', [[]], ['0']],
     ['SELECT len($1::INT[][]), $2::BLOB', [[[1], [2]], Buffer.of(92, 0)], ['2', Buffer.of(92, 0)]],
+    ['SELECT $1::DATE::TEXT, NOT $2', ['2024-02-29 +09', 'off'], ['2024-02-29', true]],
     ['SELECT sum(range) FROM range($1)', [4], ['6']],
     ['SELECT date_part($1, $2::DATE), $3::INT IS NULL', ['year', '2024-01-01', null], ['2024', true]],
   ])('gives parameters the types that their places want: %s', async (text, values, row) => {
@@ -84,7 +85,18 @@ describe('pg', () => {
     ['SELECT 2147483647 + id FROM items', '22003'],
     ['SELECT (SELECT id FROM items)', '21000'],
     ['SET nope = 1', '42704'],
+    ['CREATE TABLE twice (a INT, a INT)', '42701'],
+    ['SELECT id, count(*) FROM items', '42803'],
+    ['SELECT other.id FROM items', '42P01'],
+    ['FROM other.items', '3F000'],
+    ['SELECT 1::nope', '42704'],
+    ['SELECT $1', '42P02'],
+    ['SELECT name::JSON FROM items', '22P02'],
+    ["SELECT name ~ '(' FROM items", '2201B'],
     ["SET client_encoding = 'LATIN1'", '0A000'],
+    ['SET TRANSACTION ISOLATION LEVEL SERIALIZABLE', '0A000'],
+    ["COPY (SELECT 1 AS stdout) TO 'out.csv'", '42501'],
+    ['COPY items TO STDOUT', '0A000'],
     ['COPY items FROM STDIN', '0A000'],
   ])('%s fails with %s', async (text, code) => {
     await expect(client.query(text)).rejects.toMatchObject({ code });
@@ -132,6 +144,28 @@ describe('pg', () => {
     );
     expect(results.map(({ rows }) => rows)).toEqual([[{ statement_timeout: '60000' }], [{ h: 9 }]]);
     await own.end();
+  });
+
+  test('RESET goes back to what the client gave at the start', async () => {
+    const own = await server.client({ options: '-c TimeZone=Asia/Tokyo', application_name: 'first' });
+    const results = await own.query(`SET TIME ZONE 'UTC'; SET application_name = 'second';
+      SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED;
+      RESET time_zone; SET application_name TO DEFAULT; SHOW TIME ZONE; SHOW application_name`);
+    expect(results.map(({ command, rows }) => rows[0] ?? command).slice(2)).toEqual([
+      'SET',
+      'RESET',
+      'SET',
+      { TimeZone: 'Asia/Tokyo' },
+      { application_name: 'first' },
+    ]);
+    await own.end();
+  });
+
+  test("a name that begins like the catalog's changes no string", async () => {
+    const results = await client.query(`CREATE TEMP TABLE films AS SELECT 1 AS pg_rating, 'x' AS notes;
+      UPDATE films SET pg_rating = 13, notes = '{}' RETURNING notes`);
+    expect(results[1].rows).toEqual([{ notes: '{}' }]);
+    await client.query('DROP TABLE films');
   });
 
   test('lists columns through the catalog', async () => {

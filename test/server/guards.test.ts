@@ -12,7 +12,8 @@ import { newFolder } from '../storage/scratch.ts';
 import { selfSigned } from '../support/certificate.ts';
 import { ENDLESS, host, RawClient, served } from './served.ts';
 
-const password = 'pässword';
+/** SASLprep changes its last three characters, and only some drivers apply that. */
+const password = 'pässword½\u00ad\u1680';
 
 test('a password is checked with SCRAM, over TLS if that is required', async () => {
   const tls = selfSigned();
@@ -35,7 +36,9 @@ test('no statement is taken in place of the password', async () => {
   await using server = await served({ password });
   const client = new RawClient(server.port);
   client.out.counted(() => client.out.int32(3 << 16).string(''), 4);
-  expect(await client.say('Q', (out) => out.string('CREATE TABLE t (a INT)')).replies()).toBe('R 08P01');
+  // Without its first message, SCRAM begins with an empty challenge.
+  client.say('p', (out) => out.string('SCRAM-SHA-256').int32(-1)).say('p', (out) => out.text('n,,n=,r=abc'));
+  expect(await client.say('Q', (out) => out.string('CREATE TABLE t (a INT)')).replies()).toBe('R R R 08P01');
 });
 
 test('a client reads and writes only within the allowed folders', async () => {

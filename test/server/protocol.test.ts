@@ -98,6 +98,64 @@ test('a portal that has changed rows does not change them again', () =>
     await server.db.exec('DELETE FROM t');
   }));
 
+// The replies are those of PostgreSQL 18, but for the code of the function call.
+test.each([
+  [
+    'a simple query ends the unnamed statement',
+    (client) => query(client.parse('SELECT 1'), 'SELECT 2').bind().say('S'),
+    ['1 T D C Z', '26000 Z'],
+  ],
+  [
+    'so does a Parse that fails',
+    (client) => client.parse('SELECT 1').parse('SELEC').say('S').bind().say('S'),
+    ['1 42601 Z', '26000 Z'],
+  ],
+  [
+    'a portal without rows runs once',
+    (client) => client.parse('DELETE FROM t').bind().execute().execute().say('S'),
+    ['1 2 C 55000 Z'],
+  ],
+  [
+    'ROLLBACK without BEGIN warns',
+    (client) => query(client, 'INSERT INTO t VALUES (1); ROLLBACK; FROM t'),
+    ['C N C T C Z'],
+  ],
+  [
+    'a function call fails alone',
+    (client) =>
+      query(
+        client.say('F', (out) => out.int32(1).int32(0).int16(0)),
+        '',
+      ),
+    ['0A000 Z', 'I Z'],
+  ],
+  [
+    'so does a Describe of neither kind',
+    (client) => client.say('D', (out) => out.text('X').string('')).say('S'),
+    ['08P01 Z'],
+  ],
+])('%s', (_, speak, expected) =>
+  withClient(async (client) => {
+    speak(client);
+    for (const replies of expected) expect(await client.replies()).toBe(replies);
+  }),
+);
+
+test('there is one format for all columns, or one for each', () =>
+  withClient(async (client) => {
+    client
+      .parse('SELECT 1, 2, 3')
+      .say('B', (out) => out.string('').string('').int32(0).int16(2).int16(0).int16(1));
+    expect(await client.execute().say('S').replies()).toBe('1 2 08P01 Z');
+  }));
+
+test('an empty query commits what came before it, as its ReadyForQuery says', () =>
+  withClient(async (client) => {
+    query(client.parse('INSERT INTO t VALUES (1)').bind().execute(), '');
+    expect([await client.replies(), await count()]).toEqual(['1 2 C I Z', 1]);
+    await server.db.exec('DELETE FROM t');
+  }));
+
 test('a client that does not read holds its query back, and can still cancel it with its key alone', () =>
   withClient(async (client) => {
     const cancel = (key) => {

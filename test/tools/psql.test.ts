@@ -47,7 +47,7 @@ Indexes:
 test.each(['\\d+ orders', '\\dt+', '\\dv', '\\dm', '\\di', '\\dn', '\\l', '\\d orders_id_pkey'])(
   '%s works',
   (command) => {
-    expect(psql(command)).not.toContain('ERROR');
+    expect(psql(command)).not.toMatch(/error/i);
   },
 );
 

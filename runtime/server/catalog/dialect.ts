@@ -1,7 +1,9 @@
 /** Respells what catalog queries use of PostgreSQL's syntax and ours lacks. Other statements are left as they are. */
 import type { Token } from '../../../planner/index.ts';
+import { NUMBER_LISTS } from './tables.ts';
 
 const TYPES: Partial<Record<string, string>> = { oid: 'INTEGER', name: 'VARCHAR', regproc: 'VARCHAR' };
+const NUMBER_ARRAY = /^\{[\d,]*\}$/;
 const ALIAS_TYPES = ['regclass', 'regtype', 'regnamespace'];
 /** Their other arguments only choose a layout, or say what kind of object the first is. */
 const OF_ONE_ARGUMENT = /^(pg_get_(expr|viewdef|indexdef|constraintdef|ruledef)|(obj|col)_description)$/;
@@ -23,8 +25,7 @@ export function inOurDialect(text: string, all: readonly Token[]): string {
       blank([token, next, tokens[at + 3]]);
     else if (token.key === 'collate' && /^(default|c)$/i.test(next?.text)) blank([token, next]);
     else if (OF_ONE_ARGUMENT.test(token.key) && next?.key === '(') blank(laterArguments(tokens, at + 2));
-    else if (token.kind === 'string' && /^\{[\d,]*\}$/.test(token.text) && previous?.key === '=')
-      spellings.set(token, `[${token.text.slice(1, -1)}]`);
+    else if (isCatalogArray(tokens, at)) spellings.set(token, `[${token.text.slice(1, -1)}]`);
     else if (previous?.key !== '::' || spellings.has(token)) continue;
     else if (Object.hasOwn(TYPES, token.key)) spellings.set(token, TYPES[token.key] ?? '');
     else if (ALIAS_TYPES.includes(token.key)) castToAlias(text, tokens, at, spellings);
@@ -38,6 +39,12 @@ export function inOurDialect(text: string, all: readonly Token[]): string {
     copied = token.end;
   }
   return respelt + text.slice(copied);
+}
+
+/** As in `polroles = '{0}'`. Beside any other column, such a string is the user's own text. */
+function isCatalogArray(tokens: readonly Token[], at: number): boolean {
+  const [column, sign, { kind, text }] = [tokens[at - 2], tokens[at - 1], tokens[at]];
+  return kind === 'string' && sign?.key === '=' && NUMBER_LISTS.has(column?.key) && NUMBER_ARRAY.test(text);
 }
 
 /** From the first comma to the closing parenthesis, which is left. */

@@ -1,4 +1,5 @@
 /** Our tables and their keys as the objects of `pg_class`. */
+import { hash } from 'node:crypto';
 import {
   type Catalog,
   type Described,
@@ -6,7 +7,6 @@ import {
   type Meaning,
   quotedName,
 } from '../../../planner/index.ts';
-import { sha256 } from '../scram.ts';
 
 export interface PgRelation extends Described {
   readonly oid: number;
@@ -32,7 +32,7 @@ export function relationsOf(catalog: Catalog, meaning: Meaning): PgRelation[] {
   const taken = new Set<number>();
   // It comes from the name, so that it is the same in the client's next query.
   const oidFor = (name: string): number => {
-    let oid = FIRST_OID + (sha256(name).readUint32BE() >>> 2);
+    let oid = FIRST_OID + (hash('sha256', name, 'buffer').readUint32BE() >>> 2);
     while (taken.has(oid)) oid++;
     taken.add(oid);
     return oid;

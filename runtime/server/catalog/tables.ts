@@ -120,10 +120,10 @@ const TABLES: Readonly<Record<string, PgTable>> = {
         })),
   },
   pg_constraint: {
-    numbers: 'oid connamespace conrelid conindid contypid confrelid conparentid',
+    numbers: 'oid connamespace conrelid conindid contypid confrelid conparentid coninhcount',
     texts: 'conname',
     letters: 'contype confupdtype confdeltype',
-    flags: 'condeferrable condeferred convalidated',
+    flags: 'condeferrable condeferred convalidated conislocal connoinherit',
     numberLists: 'conkey confkey',
     rows: (relations) =>
       relations()
@@ -137,6 +137,7 @@ const TABLES: Readonly<Record<string, PgTable>> = {
           contype: isPrimary ? 'p' : 'u',
           conkey: positions,
           convalidated: true,
+          conislocal: true,
         })),
   },
   pg_type: {
@@ -219,6 +220,10 @@ const TABLES: Readonly<Record<string, PgTable>> = {
   },
   pg_tablespace: { numbers: 'oid', texts: 'spcname' },
 };
+
+export const NUMBER_LISTS = new Set(
+  Object.values(TABLES).flatMap(({ numberLists }) => numberLists?.split(' ') ?? []),
+);
 
 export function pgTable(name: string, relations: () => readonly PgRelation[]): ScanSource | undefined {
   if (!Object.hasOwn(TABLES, name)) return undefined;
