@@ -40,9 +40,11 @@ function box(stage: ExplainedStage): string {
   return quoted([stageTitle(stage), ...operators, stageFigures(stage)]);
 }
 
-/** Mermaid reads HTML, Markdown and directives in a label, so all but the plainest characters become its entities. */
+/** Mermaid reads HTML, Markdown, directives and even `direction TB` in a label, so these become its entities. */
+const MEANINGFUL = /[^\p{L}\p{N} .,()=+×…-]|(?<=^\d*)[-+.)]|(?<=direction) /gu;
+
 function quoted(lines: readonly string[]): string {
   const escaped = (line: string): string =>
-    line.replace(/[^\p{L}\p{N} .,()=+×…-]|(?<=^\d*)[-+.)]/gu, (character) => `#${character.codePointAt(0)};`);
+    line.replace(MEANINGFUL, (character) => `#${character.codePointAt(0)};`);
   return `"${lines.map(escaped).join('<br>')}"`;
 }
