@@ -107,7 +107,7 @@ test.each([
   ['a=b', 'a=b'],
   ['', ''],
 ])('--param x=%s loses nothing', (written, value) => {
-  expect(addParameter(`x=${written}`).get('x')).toBe(value);
+  expect(addParameter(`x=${written}`).x).toBe(value);
 });
 
 test('the caret stays under its place after tabs, wide characters and a long line', () => {
@@ -136,11 +136,12 @@ describe.concurrent('the command', () => {
 
   test('runs a script from standard input, with parameters and settings', async () => {
     const script = `CREATE TABLE t (i BIGINT); INSERT INTO t FROM range($count);
-      SELECT $Zip AS zip, '$zip;' AS s, i / 2 AS half FROM t WHERE i = $count - 1; SELECT ? AS first;`;
-    const flags = '-f - --param count=4 --param zip=00501 --param 1=a --set threads=1 --format ndjson';
+      SELECT $Zip AS zip, '$zip;' AS s, i / 2 AS half FROM t WHERE i = $count - 1; SELECT ? AS first; SELECT $2 AS second`;
+    const flags =
+      '-f - --param count=4 --param zip=00501 --param 1=a --param 2=b --set threads=1 --format ndjson';
     expect(await bobbin(flags.split(' '), script)).toEqual({
       code: 0,
-      stdout: lines('{"zip":"00501","s":"$zip;","half":1.5}', '{"first":"a"}'),
+      stdout: lines('{"zip":"00501","s":"$zip;","half":1.5}', '{"first":"a"}', '{"second":"b"}'),
       stderr: '',
     });
   });
@@ -222,6 +223,12 @@ describe.concurrent('the command', () => {
     expect(await bobbin(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
   });
 
+  test('ends quietly when nobody reads its help', async () => {
+    const { child, ended } = start(['--help']);
+    child.stdout.destroy();
+    expect(await ended).toEqual({ code: 0, stderr: '' });
+  });
+
   test('ends quietly when its reader has had enough', async () => {
     const { child, ended } = start(['FROM range(1000000000000)']);
     await once(child.stdout, 'data');
@@ -230,12 +237,12 @@ describe.concurrent('the command', () => {
   });
 
   test.each([
-    ['a query', 'SELECT 1; SELECT max(i % 7) FROM range(1000000000000) t(i)'],
-    ['output that nobody reads', 'FROM range(1000000000000)'],
-  ])('Ctrl-C cancels %s', async (_, script) => {
+    ['SIGINT', 'a query', 130, 'SELECT 1; SELECT max(i % 7) FROM range(1000000000000) t(i)'],
+    ['SIGTERM', 'output that nobody reads', 143, 'FROM range(1000000000000)'],
+  ])('%s cancels %s', async (signal, _, code, script) => {
     const { child, ended } = start([script]);
     await once(child.stdout, 'readable');
-    child.kill('SIGINT');
-    expect(await ended).toEqual({ code: 130, stderr: 'Cancelled\n' });
+    child.kill(signal);
+    expect(await ended).toEqual({ code, stderr: 'Cancelled\n' });
   });
 });

@@ -65,7 +65,7 @@ export async function readInvocation(argv: readonly string[]): Promise<Invocatio
     serving = flags;
   }).parse(argv);
   const described = command.commands[0].args.at(0);
-  const { file, trino, set = {}, param = new Map(), ...flags } = command.opts<Flags>();
+  const { file, trino, set = {}, param = {}, ...flags } = command.opts<Flags>();
   const text = command.args.at(0);
   if (text !== undefined && file !== undefined) throw new UsageError('give SQL or --file, not both');
   if (flags.db === '') throw new UsageError('--db needs the path of a folder');

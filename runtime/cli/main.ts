@@ -11,7 +11,9 @@ import { readServeFlags, serveUntilStopped } from './serve.ts';
 import { painter } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 
-const EXIT = { ok: 0, failed: 1, usage: 2, interrupted: 130 };
+const EXIT = { ok: 0, failed: 1, usage: 2, SIGINT: 130, SIGTERM: 143 };
+/** The reader has gone, as a pipe, a pipe on Windows and a socket say it. */
+const CLOSED_BY_READER = ['EPIPE', 'EOF', 'ECONNRESET'];
 
 async function main(): Promise<number> {
   const invocation = await readInvocation(process.argv);
@@ -39,16 +41,16 @@ async function main(): Promise<number> {
 async function runOnce(runner: ScriptRunner, script: Script): Promise<number> {
   const stop = new AbortController();
   const output = new Output(process.stdout, stop);
-  // Only once, so that a second Ctrl-C ends the process at once.
-  process.once('SIGINT', () => stop.abort());
+  // Only once, so that a second signal ends the process at once.
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => stop.abort(EXIT[signal]));
   try {
     await runner.run(script, output, stop.signal);
     return EXIT.ok;
   } catch (error) {
     // A reader such as `head` has all that it wants.
-    if (output.failure?.code === 'EPIPE') return EXIT.ok;
+    if (CLOSED_BY_READER.includes(output.failure?.code ?? '')) return EXIT.ok;
     if (output.failure) return report(`Cannot write the result: ${output.failure.message}`, EXIT.failed);
-    if (stop.signal.aborted) return report('Cancelled', EXIT.interrupted);
+    if (stop.signal.aborted) return report('Cancelled', Number(stop.signal.reason));
     if (!(error instanceof SqlError)) throw error;
     return report(describeError(error, script.isReport ? undefined : script), EXIT.failed);
   }
@@ -81,6 +83,8 @@ function reportFailure(error: unknown): number {
   throw error;
 }
 
+// Help or a log that nobody reads must not end the process. `Output` sees to the failures of results.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 process.exitCode = await main().catch(reportFailure);
 // Rows that a stalled reader never takes would keep the process alive.
-if (process.exitCode === EXIT.interrupted) process.exit();
+if (process.exitCode === EXIT.SIGINT || process.exitCode === EXIT.SIGTERM) process.exit();

@@ -1,24 +1,19 @@
-/** `--param name=value`. One statement may mix `$1` and `$name`, which the library refuses, so all get numbers. */
+/** `--param name=value`. The library finds `$1`, and a statement's first `?`, under the name `1`. */
 import { InvalidArgumentError } from 'commander';
-import { SqlError, type Token } from '../../planner/index.ts';
+import { SqlError } from '../index.ts';
 
-export type ParameterValue = string | number | bigint;
-export type NamedValues = ReadonlyMap<string, ParameterValue>;
-
-export interface NumberedStatement {
-  readonly text: string;
-  readonly params: ParameterValue[];
-}
+type ParameterValue = string | number | bigint;
+export type NamedValues = Readonly<Record<string, ParameterValue>>;
 
 const INTEGER = /^(0|-?[1-9]\d{0,37})$/;
 const FRACTION = /^-?(0|[1-9]\d*)\.\d+$/;
 /** A double holds any decimal of this many digits. */
 const DOUBLE_DIGITS = 15;
 
-export function addParameter(assignment: string, earlier: NamedValues = new Map()): NamedValues {
+export function addParameter(assignment: string, earlier: NamedValues = {}): NamedValues {
   const parts = /^(\w+)=(.*)$/s.exec(assignment);
   if (parts === null) throw new InvalidArgumentError('Expected name=value.');
-  return new Map(earlier).set(parts[1].toLowerCase(), parameterValue(parts[2]));
+  return { ...earlier, [parts[1].toLowerCase()]: parameterValue(parts[2]) };
 }
 
 /** What is not plainly a number stays text, which takes the type that the SQL wants: 00501 keeps its zeros. */
@@ -28,30 +23,10 @@ function parameterValue(text: string): ParameterValue {
   return /^'(.*)'$/s.exec(text)?.[1] ?? text;
 }
 
-/** Gives a statement just the values that it uses. Its text keeps its layout, so errors point true. */
-export function numberParameters(
-  text: string,
-  tokens: readonly Token[],
-  values: NamedValues,
-): NumberedStatement {
-  const numbers = new Map<string, number>();
-  const params: ParameterValue[] = [];
-  let anonymous = 0;
-  let numbered = '';
-  let copied = 0;
-  for (const token of tokens.filter(({ kind }) => kind === 'parameter')) {
-    const name = token.text === '?' ? String(++anonymous) : token.text.slice(1).toLowerCase();
-    if (!numbers.has(name)) numbers.set(name, params.push(valueOf(name, token, values)));
-    const placeholder = token.text === '?' ? '?' : `${token.text[0]}${numbers.get(name)}`;
-    numbered += text.slice(copied, token.start) + placeholder.padEnd(token.text.length);
-    copied = token.end;
-  }
-  return { text: numbered + text.slice(copied), params };
-}
-
-function valueOf(name: string, { text, line, column }: Token, values: NamedValues): ParameterValue {
-  const value = values.get(name);
-  if (value !== undefined) return value;
-  const hint = `Pass --param ${name}=VALUE.`;
-  throw new SqlError('QUERY_VALIDATION', `Parameter ${text} has no value`, { line, column, hint });
+/** The library's error for a missing value knows nothing of the option. */
+export function withParamHint(error: SqlError): SqlError {
+  const { code, message, line, column } = error;
+  const [, name] = /^Parameter \$(\w+) has no value$/.exec(message) ?? [];
+  if (name === undefined) return error;
+  return new SqlError(code, message, { line, column, hint: `Pass --param ${name}=VALUE.` });
 }

@@ -2,7 +2,6 @@
 import { parse, quotedText } from '../../planner/index.ts';
 import { type Database, type QueryOptions, type QueryStats, SqlError } from '../index.ts';
 import type { FormatName } from './formats.ts';
-import type { NumberedStatement } from './named-parameters.ts';
 
 /** What `--format` asks of COPY. Without it, COPY goes by the extension. */
 export const COPY_OPTIONS: Partial<Record<FormatName, string>> = {
@@ -13,20 +12,20 @@ export const COPY_OPTIONS: Partial<Record<FormatName, string>> = {
 
 const OPENING = 'COPY (\n';
 
-export function isQuery({ text }: NumberedStatement): boolean {
+export function isQuery(text: string): boolean {
   return parse(text).at(0)?.kind === 'query';
 }
 
 export async function saveResult(
   db: Database,
-  { text, params }: NumberedStatement,
+  text: string,
   path: string,
   format: FormatName | undefined,
   options: QueryOptions,
 ): Promise<QueryStats> {
   const target = `${quotedText(path)} ${(format && COPY_OPTIONS[format]) ?? ''}`;
   try {
-    return (await db.query(`${OPENING}${text}\n) TO ${target}`, { ...options, params })).stats;
+    return (await db.query(`${OPENING}${text}\n) TO ${target}`, options)).stats;
   } catch (error) {
     throw error instanceof SqlError ? placedIn(text, error) : error;
   }

@@ -18,7 +18,7 @@ import {
   terminalFormat,
 } from './formats.ts';
 import type { Invocation, Script } from './invocation.ts';
-import { type NumberedStatement, numberParameters } from './named-parameters.ts';
+import { withParamHint } from './named-parameters.ts';
 import type { Output } from './output.ts';
 import { ProgressBar } from './progress-bar.ts';
 import { isQuery, saveResult } from './saving.ts';
@@ -42,13 +42,13 @@ export class ScriptRunner {
   }
 
   async run(script: Script, output: Output, signal: AbortSignal): Promise<void> {
-    const { parameters, output: path, profile } = this.invocation;
+    const { parameters: params, output: path, profile } = this.invocation;
     const pieces = splitStatements(script.text);
     const blame = (offset: number, error: unknown): unknown =>
-      error instanceof SqlError ? placedAfter(script.text.slice(0, offset), error) : error;
+      error instanceof SqlError ? placedAfter(script.text.slice(0, offset), withParamHint(error)) : error;
     const holdsQuery = ({ text, offset }: (typeof pieces)[number]): boolean => {
       try {
-        return isQuery(numberParameters(text, tokenize(text), parameters));
+        return isQuery(text);
       } catch (error) {
         throw blame(offset, error);
       }
@@ -57,15 +57,17 @@ export class ScriptRunner {
     if (path !== undefined && saved === undefined) throw new UsageError('--output needs a query to write');
     for (const { text, offset } of pieces) {
       const bar = new ProgressBar(process.stderr);
-      const options = { signal, profile: profile !== undefined, onProgress: bar.listener };
+      const options = { params, signal, profile: profile !== undefined, onProgress: bar.listener };
       try {
-        const tokens = tokenize(text);
-        const statement = numberParameters(text, tokens, parameters);
-        const own = script.isReport ? reportFormat : tokens[0].key === 'explain' ? planFormat : undefined;
+        const own = script.isReport
+          ? reportFormat
+          : tokenize(text)[0].key === 'explain'
+            ? planFormat
+            : undefined;
         const stats =
           path !== undefined && offset === saved?.offset
-            ? await saveResult(this.db, statement, path, this.format, options)
-            : await this.print(statement, this.chosenFormat(own, output), output, bar, options);
+            ? await saveResult(this.db, text, path, this.format, options)
+            : await this.print(text, this.chosenFormat(own, output), output, bar, options);
         if (stats?.profile !== undefined) this.profile = { ...stats.profile, sql: text };
       } catch (error) {
         throw blame(offset, error);
@@ -82,7 +84,7 @@ export class ScriptRunner {
   }
 
   private async print(
-    { text, params }: NumberedStatement,
+    text: string,
     format: Format,
     output: Output,
     bar: ProgressBar,
@@ -90,7 +92,6 @@ export class ScriptRunner {
   ): Promise<QueryStats | undefined> {
     const rows = this.db.stream<unknown[]>(text, {
       ...options,
-      params,
       rowMode: 'array',
       types: { bigint: 'string' },
     });

@@ -88,8 +88,7 @@ test.each([
   ['o.arrow', undefined, /^ARROW1/],
   ['o.txt', 'json', /^\[\s*{"a":1,"b":2}\s*]\n$/],
 ] as const)('bobbin -o %s, with the format %s', async (name, format, content) => {
-  const statement = { text: 'SELECT 1 AS a, 2 AS b', params: [] };
-  await saveResult(db, statement, path(name), format, new AbortController().signal);
+  await saveResult(db, 'SELECT 1 AS a, 2 AS b', path(name), format, {});
   expect(text(name)).toMatch(content);
 });
 
