@@ -3,6 +3,7 @@
  * It knows blocks, and nothing of actors, mailboxes or threads.
  */
 export { formatDatum, formatUnpacked, keyProblem, parseAny } from './functions/casts/index.ts';
+export { urlEncode } from './functions/text/paths.ts';
 export { findZone } from './functions/time/zones.ts';
 export { CallFailed, connectLine, type Pending, type Question } from './functions/user/line.ts';
 export { type UserSignature, userFunction } from './functions/user/signature.ts';

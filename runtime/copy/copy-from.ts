@@ -17,6 +17,7 @@ import {
   VARCHAR,
 } from '../../planner/index.ts';
 import { extensionOf, formatOfPath } from '../catalog/file-formats.ts';
+import { shown } from '../files/location.ts';
 import { take, unknownFormat } from './options.ts';
 
 type Option = readonly [string, Parameter];
@@ -43,9 +44,13 @@ export function loading(
   const table = open(...typed, keys.length === 0 ? NO_FOLDER_KEYS : ['hive_types', typesOf(keys)]);
   const width = table.columns.filter((_, at) => table.pathValues?.(at) === undefined).length;
   if (width !== stored.length) {
-    throw new SqlError('QUERY_VALIDATION', `COPY needs ${stored.length} columns, but ${path} has ${width}`, {
-      hint: 'List the columns that it fills, or use INSERT … SELECT.',
-    });
+    throw new SqlError(
+      'QUERY_VALIDATION',
+      `COPY needs ${stored.length} columns, but ${shown(path)} has ${width}`,
+      {
+        hint: 'List the columns that it fills, or use INSERT … SELECT.',
+      },
+    );
   }
   const originOf = (column: ColumnDefinition): number =>
     keys.includes(column) ? positionIn(table, column) : stored.indexOf(column);

@@ -1,6 +1,6 @@
 /** Where the files of a COPY are staged, and how they are published. Nobody sees a file before then. */
 import { SqlError } from '../../planner/index.ts';
-import { locationOf } from '../files/location.ts';
+import { locationOf, shown } from '../files/location.ts';
 import type { Runner } from '../statements/runner.ts';
 import { localFile, localFolder, standardOutput } from './local.ts';
 
@@ -46,7 +46,8 @@ export async function openDestination(
     const { inBucket } = await import('./s3.ts');
     return inBucket(runner, location.bucket, location.key, rule);
   }
-  if (location.kind !== 'local') throw new SqlError('NOT_SUPPORTED', `COPY cannot write to ${written}`);
+  if (location.kind !== 'local')
+    throw new SqlError('NOT_SUPPORTED', `COPY cannot write to ${shown(written)}`);
   runner.files.checkPath(location.path);
   return rule === undefined ? localFile(runner, location.path) : localFolder(runner, location.path, rule);
 }

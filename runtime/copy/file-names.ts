@@ -1,6 +1,6 @@
 /** The names of the files in a folder: `year=2024/data_0.parquet`, as Hive has them. */
 import { randomUUID } from 'node:crypto';
-import { type Copied, formatUnpacked, unpack } from '../../operators/index.ts';
+import { type Copied, formatUnpacked, unpack, urlEncode } from '../../operators/index.ts';
 import type { ColumnRef, Datum } from '../../planner/index.ts';
 import type { FolderRule, StagedFile } from './destination.ts';
 import type { CopyOptions } from './options.ts';
@@ -51,8 +51,9 @@ function valueText(value: Datum, { type }: ColumnRef, timeZone: string): string 
   return ['NULL', NULL_VALUE].includes(text.toUpperCase()) ? percent(text[0]) + text.slice(1) : text;
 }
 
+/** Windows drops a dot from the end of a name. */
 function escaped(text: string): string {
-  return encodeURIComponent(text.toWellFormed()).replace(/[!'()*]/g, percent);
+  return urlEncode(text.toWellFormed()).replace(/\.$/, percent);
 }
 
 function percent(character: string): string {

@@ -28,7 +28,8 @@ function sync(path: string): Promise<void> {
 /** An older file passes its permissions on. A link stays, and its target is replaced. */
 export function localFile(runner: Runner, given: string): Destination {
   const older = fs.statSync(given, { throwIfNoEntry: false });
-  if (older?.isDirectory() || given.endsWith('/')) throw refusal(given, 'it is a folder');
+  if (older?.isDirectory() || given.endsWith('/') || given.endsWith(sep))
+    throw refusal(given, 'it is a folder');
   if (older !== undefined && !older.isFile()) throw refusal(given, 'it is not a regular file');
   if (older !== undefined) fs.accessSync(given, fs.constants.W_OK);
   const path = older
@@ -129,7 +130,8 @@ function checkMayEmpty({ storage }: Runner, given: string, path: string): void {
 
 /** `root` is the part of the path that exists. Both have their links followed. */
 function nearestExisting(given: string): { root: string; path: string } {
-  if (fs.existsSync(given) || basename(given) === '..') {
+  // A missing drive is its own parent.
+  if (fs.existsSync(given) || basename(given) === '..' || dirname(given) === given) {
     const root = fs.realpathSync.native(given);
     return { root, path: root };
   }
@@ -163,8 +165,6 @@ export function standardOutput(runner: Runner): Destination {
   fs.mkdirSync(directory, { recursive: true });
   const { staging, close } = stagingIn(directory);
   fs.chmodSync(staging, 0o700);
-  const print = (bytes: Buffer): Promise<void> =>
-    new Promise((done, fail) => process.stdout.write(bytes, (error) => (error ? fail(error) : done())));
   return {
     staging,
     close,
@@ -173,4 +173,15 @@ export function standardOutput(runner: Runner): Destination {
         await runner.awaitWork(print(bytes as Buffer));
     },
   };
+}
+
+function print(bytes: Buffer): Promise<void> {
+  return new Promise((done, fail) => {
+    process.stdout.write(bytes, (error) => {
+      if (!error) return done();
+      // The stream is about to emit it too, which without a listener would end the host's process.
+      process.stdout.once('error', () => {});
+      fail(error);
+    });
+  });
 }

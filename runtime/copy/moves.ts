@@ -1,9 +1,11 @@
 /** Renames that are taken back if one of them fails. What they displace waits in a folder until that is deleted. */
+import { existsSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { FileAccess } from '../files/access.ts';
 import { systemCode } from '../storage/disk/errors.ts';
 import type { FolderRule } from './destination.ts';
+import { refusal } from './refusals.ts';
 
 export class Moves {
   private readonly changed = new Set<string>();
@@ -41,12 +43,18 @@ export class Moves {
     const getsFiles = coming.some((entry) => entry.isFile());
     for (const entry of coming) {
       const [source, target] = [join(from, entry.name), join(into, entry.name)];
-      if (!present.delete(entry.name)) await this.move(source, target);
+      if (!present.delete(entry.name)) await this.add(source, target);
       else if (entry.isDirectory()) await this.merge(source, target, rule);
       else await this.replace(source, target);
     }
     for (const name of getsFiles ? present : [])
       if (rule.isOutdated(name)) await this.remove(join(into, name));
+  }
+
+  /** Where case does not count, a name that the folder does not list may be taken all the same. */
+  private async add(source: string, target: string): Promise<void> {
+    if (existsSync(target)) throw refusal(target, 'the folder has that name in another spelling');
+    await this.move(source, target);
   }
 
   /** A second link keeps the older file, so that its name is never missing. */

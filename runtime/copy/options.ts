@@ -34,6 +34,9 @@ const SUFFIXES = { gzip: '.gz', zstd: '.zst' };
 
 function nameIn(argument: Argument): string {
   if (!/^[^/\\\0]+$/.test(argument.text())) throw argument.invalid('a name without slashes');
+  // After a colon, the rows would go into a hidden stream of another file.
+  if (process.platform === 'win32' && /[<>:"|?*]/.test(argument.text()))
+    throw argument.invalid('a name that Windows allows');
   return argument.text();
 }
 

@@ -19,7 +19,10 @@ export class Glob {
   expand(path: string, isWanted: (path: string) => boolean): string[] {
     const stats = this.statsOf(path);
     if (stats?.isDirectory()) {
-      const files = this.matches(path.endsWith('/') ? path : `${path}/`, ['**', '*']).filter(isWanted);
+      const files = this.matches(path.endsWith('/') || path.endsWith(sep) ? path : `${path}/`, [
+        '**',
+        '*',
+      ]).filter(isWanted);
       return inOrder(files, `The folder ${path} has no file with this format's extension`);
     }
     if (!WILDCARD.test(path) || stats?.isFile()) return [path];

@@ -18,7 +18,7 @@ import type { FileAccess } from './access.ts';
 import { type CompressionOptions, compressionOf, headOf, takeCompression, unpacked } from './compression.ts';
 import { blaming, Copies } from './copies.ts';
 import { Glob } from './glob.ts';
-import { type Location, locationOf } from './location.ts';
+import { type Location, locationOf, shown } from './location.ts';
 import { type Resource, webResource } from './remote/http.ts';
 import { Mirrors } from './remote/mirrors.ts';
 import { s3Settings } from './remote/s3-options.ts';
@@ -185,7 +185,7 @@ export class Inputs {
       throw this.unready(() =>
         new Slots(Infinity).map(far, async ({ written, location, key }) => {
           const files = this.fetch(location, isWanted, format?.isText ?? true);
-          this.fetched.set(key, await files.catch(blaming(`Cannot read ${written}`)));
+          this.fetched.set(key, await files.catch(blaming(`Cannot read ${shown(written)}`)));
         }),
       );
     }

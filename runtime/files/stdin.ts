@@ -8,6 +8,7 @@ import { dirname } from 'node:path';
 import { TempFolder } from '../../actors/index.ts';
 import type { FileVersion } from '../../operators/index.ts';
 import { SqlError } from '../../planner/index.ts';
+import { attempt } from '../storage/disk/errors.ts';
 import { STDIN_PATH } from './location.ts';
 
 let copy: WriteStream | undefined;
@@ -38,7 +39,8 @@ function newCopy(tempDirectory: string): WriteStream {
   if (stdin.readableDidRead) throw new SqlError('FILE_ERROR', 'Standard input has already been read');
   const folder = new TempFolder(tempDirectory).newPrefix();
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  process.once('exit', () => rmSync(dirname(folder), { recursive: true, force: true }));
+  // Windows may refuse while a reader has the file open. It is then left to be swept.
+  process.once('exit', () => attempt(() => rmSync(dirname(folder), { recursive: true, force: true })));
   const file = createWriteStream(`${folder}stdin`, { highWaterMark: 2 ** 20 }).on('error', () => {});
   stdin.once('error', (error) => file.destroy(error));
   return file;

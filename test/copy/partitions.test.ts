@@ -31,7 +31,9 @@ test('odd values stay inside the folder, and come back as they were', async () =
     { params: [keys] },
   );
   const names = Object.keys(contents());
-  expect(names.filter((name) => /^out\/k=[\w%.-]*\/data_0\.parquet$/.test(name))).toHaveLength(keys.length);
+  expect(names.filter((name) => /^out\/k=[\w%.-]*(?<!\.)\/data_0\.parquet$/.test(name))).toHaveLength(
+    keys.length,
+  );
   const back = `SELECT k FROM '~/out/*/*.parquet' ORDER BY n`;
   expect((await rows(back)).flat()).toEqual(keys);
   expect((await oracle.answer(placed(back))).rows.flat()).toEqual(keys);

@@ -1,5 +1,7 @@
 /** A file has each row once and in order, or does not appear, whatever befalls the query. */
+import { spawn } from 'node:child_process';
 import { chmodSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
+import { text as textOf } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open, type QueryOptions } from '../../runtime/index.ts';
 import { injectFault } from '../../runtime/inspect.ts';
@@ -106,6 +108,14 @@ test('a file may replace the one that it is made from, whose permissions and lin
   await run(`COPY (SELECT n + 1 AS n FROM '~/a.csv') TO '~/link.csv'`);
   expect([text('a.csv'), statSync(path('a.csv')).mode & 0o777]).toEqual(['n\n2\n', 0o600]);
   expect(readlinkSync(path('link.csv'))).toBe('a.csv');
+});
+
+test('a closed standard output fails the statement, and not the process', async () => {
+  const program = `const db = await (await import('./dist/index.js')).open(undefined, { threads: 1 });
+    await db.exec('COPY (SELECT 1) TO STDOUT').catch(({ code }) => process.stderr.write(code));`;
+  const child = spawn(process.execPath, ['--input-type=module', '-e', program]);
+  child.stdout.destroy();
+  expect(await textOf(child.stderr)).toBe('FILE_ERROR');
 });
 
 test('allowedDirectories confines both directions', async () => {

@@ -132,6 +132,12 @@ describe('over HTTP', () => {
     expect(server.requests.at(-1).headers.authorization).toMatch(/^Basic /);
   });
 
+  test('nor does the error for a URL that is refused', async () => {
+    const url = server.url.replace('//', '//me:hush@');
+    expect((await failure(`COPY t TO '${url}/a.csv'`)).message).toBe(`COPY cannot write to ${server.url}/a.csv`);
+    expect((await failure(`FROM '${url}x/a.csv'`)).message).toBe(`${server.url}x/a.csv is not a valid URL`);
+  });
+
   test('a timeout ends the wait for a silent server, in binding and in reading', async () => {
     await rowsOf(`DESCRIBE FROM 'URL/t.parquet'`);
     for (const answered of [0, server.requests.length]) {

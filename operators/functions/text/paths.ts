@@ -39,7 +39,7 @@ function withSeparator(name: string, compute: (path: string, separator?: string)
   return [textInJavaScript(name, 1, compute), textInJavaScript(name, 2, compute)];
 }
 
-function urlEncode(text: string): string {
+export function urlEncode(text: string): string {
   return encodeURIComponent(text).replaceAll(
     /[!'()*]/g,
     (symbol) => `%${symbol.charCodeAt(0).toString(16).toUpperCase()}`,

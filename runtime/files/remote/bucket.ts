@@ -3,6 +3,7 @@ import { subtle } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { parseXml, XmlElement } from '@rgrove/parse-xml';
 import aws4 from 'aws4';
+import { urlEncode } from '../../../operators/index.ts';
 import { inOrder, keyMatcher, WILDCARD } from '../patterns.ts';
 import { ANSWERS, type Call, passingError, Refusal, type Resource, send, withRetries } from './http.ts';
 import { REGION, type S3Settings } from './s3-options.ts';
@@ -113,8 +114,8 @@ export class Bucket {
     const isInPath = forcePathStyle || !HOST_LABEL.test(this.name);
     if (!isInPath) origin.hostname = `${this.name}.${origin.hostname}`;
     const names = [...(isInPath ? [this.name] : []), ...(key === '' && isInPath ? [] : key.split('/'))];
-    const search = Object.entries(query).map(([name, value]) => `${name}=${escaped(value)}`);
-    const path = `${origin.pathname.replace(/\/$/, '')}/${names.map(escaped).join('/')}${search.length > 0 ? '?' : ''}${search.join('&')}`;
+    const search = Object.entries(query).map(([name, value]) => `${name}=${urlEncode(value)}`);
+    const path = `${origin.pathname.replace(/\/$/, '')}/${names.map(urlEncode).join('/')}${search.length > 0 ? '?' : ''}${search.join('&')}`;
     const headers: Record<string, string> = { ...given, host: origin.host };
     if (body !== undefined) {
       headers['content-length'] = String(body.length);
@@ -124,13 +125,6 @@ export class Bucket {
     const signature = aws4.sign({ service: 's3', region, method, path, headers }, keys);
     return { method, origin, path, headers: signature.headers as Call['headers'], body };
   }
-}
-
-function escaped(text: string): string {
-  return encodeURIComponent(text).replace(
-    /[!'()*]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
-  );
 }
 
 async function documentIn(response: IncomingMessage): Promise<XmlElement | undefined> {
