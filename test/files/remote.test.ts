@@ -134,7 +134,9 @@ describe('over HTTP', () => {
 
   test('nor does the error for a URL that is refused', async () => {
     const url = server.url.replace('//', '//me:hush@');
-    expect((await failure(`COPY t TO '${url}/a.csv'`)).message).toBe(`COPY cannot write to ${server.url}/a.csv`);
+    expect((await failure(`COPY t TO '${url}/a.csv'`)).message).toBe(
+      `COPY cannot write to ${server.url}/a.csv`,
+    );
     expect((await failure(`FROM '${url}x/a.csv'`)).message).toBe(`${server.url}x/a.csv is not a valid URL`);
   });
 

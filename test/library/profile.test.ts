@@ -54,9 +54,7 @@ test('names and values stay text in a page and in Mermaid', async () => {
 
 test('Mermaid is given no `direction TB`, for which it would drop the box', async () => {
   await db.exec('CREATE TABLE "direction TB" AS SELECT 1 AS a');
-  expect(await explained('FORMAT mermaid', 'FROM "direction TB"')).toContain(
-    'direction#32;TB',
-  );
+  expect(await explained('FORMAT mermaid', 'FROM "direction TB"')).toContain('direction#32;TB');
 });
 
 test('a long timeline is merged into few spans, and loses no time', () => {
