@@ -42,7 +42,7 @@ export function prepareStages(stages: readonly StageProgram[]): Promise<unknown>
   const loading = stages.flatMap(({ source }) =>
     source.kind === 'scan' ? (formatNamed(source.reader.format).prepare?.(source.reader.details) ?? []) : [],
   );
-  for (const { copier } of stages) loading.push(...[(copier && prepareOutput(copier.target)) ?? []].flat());
+  loading.push(...stages.flatMap(({ copier }) => (copier && prepareOutput(copier.target)) ?? []));
   return loading.length === 0 ? undefined : Promise.all(loading);
 }
 

@@ -5,6 +5,7 @@ import { answerOf } from '../bench/answer.ts';
 import { type Database, open } from '../runtime/index.ts';
 import { expectNoLeak } from './support/leaks.ts';
 import { expectSameAsDuckDB, openOracle } from './support/oracle.ts';
+import { oneOf, sql } from './support/window-queries.ts';
 
 const QUERIES_OF_A_KIND = 4;
 
@@ -29,17 +30,11 @@ const SETUP = [
 ];
 
 const KEYS = ['dense', 'sparse', 'skewed', 'words', 'fraction', 'huge'];
-const oneOf = fc.constantFrom<string[]>;
 const key = oneOf(...KEYS);
 const column = oneOf(...KEYS, 'coded', 'flag');
 const lesser = oneOf('medium', 'small', 'nothing', '(SELECT * FROM medium UNION ALL SELECT * FROM small)');
 const greater = oneOf('large', 'medium', '(SELECT * FROM large WHERE flag)');
 const outerness = oneOf('INNER', 'LEFT', 'RIGHT', 'FULL');
-
-/** Every query that fills the template with one choice from each part. */
-function sql(texts: TemplateStringsArray, ...parts: fc.Arbitrary<string>[]): fc.Arbitrary<string> {
-  return fc.tuple(...parts).map((chosen) => String.raw(texts, ...chosen));
-}
 
 const residual = oneOf('true', 'a.coded = b.coded', 'a.id < b.id', 'b.flag', "a.words || b.coded LIKE '%1%'");
 const condition = sql`${key.map((name) => `a.${name} = b.${name}`)} AND ${residual}`;

@@ -9,7 +9,8 @@ import type { Flow } from '../pipeline/flow.ts';
 import type { Sink } from '../pipeline/step.ts';
 import { shareBlock } from './block.ts';
 import type { Outlet } from './channel.ts';
-import { byHash, byNumber, compileSend, Send, type SendSpec } from './send.ts';
+import { byHash, byNumber } from './partitioning.ts';
+import { compileSend, Send, type SendSpec } from './send.ts';
 
 export function compileSends(c: StageCompiler, flow: Flow, edges: readonly Edge[]): SendSpec[] {
   const receiversOf = ({ to, exchange }: Edge): number =>

@@ -19,7 +19,7 @@ import { Overflow } from '../spill/overflow.ts';
 import { compileRowFile, readRows, type RowFileSpec } from '../spill/row-file.ts';
 import { i32 } from '../wasm/index.ts';
 import { releaseBlock } from './block.ts';
-import type { Partitioning } from './send.ts';
+import type { Partitioning } from './partitioning.ts';
 
 const SAMPLES = 128;
 /** A sample is a sort entry whose last word says how many rows it stands for. */
@@ -120,7 +120,7 @@ export function rangesStep(spec: RangesSpec, context: Context): Step {
       chooseBoundaries(spec, context);
       context.around.reach('statisticsMerged');
       if (overflow?.hasSpilled) yield* yieldOverflow(spec, context, overflow);
-      yield* yieldRows(context, store, spec.firstRow);
+      yield* yieldRows(context, store.slices(BATCH_ROWS), spec.firstRow);
       store.clear();
     },
   };
@@ -132,10 +132,7 @@ function* yieldOverflow({ rowBytes, firstRow }: RangesSpec, context: Context, ov
     for (const extent of extents) {
       const loaded = readRows(overflow.spec, context, extent);
       try {
-        for (const { address, rows } of slicesOf(loaded, rowBytes, BATCH_ROWS)) {
-          context.setWord(firstRow, address);
-          yield context.wholeBatch(rows);
-        }
+        yield* yieldRows(context, slicesOf(loaded, rowBytes, BATCH_ROWS), firstRow);
       } finally {
         releaseBlock(loaded.block);
       }

@@ -6,20 +6,14 @@
  */
 import type { Emitter } from '../values/index.ts';
 import { I32, i32, i64, routine } from '../wasm/index.ts';
+import { tableOfSetBits } from './set-bits.ts';
 
 const ROWS_AT_ONCE = 8;
 /** Multiplying by this gathers the low bits of eight bytes in the top byte. */
 const GATHER_BITS = 0x0102040810204080n;
 
 /** For each set of eight flags, the shuffle that moves the flagged 16-bit lanes to the front. */
-export const SHUFFLES = new Uint8Array(256 * 16);
-for (let flags = 0; flags < 256; flags++) {
-  const lanes = [0, 1, 2, 3, 4, 5, 6, 7].filter((lane) => flags & (1 << lane));
-  SHUFFLES.set(
-    lanes.flatMap((lane) => [2 * lane, 2 * lane + 1]),
-    flags * 16,
-  );
-}
+export const SHUFFLES = tableOfSetBits((lane) => (2 * lane) | ((2 * lane + 1) << 8));
 
 export const compact = routine(
   'compact',

@@ -17,7 +17,7 @@ export interface LoopSpec {
 export type Loop = (a?: number, b?: number, c?: number, d?: number) => number;
 
 /** After its stop flag, the query's data has the positions 0, 1, 2, …: the selection of a whole batch. */
-export const EVERY_ROW_OFFSET = STOP_FLAG_BYTES;
+const EVERY_ROW_OFFSET = STOP_FLAG_BYTES;
 
 /** What an instance tells its controller. It claims a morsel many times, and passes the others once. */
 export type Milestone = 'morsel' | 'doneReading' | 'statisticsMerged';

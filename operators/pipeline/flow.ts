@@ -4,8 +4,7 @@
  */
 import { type ColumnId, required } from '../../planner/index.ts';
 import { Scope } from '../expressions/index.ts';
-import type { Shape } from '../memory/index.ts';
-import { widthOf } from '../memory/index.ts';
+import { type Shape, widthOf } from '../memory/index.ts';
 import type { Emitter, Place, Value } from '../values/index.ts';
 import type { I32 } from '../wasm/index.ts';
 import { emitCompact, reserveFlags } from './compact.ts';
@@ -42,7 +41,7 @@ export interface Flow {
 }
 
 /** More rows than any machine could count. */
-export const COUNTLESS = 2n ** 62n;
+const COUNTLESS = 2n ** 62n;
 
 export function boundedRows(rows: bigint): bigint {
   return rows < COUNTLESS ? rows : COUNTLESS;

@@ -5,16 +5,12 @@
 import type { Emitter } from '../values/index.ts';
 import { DATA_BASE, type FunctionBuilder, I32, i32, routine, V128 } from '../wasm/index.ts';
 import { type StageCompiler, stateOf } from './compiler.ts';
+import { tableOfSetBits } from './set-bits.ts';
 
 export const ROWS_A_WORD = 16;
 const WORD_BYTES = 2;
 
-/** For each byte, the positions of its set bits, as eight 16-bit lanes. */
-const POSITIONS_OF_BITS = new Uint8Array(256 * 16);
-for (let byte = 0; byte < 256; byte++) {
-  const bits = [0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit));
-  for (const [lane, bit] of bits.entries()) POSITIONS_OF_BITS[byte * 16 + lane * 2] = bit;
-}
+const POSITIONS_OF_BITS = tableOfSetBits((bit) => bit);
 
 /** Offsets, or addresses. */
 export interface Mask<Place = number> {

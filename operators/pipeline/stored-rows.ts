@@ -1,15 +1,15 @@
 /** Copying a flow's rows into a `RowStore`, and reading them out as a new flow. */
 import { type ColumnId, type ColumnRef, required } from '../../planner/index.ts';
-import type { Scope } from '../expressions/index.ts';
+import { Scope } from '../expressions/index.ts';
 import type { Shape } from '../memory/index.ts';
-import { shapeOf, store, unpinned } from '../values/index.ts';
+import { type Emitter, shapeOf, store, unpinned } from '../values/index.ts';
 import type { I32 } from '../wasm/index.ts';
 import { type StageCompiler, stateWord } from './compiler.ts';
 import type { Context, Loop, LoopSpec } from './context.ts';
 import { type Column, type Flow, type Frame, forEachRow } from './flow.ts';
 import { type Field, loadField, placeInRow, RowLayout } from './row-layout.ts';
-import type { RowStore } from './row-store.ts';
-import { BATCH_ROWS, type Batch, type Work } from './step.ts';
+import { type RowRun, type RowStore } from './row-store.ts';
+import { type Batch, type Work } from './step.ts';
 
 export class StoredColumns {
   readonly layout = new RowLayout();
@@ -46,6 +46,10 @@ export class StoredColumns {
     return [...this.fields.values()].map(({ shape }) => shape);
   }
 
+  rowAt(e: Emitter, address: I32): Scope {
+    return new Scope(e, (_, id) => loadField(e, this.field(id), address));
+  }
+
   columnsOf(rowOf: RowFinder): Map<ColumnId, Column> {
     return new Map(
       [...this.fields].map(([id, field]) => [id, (scope) => loadField(scope.e, field, rowOf(scope))]),
@@ -68,9 +72,9 @@ export function appendRows(append: Loop, { selection, count }: Batch, into: RowS
   into.commit(count);
 }
 
-/** Yields a whole store to a flow made by `consecutiveRows`. */
-export function* yieldRows(context: Context, from: RowStore, firstRow: number): Work {
-  for (const { address, rows } of from.slices(BATCH_ROWS)) {
+/** Yields runs of at most a batch each to a flow made by `consecutiveRows`. */
+export function* yieldRows(context: Context, runs: readonly RowRun[], firstRow: number): Work {
+  for (const { address, rows } of runs) {
     context.setWord(firstRow, address);
     yield context.wholeBatch(rows);
   }

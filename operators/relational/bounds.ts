@@ -1,14 +1,14 @@
 import { type ColumnRef, type Expr, MIRRORED, type Range, underlyingColumn } from '../../planner/index.ts';
 import { INT128_RANGE } from '../memory/index.ts';
 
-export interface ColumnBounds {
+interface Confinement {
   readonly column: ColumnRef;
   /** Empty when `min` is above `max`. */
   readonly range: Range;
 }
 
 /** The range that a comparison of an exact column with a constant confines it to: no more and no less. */
-export function comparedBounds(predicate: Expr): ColumnBounds | undefined {
+export function comparedBounds(predicate: Expr): Confinement | undefined {
   if (predicate.kind !== 'compare') return undefined;
   const isMirrored = predicate.args[0].kind === 'constant';
   const [operand, limit] = isMirrored ? predicate.args.toReversed() : predicate.args;
@@ -32,7 +32,7 @@ export function comparedBounds(predicate: Expr): ColumnBounds | undefined {
 }
 
 /** A range outside which the predicate cannot hold. */
-export function impliedBounds(predicate: Expr): ColumnBounds | undefined {
+export function impliedBounds(predicate: Expr): Confinement | undefined {
   if (predicate.kind !== 'in') return comparedBounds(predicate);
   const column = underlyingColumn(predicate.args[0]);
   const values = predicate.values.filter((value) => typeof value === 'bigint');

@@ -129,6 +129,7 @@ function failingRows(e: Emitter, test: DenseTest, first: I32): V128 {
   const lane = widthOf(test.operands[0].shape) as Lane;
   const constants = new Map<bigint, V128>();
   const splat = (value: bigint): V128 => {
+    // It lies in the data, as an address does, so that the code serves other constants too.
     const vector = constants.get(value) ?? f.onEntry(V128.splat(lane, e.address(Number(value))));
     constants.set(value, vector);
     return vector;

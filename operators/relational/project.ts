@@ -6,13 +6,12 @@ import {
   underlyingColumn,
 } from '../../planner/index.ts';
 import { emitExpression } from '../expressions/index.ts';
-import { type Shape, widthOf } from '../memory/index.ts';
-import { inLoopSizedShares, type StageCompiler, stateOf } from '../pipeline/compiler.ts';
+import { inLoopSizedShares, type StageCompiler } from '../pipeline/compiler.ts';
+import { columnAt, reserveColumn } from '../pipeline/computed-columns.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';
-import { type Column, type Flow, type Frame, forEachRow } from '../pipeline/flow.ts';
+import { type Column, type Flow, forEachRow } from '../pipeline/flow.ts';
 import type { Step } from '../pipeline/step.ts';
-import { type Emitter, load, type Place, shapeOf, store } from '../values/index.ts';
-import type { I32 } from '../wasm/index.ts';
+import { shapeOf, store } from '../values/index.ts';
 
 export interface ProjectSpec {
   readonly kind: 'project';
@@ -46,24 +45,6 @@ export function compileProject(
     ),
   );
   return { spec: { kind: 'project', loops }, flow: { ...input, columns } };
-}
-
-export type PlaceFinder = (e: Emitter, position: I32) => Place;
-
-export function columnAt(placeOf: PlaceFinder, frame: Frame): Column {
-  return (scope) => load(scope.e, placeOf(scope.e, frame.position(scope)));
-}
-
-/** Room in the state for a batch of values. */
-export function reserveColumn(c: StageCompiler, shape: Shape): PlaceFinder {
-  const width = widthOf(shape);
-  const values = c.array(width);
-  const flags = shape.nullable ? c.array(1) : 0;
-  return (e, position) => ({
-    shape,
-    value: { base: stateOf(e).at(position, width), offset: values },
-    nullFlag: { base: stateOf(e).add(position), offset: flags },
-  });
 }
 
 export function projectStep(spec: ProjectSpec, context: Context): Step {

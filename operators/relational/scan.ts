@@ -24,13 +24,9 @@ import { compileVectors, VectorFeed, type VectorSlot } from '../pipeline/vectors
 import { impliedBounds } from './bounds.ts';
 import { compileDenseFilter, type DenseTest, denseTest } from './dense-filter.ts';
 import { compileFilter, type FilterSpec, isPlainTest } from './filter.ts';
+import { filterMap, isPublished } from './join/filter-bitmap.ts';
 import { keyBounds } from './join/key-map.ts';
-import {
-  compileRuntimeFilters,
-  filterMap,
-  isPublished,
-  type RuntimeFiltersSpec,
-} from './join/runtime-filters.ts';
+import { compileRuntimeFilters, type RuntimeFiltersSpec } from './join/runtime-filters.ts';
 
 export interface ScanSpec {
   readonly kind: 'scan';

@@ -6,6 +6,7 @@ import type { Unnest } from '../../planner/index.ts';
 import { emitExpression } from '../expressions/index.ts';
 import { POINTER_BYTES, VIEW_BYTES } from '../memory/index.ts';
 import { positionsAt, type StageCompiler, stateOf, wordsAt } from '../pipeline/compiler.ts';
+import { columnAt, reserveColumn } from '../pipeline/computed-columns.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';
 import { boundedRows, type Flow, forEachRow } from '../pipeline/flow.ts';
 import { BATCH_ROWS, type Step } from '../pipeline/step.ts';
@@ -22,7 +23,6 @@ import {
   storeText,
 } from '../values/index.ts';
 import { type I32, i32, select } from '../wasm/index.ts';
-import { columnAt, reserveColumn } from './project.ts';
 
 const EMPTY_LIST = Uint8Array.of(END_TAG);
 const MAX_ELEMENTS = 2n ** 32n;

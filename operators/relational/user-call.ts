@@ -5,6 +5,7 @@ import { line } from '../functions/user/line.ts';
 import type { UserFunction } from '../functions/user/signature.ts';
 import { allocateInHeap, arena, HEAP_RECORD_BYTES, rewindHeap } from '../memory/index.ts';
 import { type StageCompiler, wordsAt } from '../pipeline/compiler.ts';
+import { columnAt, reserveColumn } from '../pipeline/computed-columns.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';
 import { type Flow, forEachRow } from '../pipeline/flow.ts';
 import type { Step } from '../pipeline/step.ts';
@@ -20,7 +21,6 @@ import {
   unlessNull,
 } from '../values/index.ts';
 import { i32 } from '../wasm/index.ts';
-import { columnAt, reserveColumn } from './project.ts';
 
 export interface UserCallSpec {
   readonly kind: 'userCall';

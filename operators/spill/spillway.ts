@@ -4,28 +4,22 @@
  * that never left.
  */
 import { type ColumnRef, required } from '../../planner/index.ts';
+import { type Append, appender, type AppendSpec, compileAppends } from '../exchange/append.ts';
 import {
   type Block,
   allocateBlock,
-  addRows,
   bytesOfBlock,
   chunkOf,
   emptyBlock,
   releaseBlock,
   stringBytesOf,
 } from '../exchange/block.ts';
-import {
-  compileAppends,
-  compileRouting,
-  type FillingSpec,
-  MIN_STRING_BYTES,
-  rowsInOpenBlock,
-  Send,
-} from '../exchange/send.ts';
+import { compileRouting } from '../exchange/partitioning.ts';
+import { type FillingSpec, MIN_STRING_BYTES, rowsInOpenBlock, Send } from '../exchange/send.ts';
 import type { Scope } from '../expressions/index.ts';
 import { PAGE_BYTES } from '../memory/index.ts';
 import { type StageCompiler, stateWord } from '../pipeline/compiler.ts';
-import type { Context, Loop } from '../pipeline/context.ts';
+import type { Context } from '../pipeline/context.ts';
 import type { Flow } from '../pipeline/flow.ts';
 import { Pacer } from '../pipeline/pacer.ts';
 import { BATCH_ROWS, type Batch, NO_ROWS, type Work } from '../pipeline/step.ts';
@@ -50,7 +44,7 @@ export interface SpillWriterSpec extends FillingSpec {
 }
 
 export interface SpillwaySpec {
-  readonly entrance: Pick<FillingSpec, 'layout' | 'appends'>;
+  readonly entrance: AppendSpec;
   readonly slots: readonly VectorSlot[];
 }
 
@@ -163,7 +157,7 @@ export class SpillWriter {
 
 export class Spillway {
   private readonly feed: VectorFeed;
-  private readonly appends: readonly Loop[];
+  private readonly append: Append;
   private readonly pacer = new Pacer(STRING_BYTES_AT_ONCE);
   private passing: Block | undefined;
 
@@ -172,7 +166,7 @@ export class Spillway {
     private readonly context: Context,
   ) {
     this.feed = new VectorFeed(spec.slots, context);
-    this.appends = spec.entrance.appends.map((loop) => context.loop(loop));
+    this.append = appender(spec.entrance, context);
   }
 
   /** Yields the same rows in the flow that comes back. */
@@ -187,8 +181,7 @@ export class Spillway {
     for (let done = 0; done < count; ) {
       const rows = Math.min(count - done, this.pacer.rows);
       emptyBlock(block);
-      for (const append of this.appends) append(selection + 2 * done, rows, block);
-      addRows(block, rows);
+      this.append(block, selection + 2 * done, rows);
       this.pacer.note(rows, stringBytesOf(block));
       done += rows;
       yield* this.batchesOf(block);

@@ -7,5 +7,5 @@ export type { TableTarget, Written, WrittenSegment } from './table-writer.ts';
 export { emptySketch, mergeSketches, type Sketch } from './distinct.ts';
 export * from './marks.ts';
 export type { FileColumn, SegmentFile } from './segment-file.ts';
-export { type CacheHandle, ColumnCache, vocabularyPages } from './cache/index.ts';
+export { ColumnCache, vocabularyPages } from './cache/index.ts';
 export { freeSegment, keepSegment, PackedMemory, packedPages } from './write/segment-memory.ts';

@@ -1,5 +1,5 @@
 /** Between a segment and rows of JavaScript values, for the few rows that a table keeps inline. */
-import { type Datum, isByteString, type SqlType } from '../../planner/index.ts';
+import { atOnce, type Datum, isByteString, type SqlType } from '../../planner/index.ts';
 import {
   type Chunk,
   readDatum,
@@ -10,7 +10,6 @@ import {
   writeDatum,
   zero,
 } from '../memory/index.ts';
-import type { Work } from '../pipeline/step.ts';
 import { ColumnPacker, measureChunk, packSegment } from './column-packer.ts';
 import { DICTIONARY_SHARED_BYTES, DictionaryWriter } from './dictionary-writer.ts';
 import { segmentRows, segmentVector } from './segment.ts';
@@ -66,10 +65,4 @@ export function packRows(
   } finally {
     workspace.close();
   }
-}
-
-function atOnce<Result>(work: Work<Result>): Result {
-  let step = work.next();
-  while (step.done !== true) step = work.next();
-  return step.value;
 }

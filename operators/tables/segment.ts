@@ -54,15 +54,13 @@ export function segmentRows(segment: number): number {
   return arena().pointerAt(segment);
 }
 
-export function segmentVector(segment: number, column: number, firstRow = 0): Vector {
+export function segmentVector(segment: number, column: number): Vector {
   const memory = arena();
   const descriptor = segment + segmentHeaderBytes(column);
-  const width = memory.pointerAt(descriptor + WIDTH);
-  const nulls = memory.pointerAt(descriptor + NULLS);
   return {
-    data: memory.pointerAt(descriptor + DATA) + firstRow * width,
-    nulls: nulls === 0 ? 0 : nulls + firstRow,
-    width,
+    data: memory.pointerAt(descriptor + DATA),
+    nulls: memory.pointerAt(descriptor + NULLS),
+    width: memory.pointerAt(descriptor + WIDTH),
     dictionary: memory.pointerAt(descriptor + DICTIONARY) || undefined,
   };
 }

@@ -2,7 +2,7 @@
 export { FunctionBuilder, type Label, type Local, type StateJumps } from './function-builder.ts';
 export { DATA_BASE, instantiate, ModuleBuilder } from './module-builder.ts';
 export { type HostFunction, hostRoutine, type Routine, routine } from './routine.ts';
-export { select, type Term, type TermType, typeOfTerm } from './term.ts';
+export { select } from './term.ts';
 export {
   F64,
   f64,

@@ -1,17 +1,26 @@
 /**
  * The loop that finds each row's group, adding a row for a group that is new. Groups lie one after another
- * in a `RowStore`, and an index leads to them. Keys with few possible values are packed into a number
- * that indexes an array of addresses; others go through open addressing with slots of `[hash][address]`.
+ * in a `RowStore`, and a `GroupIndex` leads to them.
  */
 import type { Assignment } from '../../../planner/index.ts';
 import { emitExpression } from '../../expressions/index.ts';
-import { kernels, POINTER_BYTES } from '../../memory/index.ts';
+import { POINTER_BYTES } from '../../memory/index.ts';
 import { type StageCompiler, stateOf, stateWord, wordsAt } from '../../pipeline/compiler.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, forEachRow } from '../../pipeline/flow.ts';
 import type { Field, RowLayout } from '../../pipeline/row-layout.ts';
 import { type Emitter, hashValues, isWide, type Value } from '../../values/index.ts';
-import { I32, type I64, i32, routine, select, V128 } from '../../wasm/index.ts';
+import { I32, type I64, i32, select, V128 } from '../../wasm/index.ts';
+import {
+  type GroupIndexSpec,
+  INDEX_ADDRESS,
+  INDEX_BYTES,
+  INDEX_SHIFT,
+  INDEX_USE,
+  SLOT_BYTES,
+  SLOT_ROW,
+  USE,
+} from './group-index.ts';
 import { type Keys, keysInLoop, keysInShares } from './keys.ts';
 import { mayHaveTwins, onTwin } from './twins.ts';
 
@@ -19,30 +28,11 @@ import { mayHaveTwins, onTwin } from './twins.ts';
 export const MAX_KEYS_IN_LOOP = 32;
 const MAX_BYTES_ZEROED_INLINE = 512;
 
-export const SLOT_BYTES = 8;
-const SLOT_ROW = 4;
-
-/** The words of `index` in the state. A hash table has 2^(32 − shift) slots. */
-export const INDEX_ADDRESS = 0;
-export const INDEX_SHIFT = 4;
-export const INDEX_USE = 8;
-
-export const USE = {
-  plain: 0,
-  /** `lookAhead` has run. */
-  hashed: 1,
-  /** Every row becomes a group of its own. */
-  none: 2,
-};
-
-export interface FindGroupsSpec {
+export interface FindGroupsSpec extends GroupIndexSpec {
   /** Takes a selection, the address for new groups and their heap. Gives how many it added. */
   readonly loop: LoopSpec;
   /** Set where many groups are expected. It hashes a selection, and fetches the slots and the rows that will be needed. */
   readonly lookAhead?: LoopSpec;
-  readonly index: number;
-  /** Set when keys are packed. */
-  readonly directSlots?: number;
 }
 
 export interface GroupsToFind {
@@ -60,7 +50,7 @@ export function compileFindGroups(
   input: Flow,
   { groups, layout, into, maxDirectSlots, areMany = false }: GroupsToFind,
 ): { spec: FindGroupsSpec; keyFields: readonly Field[] } {
-  const index = c.reserve(12);
+  const index = c.reserve(INDEX_BYTES);
   const looksAhead =
     areMany && groups.length <= MAX_KEYS_IN_LOOP && groups.every(({ expr }) => expr.kind === 'column');
   const made = c.reserve(4);
@@ -200,17 +190,3 @@ function findHashed(e: Emitter, index: number, keys: Keys, addGroup: () => I32, 
   });
   return row;
 }
-
-export const groupIndexKernels = kernels(() => ({
-  /** Slots are ordered by the top of the hash, so this reads and writes almost in sequence. */
-  moveSlots: routine('moveSlots', [I32, I32, I32, I32], [], (f, from, count, table, shift) => {
-    f.for(0, count, (index) => {
-      const slot = f.let(from.at(index, SLOT_BYTES));
-      f.if(slot.loadI32(SLOT_ROW), () => {
-        const at = f.let(slot.loadI32().shrU(shift));
-        f.while(table.at(at, SLOT_BYTES).loadI32(SLOT_ROW), () => at.set(at.add(1).and(i32(-1).shrU(shift))));
-        f.store64(table.at(at, SLOT_BYTES), slot.loadI64());
-      });
-    });
-  }),
-}));

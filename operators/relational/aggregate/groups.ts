@@ -1,21 +1,14 @@
 /** Calls the loops that `aggregate.ts` generates. */
 import { required } from '../../../planner/index.ts';
-import { freeHeap, POINTER_BYTES, usedHeapBytes, zero } from '../../memory/index.ts';
+import { freeHeap, usedHeapBytes, zero } from '../../memory/index.ts';
 import type { Context, Loop } from '../../pipeline/context.ts';
 import { type RowRun, RowStore } from '../../pipeline/row-store.ts';
 import { BATCH_ROWS, type Batch, NO_ROWS, type Step, type Work } from '../../pipeline/step.ts';
-import { allocateZeroed } from '../../pipeline/zeroed.ts';
+import { yieldRows } from '../../pipeline/stored-rows.ts';
 import type { Need } from '../../spill/allowance.ts';
 import type { AggregateSpec } from './aggregate.ts';
-import {
-  type FindGroupsSpec,
-  groupIndexKernels,
-  INDEX_ADDRESS,
-  INDEX_SHIFT,
-  INDEX_USE,
-  SLOT_BYTES,
-  USE,
-} from './find-groups.ts';
+import type { FindGroupsSpec } from './find-groups.ts';
+import { GroupIndex, INDEX_USE, SLOT_BYTES, USE } from './group-index.ts';
 import { type SlowResult, slowResult } from './results.ts';
 import { inSlices } from './slices.ts';
 
@@ -24,7 +17,6 @@ const LOOK_AHEAD_SLOTS = 2 ** 15;
 /** A partial aggregate that leaves more than this share of its rows stops combining them, for so many rows. */
 const USELESS_SHARE = 0.8;
 const UNCOMBINED_ROWS = 2 ** 21;
-const SLOTS_MOVED_AT_ONCE = 65536;
 const STATE_BYTES_AT_ONCE = 2 ** 18;
 
 export function aggregateStep(spec: AggregateSpec, context: Context): Step {
@@ -67,6 +59,7 @@ export class Groups implements Step {
   readonly push: Step['push'];
   private readonly finder: FindGroupsSpec;
   private readonly store: RowStore;
+  private readonly index: GroupIndex;
   private readonly keyLoops: readonly Loop[];
   private readonly find: Loop;
   private readonly lookAhead: Loop | undefined;
@@ -74,10 +67,6 @@ export class Groups implements Step {
   private readonly yieldGroups: SlowResult;
   /** The rows taken since it last started afresh. */
   private taken = 0;
-  private index = 0;
-  private slots = 0;
-  /** How many groups the index can take. */
-  private room = 0;
   /** How many more rows it passes on without an index. */
   private uncombined = 0;
 
@@ -87,6 +76,7 @@ export class Groups implements Step {
   ) {
     this.store = new RowStore(context.around.workspace, spec.rowBytes);
     this.finder = required(spec.find, 'group keys');
+    this.index = new GroupIndex(this.finder, context);
     this.find = context.loop(this.finder.loop);
     this.lookAhead = this.finder.lookAhead && context.loop(this.finder.lookAhead);
     this.push = inSlices((batch) => this.take(batch), spec.sliceLength, context);
@@ -97,9 +87,9 @@ export class Groups implements Step {
 
   /** A direct index is left out: it is small by its making, and starting afresh would not shrink it. */
   get need(): Need {
-    const { store, slots } = this;
-    const growth = store.rows + this.spec.batchRows > this.room ? this.nextSlots * SLOT_BYTES : 0;
-    return { rows: store.rows, held: store.bytes + slots * SLOT_BYTES, coming: growth };
+    const { store, index } = this;
+    const growth = store.rows + this.spec.batchRows > index.room ? this.nextSlots * SLOT_BYTES : 0;
+    return { rows: store.rows, held: store.bytes + index.slots * SLOT_BYTES, coming: growth };
   }
 
   /** With all else that its states have collected. */
@@ -115,13 +105,9 @@ export class Groups implements Step {
 
   /** Yields the groups to the flow of their states, and forgets them. */
   *giveUpStates(): Work {
-    const { store, context } = this;
     this.dropIndex();
-    for (const { address, rows } of this.portions()) {
-      context.setWord(this.spec.firstRow, address);
-      yield context.wholeBatch(rows);
-    }
-    store.clear();
+    yield* yieldRows(this.context, this.portions(), this.spec.firstRow);
+    this.store.clear();
   }
 
   /** Whoever takes a batch of groups may copy all that their states have collected. */
@@ -133,21 +119,21 @@ export class Groups implements Step {
 
   private take(batch: Batch): Batch | Work {
     if (this.uncombined > 0) return this.passOnUncombined(batch);
-    const { store, spec } = this;
+    const { store, spec, index } = this;
     const fits =
-      store.rows + batch.count <= this.room && store.rows < spec.groupsAtOnce && this.taken < spec.rowsAtOnce;
+      store.rows + batch.count <= index.room &&
+      store.rows < spec.groupsAtOnce &&
+      this.taken < spec.rowsAtOnce;
     return fits ? this.absorb(batch) : this.makeRoomAndAbsorb(batch);
   }
 
   private get nextSlots(): number {
-    return this.slots === 0 ? 4 * this.spec.batchRows : this.slots * (this.slots < 2 ** 17 ? 4 : 2);
+    const { slots } = this.index;
+    return slots === 0 ? 4 * this.spec.batchRows : slots * (slots < 2 ** 17 ? 4 : 2);
   }
 
   private dropIndex(): void {
-    this.context.around.workspace.free(this.index);
-    this.index = 0;
-    this.slots = 0;
-    this.room = 0;
+    this.index.drop();
     this.uncombined = 0;
   }
 
@@ -160,7 +146,8 @@ export class Groups implements Step {
   private absorb({ selection, count }: Batch): Batch {
     const { store } = this;
     for (const compute of this.keyLoops) compute(selection, count);
-    const isAhead = this.lookAhead !== undefined && this.slots >= LOOK_AHEAD_SLOTS && this.uncombined <= 0;
+    const isAhead =
+      this.lookAhead !== undefined && this.index.slots >= LOOK_AHEAD_SLOTS && this.uncombined <= 0;
     if (isAhead) this.lookAhead(selection, count);
     this.context.setWord(
       this.finder.index + INDEX_USE,
@@ -180,39 +167,16 @@ export class Groups implements Step {
   }
 
   private *makeRoomAndAbsorb(batch: Batch): Work {
-    const { context, finder, store } = this;
-    const { workspace } = context.around;
-    if (finder.directSlots !== undefined) {
-      yield* this.passOn();
-      workspace.free(this.index);
-      this.index = yield* allocateZeroed(workspace, finder.directSlots * POINTER_BYTES);
-      this.room = Infinity;
-    } else if (store.rows >= this.spec.groupsAtOnce || this.taken >= this.spec.rowsAtOnce) {
+    const { spec, store, index } = this;
+    if (store.rows < spec.groupsAtOnce && this.taken < spec.rowsAtOnce) yield* index.grow(this.nextSlots);
+    else if (this.finder.directSlots !== undefined) {
+      yield* this.finish();
+      yield* index.grow(this.nextSlots);
+    } else {
       if (store.rows > USELESS_SHARE * this.taken) this.uncombined = UNCOMBINED_ROWS;
       yield* this.passOn();
-      zero(this.index, this.slots * SLOT_BYTES);
-    } else {
-      yield* this.grow();
+      index.empty();
     }
-    context.setWord(finder.index + INDEX_ADDRESS, this.index);
     this.absorb(batch);
-  }
-
-  /** The table is never more than half full, so a search always ends, and soon. */
-  private *grow(): Work {
-    const { workspace } = this.context.around;
-    const slots = this.nextSlots;
-    const shift = 32 - Math.log2(slots);
-    const index = yield* allocateZeroed(workspace, slots * SLOT_BYTES);
-    for (let first = 0; first < this.slots; first += SLOTS_MOVED_AT_ONCE) {
-      const count = Math.min(SLOTS_MOVED_AT_ONCE, this.slots - first);
-      groupIndexKernels().moveSlots(this.index + first * SLOT_BYTES, count, index, shift);
-      yield NO_ROWS;
-    }
-    workspace.free(this.index);
-    this.index = index;
-    this.slots = slots;
-    this.room = slots / 2;
-    this.context.setWord(this.finder.index + INDEX_SHIFT, shift);
   }
 }

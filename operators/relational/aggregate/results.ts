@@ -1,13 +1,14 @@
 /** Results that take long, such as a median, are computed ahead of the next step, by a loop that can pause. */
 import { type AggregateCall, required } from '../../../planner/index.ts';
 import { Task } from '../../functions/aggregates/task.ts';
-import { rewindHeap, widthOf } from '../../memory/index.ts';
-import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
+import { rewindHeap } from '../../memory/index.ts';
+import { type StageCompiler } from '../../pipeline/compiler.ts';
+import { columnAt, type PlaceFinder, reserveColumn } from '../../pipeline/computed-columns.ts';
 import type { Context, LoopSpec } from '../../pipeline/context.ts';
 import type { Column, Frame } from '../../pipeline/flow.ts';
 import { NO_ROWS, type Work } from '../../pipeline/step.ts';
-import { type Emitter, load, type Place, shapeOf, store } from '../../values/index.ts';
-import { type I32, i32 } from '../../wasm/index.ts';
+import { shapeOf, store } from '../../values/index.ts';
+import { i32 } from '../../wasm/index.ts';
 import type { CallStates } from './states.ts';
 
 /** The loop takes the first group's row and the number of groups. It gives 0 if it must be called again. */
@@ -17,7 +18,7 @@ export function compileSlowResult(
   call: AggregateCall,
   { frame, rowBytes }: { frame: Frame; rowBytes: number },
 ): { loop: LoopSpec; column: Column } {
-  let placeOf: ((e: Emitter, position: I32) => Place) | undefined;
+  let placeOf: PlaceFinder | undefined;
   const loop = c.loop('result', (e, firstRow, count) => {
     const { f } = e;
     const done = e.instance.reserve(4);
@@ -25,21 +26,14 @@ export function compileSlowResult(
       f.store32(done, position);
       Task.pausable(e, (task) => {
         const value = states.result(e, call, f.let(firstRow.at(position, rowBytes)), task);
-        const shape = shapeOf(value);
-        const [values, flags] = [c.array(widthOf(shape)), c.array(1)];
-        placeOf = (within, at) => ({
-          shape,
-          value: { base: stateOf(within).at(at, widthOf(shape)), offset: values },
-          nullFlag: { base: stateOf(within).add(at), offset: flags },
-        });
+        placeOf = reserveColumn(c, shapeOf(value));
         store(e, placeOf(e, position), value);
       });
     });
     f.store32(done, 0);
     return i32(1);
   });
-  const place = required(placeOf, 'result');
-  return { loop, column: (scope) => load(scope.e, place(scope.e, frame.position(scope))) };
+  return { loop, column: columnAt(required(placeOf, 'result'), frame) };
 }
 
 export type SlowResult = (firstRow: number, groups: number) => Work;

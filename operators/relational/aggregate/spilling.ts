@@ -7,7 +7,7 @@
  *                         └── file ◀─┘
  */
 import { type Aggregate, outputsOf, passThrough, required } from '../../../planner/index.ts';
-import { hashOfSome } from '../../exchange/send.ts';
+import { hashOfSome } from '../../exchange/partitioning.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
 import type { Context } from '../../pipeline/context.ts';
 import type { Flow } from '../../pipeline/flow.ts';

@@ -24,10 +24,10 @@ import { type Field, loadField, RowLayout } from '../../pipeline/row-layout.ts';
 import { type Shared, sharedBase } from '../../pipeline/sharing.ts';
 import { type Emitter, isWide, type Value } from '../../values/index.ts';
 import { type I32, i32, select } from '../../wasm/index.ts';
+import { emitAddToFilter, filterMap } from './filter-bitmap.ts';
 import { KEY_MAP_BYTES, KeyMapCode, STRETCH_BITS } from './key-map.ts';
 import { hasNullKey, hasOwnWord, type JoinKeys, joinWord, keyValues } from './keys.ts';
 import { RangeIndexCode, type RangeIndexSpec } from './range-index.ts';
-import { emitAddToFilter, filterMap } from './runtime-filters.ts';
 
 export const ROW_NEXT = 0;
 export const ROW_MATCHED = POINTER_BYTES;
@@ -48,7 +48,6 @@ export const ADVANCES = 16;
 export const BOUNDS_BYTES = 24;
 
 export interface BuildSpec {
-  readonly kind: 'build';
   readonly table: Shared;
   /** An offset in the same data. */
   readonly reports: number;
@@ -182,7 +181,6 @@ export function compileBuild(
     bounds.length === 0 ? undefined : new RangeIndexCode(c, sharing, conditions, layout.bytes, storedRow);
 
   const spec: BuildSpec = {
-    kind: 'build',
     table,
     reports: sharing.reserve(instances * reportBytes(keys.length)),
     classes,

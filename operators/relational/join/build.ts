@@ -18,11 +18,11 @@ import {
   HAS_ROWS,
   reportBytes,
 } from './build-code.ts';
+import { bitmapSizing, publishFilter } from './filter-bitmap.ts';
 import { hasSlots, isDirect, planKeyMap, setKeyBounds, setSlots } from './key-map.ts';
 import { Probe } from './probe.ts';
 import type { ProbeSpec } from './probe-code.ts';
 import { buildRangeIndex, LONG_CHAIN_ROWS, type RangeIndexSpec } from './range-index.ts';
-import { bitmapSizing, publishFilter } from './runtime-filters.ts';
 
 const LINKED_AT_ONCE = 16384;
 const MAX_ROWS_A_STRETCH = 3;

@@ -16,6 +16,7 @@ import {
   V128,
   type Width,
 } from '../../wasm/index.ts';
+import { bitAt } from './filter-bitmap.ts';
 import { KeyMapCode } from './key-map.ts';
 
 const WINDOW_SLOTS = 128;
@@ -121,9 +122,4 @@ function keysFrom(f: FunctionBuilder, address: I32, width: number): V128[] {
   for (const lane of ([1, 2] as const).filter((narrow) => narrow >= width))
     vectors = vectors.flatMap((vector) => [f.let(vector.widenLow(lane)), f.let(vector.widenHigh(lane))]);
   return vectors;
-}
-
-export function bitAt(f: FunctionBuilder, bitmap: I32, lane: I32): I32 {
-  const slot = f.let(lane);
-  return bitmap.at(slot.shrU(5), 4).loadI32().shrU(slot).and(1);
 }

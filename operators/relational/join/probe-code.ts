@@ -55,9 +55,9 @@ export interface Pairs {
 }
 
 /** The words of `cursor`: the next candidate of this round, how many it has, and how many go on to the next. */
-export const NEXT_CANDIDATE = 0;
+const NEXT_CANDIDATE = 0;
 export const CANDIDATES = 4;
-export const SURVIVORS = 8;
+const SURVIVORS = 8;
 
 export interface ProbeSpec {
   readonly kind: 'probe';

@@ -20,9 +20,9 @@ import { allocateZeroed } from '../../pipeline/zeroed.ts';
 import { anyNull, type Emitter, hashValues, type Value } from '../../values/index.ts';
 import { type FunctionBuilder, I32, I64, i32, i64, routine, select } from '../../wasm/index.ts';
 import { ENTRY_BYTES, ENTRY_ROW } from '../sort/entries.ts';
+import { orderWord } from '../sort/order-word.ts';
 import { radixSort } from '../sort/radix-sort.ts';
 import { hasNullKey, type JoinKeys, keyValues } from './keys.ts';
-import { orderWord } from './order-word.ts';
 
 /** With chains shorter than this, walking them is faster. */
 export const LONG_CHAIN_ROWS = 32;

@@ -1,12 +1,10 @@
 /**
- * A runtime filter is one bit for each slot of a key map: exact where keys are dense, and otherwise
- * a Bloom filter with one hash. A scan tries each that was built, and rests those that drop too little.
+ * The scan's side of runtime filters. It tries each that was built, and rests those that drop too little.
  * A NULL may pass or not: the join drops it.
- * A spool may start a scan before the build has ended, so nothing of a filter is read until it is published.
  */
 import { type ColumnId, required, type Scan } from '../../../planner/index.ts';
 import { bytesOfFlags, SHUFFLES } from '../../pipeline/compact.ts';
-import { arena, widthOf } from '../../memory/index.ts';
+import { widthOf } from '../../memory/index.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
 import type { Context, Loop, LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, keepRows } from '../../pipeline/flow.ts';
@@ -14,11 +12,11 @@ import { MASKED_ROWS, type Mask } from '../../pipeline/mask.ts';
 import type { Shared } from '../../pipeline/sharing.ts';
 import { Batch, type Step } from '../../pipeline/step.ts';
 import type { VectorSlot } from '../../pipeline/vectors.ts';
-import { decoded, type Emitter, keyWord, type Value } from '../../values/index.ts';
-import { i32 } from '../../wasm/index.ts';
+import { decoded, keyWord } from '../../values/index.ts';
 import { narrow } from '../filter.ts';
-import { bitAt, DENSE_KERNELS, SPARSE_KERNELS, suitsDenseLoop } from './integer-filters.ts';
-import { hasSlots, isDirect, KEY_MAP_BYTES, KeyMapCode, keyBounds, type Sizing } from './key-map.ts';
+import { bitAt, filterMap, isPublished } from './filter-bitmap.ts';
+import { DENSE_KERNELS, SPARSE_KERNELS, suitsDenseLoop } from './integer-filters.ts';
+import { hasSlots, isDirect, KeyMapCode, keyBounds } from './key-map.ts';
 
 type FilterLoop = { readonly map: Shared } & (
   | LoopSpec
@@ -38,39 +36,6 @@ export interface Scanned {
   readonly mask: Mask;
   /** What the scan's own filters leave: the whole batch, the rows in the mask, or only a selection. */
   readonly rows: 'whole' | 'masked' | 'selected';
-}
-
-/** Where a filter's key map lies. */
-export function filterMap(c: StageCompiler, id: number, isPerClass = false): Shared {
-  const offset = c.query.named(`runtime filter ${id}`, () =>
-    c.sharing(isPerClass).reserve(KEY_MAP_BYTES + 4),
-  );
-  return { offset, isPerClass };
-}
-
-export function publishFilter(map: number): void {
-  Atomics.store(arena().words, (map + KEY_MAP_BYTES) >>> 2, 1);
-}
-
-export function isPublished(map: number): boolean {
-  return Atomics.load(arena().words, (map + KEY_MAP_BYTES) >>> 2) === 1;
-}
-
-/** An exact bitmap of a megabyte still fits the second-level cache. Sixteen bits a key let 6% through. */
-export function bitmapSizing(keys: number, classes: number): Sizing {
-  return {
-    maxDirect: Math.min(2 ** 30, Math.max(2 ** 23 / classes, 64 * keys)),
-    hashed: Math.min(2 ** 30, Math.max(4096, 16 * keys)),
-  };
-}
-
-export function emitAddToFilter(e: Emitter, map: KeyMapCode, key: Value, isShared: boolean): void {
-  const { f } = e;
-  const slot = map.slot(keyWord(f, key));
-  const word = f.let(map.slots.at(slot.shrU(5), 4));
-  const bit = f.let(i32(1).shl(slot));
-  if (isShared) f.if(word.loadI32().and(bit).isZero(), () => f.atomicOr32(word, bit));
-  else f.store32(word, word.loadI32().or(bit));
 }
 
 export function compileRuntimeFilters(

@@ -31,7 +31,6 @@ export interface SideSpec {
 }
 
 export interface SpillingBuildSpec {
-  readonly kind: 'spillingBuild';
   readonly build: BuildSpec;
   readonly side: SideSpec;
   readonly words: Shared;
@@ -75,7 +74,7 @@ export function compileSpillingBuild(
   const [data, base] = [new DataBlock(), c.reserve(4)];
   const build = compileBuild(c, flow, join, conditions, team.through(base, data));
   const tableData = { offset: team.reserve(data.bytes, 64), bytes: data.bytes, base };
-  return { ...build, spilling: { kind: 'spillingBuild', build: build.spec, side, words, tableData } };
+  return { ...build, spilling: { build: build.spec, side, words, tableData } };
 }
 
 /** Gives the flow that the probe must read. */

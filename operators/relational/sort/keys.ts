@@ -1,26 +1,23 @@
 /** Sort keys as code: a 64-bit prefix that settles most comparisons, and the full comparison for the rest. */
-import { internalError, type SortKey } from '../../../planner/index.ts';
+import { type SortKey } from '../../../planner/index.ts';
 import { codeWidth, dictionaryEntries } from '../../memory/index.ts';
 import {
   anyNull,
-  decoded,
+  type CodedValue,
   type Emitter,
   type ExactValue,
-  expect,
   floatOrderKey,
   hashValues,
-  intervalLength,
-  loadPadded,
   nullFlag,
   order,
   type Value,
 } from '../../values/index.ts';
 import { type I32, type I64, i32, i64, select } from '../../wasm/index.ts';
+import { orderWord } from './order-word.ts';
 
 const SIGN_BIT = 1n << 63n;
 /** A range of so many bits is only a bound, as that of a sum is, and most values are far smaller. */
 const LOOSE_BITS = 62;
-const BIG_ENDIAN = [7, 6, 5, 4, 3, 2, 1, 0, 8, 9, 10, 11, 12, 13, 14, 15];
 
 export interface Key extends SortKey {
   /** Equal values must only come together, in whatever order is cheapest. */
@@ -74,35 +71,23 @@ function groupingRank(e: Emitter, value: Value): Rank {
   return { word: value.code.toI64U(), bits: 32 - Math.clz32(value.dictionary.size), isComplete: true };
 }
 
+/** What is known of a column may make its rank shorter than a word. */
 function ascendingRank(e: Emitter, value: Value): Rank {
-  switch (value.kind) {
-    case 'boolean':
-      return { word: value.bit.toI64U(), bits: 1, isComplete: true };
-    case 'exact':
-      return exactRank(value);
-    case 'float':
-      return { word: floatOrderKey(e.f, value.number).xor(SIGN_BIT), bits: 64, isComplete: true };
-    case 'interval':
-      return exactRank(intervalLength(e.f, value));
-    case 'coded': {
-      if (codeWidth(value.dictionary) > 1) return ascendingRank(e, decoded(e, value));
-      const entries = dictionaryEntries(value.dictionary).map((text) => Buffer.from(text));
-      const sorted = entries.toSorted((a, b) => a.compare(b));
-      const ranks = e.bytes(Uint8Array.from(entries, (entry) => sorted.indexOf(entry)));
-      return {
-        word: ranks.add(value.code).loadU8().toI64U(),
-        bits: 32 - Math.clz32(entries.length),
-        isComplete: true,
-      };
-    }
-    case 'text': {
-      const { pointer, length } = expect('text', value);
-      const bytes = e.f.let(loadPadded(pointer, select(length.ltU(8), length, i32(8))));
-      return { word: bytes.shuffle(bytes, BIG_ENDIAN).lane64(0), bits: 64, isComplete: false };
-    }
-    case 'tuple':
-      throw internalError('Tuples have no order');
+  if (value.kind === 'boolean') return { word: value.bit.toI64U(), bits: 1, isComplete: true };
+  if (value.kind === 'exact' && value.high === undefined) {
+    const { min, max } = value.range;
+    return { word: value.low.sub(min), bits: (max - min).toString(2).length, isComplete: true };
   }
+  if (value.kind === 'coded' && codeWidth(value.dictionary) === 1) return rankOfCode(e, value);
+  const { word, isExact } = orderWord(e, value);
+  return { word, bits: 64, isComplete: isExact };
+}
+
+function rankOfCode(e: Emitter, { code, dictionary }: CodedValue): Rank {
+  const entries = dictionaryEntries(dictionary).map((text) => Buffer.from(text));
+  const sorted = entries.toSorted((a, b) => a.compare(b));
+  const ranks = e.bytes(Uint8Array.from(entries, (entry) => sorted.indexOf(entry)));
+  return { word: ranks.add(code).loadU8().toI64U(), bits: 32 - Math.clz32(entries.length), isComplete: true };
 }
 
 /** The top bits of small numbers are all alike, but not those of their doubles. */
@@ -110,15 +95,6 @@ function magnitudeRank(e: Emitter, { low, high }: ExactValue): Rank {
   const clamped =
     high === undefined ? low : select(high.eq(low.shr(63)), low, high.shr(63).xor(SIGN_BIT - 1n));
   return { word: floatOrderKey(e.f, clamped.toF64()).xor(SIGN_BIT), bits: 64, isComplete: false };
-}
-
-function exactRank({ range, low, high }: ExactValue): Rank {
-  if (high === undefined) {
-    return { word: low.sub(range.min), bits: (range.max - range.min).toString(2).length, isComplete: true };
-  }
-  // Values that need the high half all get the least or the greatest word.
-  const word = select(high.eq(low.shr(63)), low.xor(SIGN_BIT), high.shr(63).xor(-1));
-  return { word, bits: 64, isComplete: false };
 }
 
 /** Whether row `a` sorts strictly before row `b`. A key is read only if those before it are equal. */

@@ -7,6 +7,7 @@ import { arena, copy } from '../../memory/index.ts';
 import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../../pipeline/context.ts';
 import { NO_ROWS, type Work } from '../../pipeline/step.ts';
+import { firstPassing } from '../../spill/row-table.ts';
 import type { Emitter } from '../../values/index.ts';
 import { type I32, i32, type Local, select } from '../../wasm/index.ts';
 import { ENTRY_BYTES, ENTRY_ROW } from './entries.ts';
@@ -123,13 +124,8 @@ export function* sortTies(spec: MergeSortSpec, context: Context, entries: number
 
 function endOfTie(start: number, end: number): number {
   const prefixAt = (index: number): bigint => arena().view.getBigUint64(start + index * ENTRY_BYTES, true);
-  let [low, high] = [1, (end - start) / ENTRY_BYTES];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (prefixAt(middle) === prefixAt(0)) low = middle + 1;
-    else high = middle;
-  }
-  return start + low * ENTRY_BYTES;
+  const count = (end - start) / ENTRY_BYTES;
+  return start + firstPassing(1, count, (index) => prefixAt(index) !== prefixAt(0)) * ENTRY_BYTES;
 }
 
 function* sortLongTie(

@@ -1,9 +1,9 @@
 /** The loop that computes one call over partitions that are in memory. */
 import type { WindowCall } from '../../../planner/index.ts';
+import { type PlaceFinder, reserveColumn } from '../../pipeline/computed-columns.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';
 import { type Emitter, shapeOf, store, unpinned, type Value } from '../../values/index.ts';
 import type { I32 } from '../../wasm/index.ts';
-import { type PlaceFinder, reserveColumn } from '../project.ts';
 import { compileFrameAggregate } from './aggregates.ts';
 import type { WindowCompiler } from './compiler.ts';
 import type { AggregateOverFrame } from './frame-state.ts';

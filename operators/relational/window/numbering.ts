@@ -1,9 +1,10 @@
 /** `row_number() OVER ()` needs no other row, so it counts the rows as they pass. */
 import type { Window } from '../../../planner/index.ts';
 import { type StageCompiler, stateOf } from '../../pipeline/compiler.ts';
+import { columnAt, reserveColumn } from '../../pipeline/computed-columns.ts';
 import { boundedRows, type Flow, forEachRow } from '../../pipeline/flow.ts';
 import { exact, store } from '../../values/index.ts';
-import { columnAt, type ProjectSpec, reserveColumn } from '../project.ts';
+import type { ProjectSpec } from '../project.ts';
 
 export function compileNumbering(
   c: StageCompiler,

@@ -1,11 +1,13 @@
 /**
  * A window stores its input, sorts it by partition and order, and prepares whatever tables its calls ask for.
  * Then it yields the rows a batch at a time, and a loop for each call computes their results.
- * An input that does not fit goes to a sorted file, and the same code runs over portions of that (`spilled.ts`).
+ * An input that does not fit goes to a sorted file, and the same code runs over portions of that (`spill/`).
  */
 import {
   type Assignment,
   type ColumnRef,
+  canFail,
+  constant,
   type Expr,
   exprKey,
   isVolatile,
@@ -15,14 +17,13 @@ import {
   project,
   type Window,
   type WindowCall,
-  canFail,
-  constant,
 } from '../../../planner/index.ts';
 import type { StageCompiler } from '../../pipeline/compiler.ts';
+import { columnAt } from '../../pipeline/computed-columns.ts';
 import type { LoopSpec } from '../../pipeline/context.ts';
 import { type Flow, Frame } from '../../pipeline/flow.ts';
 import { consecutiveRows, StoredColumns } from '../../pipeline/stored-rows.ts';
-import { columnAt, compileProject, type ProjectSpec } from '../project.ts';
+import { compileProject, type ProjectSpec } from '../project.ts';
 import { ENTRY_BYTES, ENTRY_ROW } from '../sort/entries.ts';
 import type { Key } from '../sort/keys.ts';
 import { compileRowSort, type RowSortSpec } from '../sort/row-sort.ts';

@@ -3,7 +3,7 @@
  * it: the main thread learns it from the dictionaries of cached segments, and never reads a file for it.
  * It only grows, and a scan uses it only if it has the strings of every segment that the scan reads.
  */
-import { SqlError } from '../../../planner/index.ts';
+import { atOnce, SqlError } from '../../../planner/index.ts';
 import {
   arena,
   type Dictionary,
@@ -95,12 +95,9 @@ export class Vocabulary {
     this.isTooLarge = count > MOST_STRINGS;
     if (this.isTooLarge) return false;
     const { writer, codes } = (this.desk ??= this.openDesk());
-    const encoding = writer.encode(views, count, codes);
-    let step = encoding.next();
-    while (step.done !== true) step = encoding.next();
+    this.isTooLarge = !atOnce(writer.encode(views, count, codes));
     this.dictionary = writer.dictionary;
-    this.isTooLarge = !step.value;
-    return step.value;
+    return !this.isTooLarge;
   }
 
   private openDesk(): NonNullable<Vocabulary['desk']> {

@@ -1,6 +1,6 @@
 import type { Place } from '../../../planner/index.ts';
-import type { Block, BlockLayout } from '../../exchange/block.ts';
-import type { LoopSpec } from '../../pipeline/context.ts';
+import type { AppendSpec } from '../../exchange/append.ts';
+import type { Block } from '../../exchange/block.ts';
 import type { Work } from '../../pipeline/step.ts';
 
 export const ONLY_PLACE: Place = { bucket: 0, partition: [] };
@@ -14,10 +14,7 @@ export interface Destination {
 }
 
 /** How an instance collects rows. */
-export interface Collecting {
-  readonly layout: BlockLayout;
-  /** Each copies some columns of a selection to the end of a block. */
-  readonly appends: readonly LoopSpec[];
+export interface Collecting extends AppendSpec {
   readonly segmentRows: number;
   /** How many bytes of rows it may hold before it must write some. */
   readonly budget: number;

@@ -2,8 +2,9 @@
  * Collects the rows of a table that has one place. Where their order matters, a block holds only a run of consecutive
  * morsels, and segments are sorted by the run's first morsel when they are committed.
  */
-import { addRows, allocateBlock, type Block, bytesOfBlock, rowsIn } from '../../exchange/block.ts';
-import type { Context, Loop } from '../../pipeline/context.ts';
+import { type Append, appender } from '../../exchange/append.ts';
+import { allocateBlock, type Block, bytesOfBlock, rowsIn } from '../../exchange/block.ts';
+import type { Context } from '../../pipeline/context.ts';
 import type { Batch, Sink, Work } from '../../pipeline/step.ts';
 import { type Collecting, type Destination, ONLY_PLACE } from './destination.ts';
 import { NO_MORE_RUNS, SmallRuns, type SmallRunsSpec } from './small-runs.ts';
@@ -15,7 +16,7 @@ export interface FlatSpec extends Collecting {
 }
 
 export class FlatSink implements Sink {
-  private readonly appends: readonly Loop[];
+  private readonly append: Append;
   private readonly smallRuns: SmallRuns | undefined;
   private block: Block | undefined;
   private run = { first: 0, last: -1, hasWritten: false };
@@ -25,7 +26,7 @@ export class FlatSink implements Sink {
     private readonly context: Context,
     private readonly destination: Destination,
   ) {
-    this.appends = spec.appends.map((loop) => context.loop(loop));
+    this.append = appender(spec, context);
     this.smallRuns = spec.smallRuns && new SmallRuns(spec.smallRuns, spec, context.around);
   }
 
@@ -35,8 +36,7 @@ export class FlatSink implements Sink {
       const { owner } = this.context.around.workspace;
       const block = (this.block ??= allocateBlock(owner, layout, segmentRows, this.run.first));
       const rows = Math.min(count - done, segmentRows - rowsIn(block));
-      for (const append of this.appends) append(selection + done * 2, rows, block);
-      addRows(block, rows);
+      this.append(block, selection + done * 2, rows);
       done += rows;
       if (rowsIn(block) < segmentRows && bytesOfBlock(block) <= budget) continue;
       this.block = undefined;

@@ -3,9 +3,10 @@
  * block, which becomes a segment when it is full. With more, such blocks would be too many to keep or too small to
  * write, so from then on rows are staged.
  */
-import { addRows, allocateBlock, type Block, bytesOfBlock, rowsIn } from '../../exchange/block.ts';
+import { type Append, appender } from '../../exchange/append.ts';
+import { allocateBlock, type Block, bytesOfBlock, rowsIn } from '../../exchange/block.ts';
 import { arena, copy, zero } from '../../memory/index.ts';
-import type { Context, Loop } from '../../pipeline/context.ts';
+import type { Context } from '../../pipeline/context.ts';
 import type { Batch, Sink, Work } from '../../pipeline/step.ts';
 import type { Collecting, Destination } from './destination.ts';
 import { SELECTION_BYTES, writeKernels } from './kernels.ts';
@@ -22,7 +23,7 @@ export interface PlacedSpec extends Collecting {
 }
 
 export class PlacedSink implements Sink {
-  private readonly appends: readonly Loop[];
+  private readonly append: Append;
   private readonly places: Places;
   private readonly staging: Staging;
   /** By the number of the place. */
@@ -39,7 +40,7 @@ export class PlacedSink implements Sink {
     private readonly destination: Destination,
   ) {
     const { workspace } = context.around;
-    this.appends = spec.appends.map((loop) => context.loop(loop));
+    this.append = appender(spec, context);
     this.places = new Places(spec.places, context);
     this.staging = new Staging(spec, this.places.all, workspace, destination);
     this.counts = workspace.reserve(spec.maxOpen * 4);
@@ -122,11 +123,6 @@ export class PlacedSink implements Sink {
 
   private allocate(rows: number): Block {
     return allocateBlock(this.context.around.workspace.owner, this.spec.layout, rows, 0);
-  }
-
-  private append(block: Block, selection: number, rows: number): void {
-    for (const append of this.appends) append(selection, rows, block);
-    addRows(block, rows);
   }
 
   private write(place: number, block: Block): Work {

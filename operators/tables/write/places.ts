@@ -7,15 +7,8 @@ import type { Flow } from '../../pipeline/flow.ts';
 import { type Field, RowLayout } from '../../pipeline/row-layout.ts';
 import { RowStore } from '../../pipeline/row-store.ts';
 import type { Batch, Work } from '../../pipeline/step.ts';
-import { allocateZeroed } from '../../pipeline/zeroed.ts';
-import {
-  compileFindGroups,
-  type FindGroupsSpec,
-  groupIndexKernels,
-  INDEX_ADDRESS,
-  INDEX_SHIFT,
-  SLOT_BYTES,
-} from '../../relational/aggregate/find-groups.ts';
+import { compileFindGroups, type FindGroupsSpec } from '../../relational/aggregate/find-groups.ts';
+import { GroupIndex } from '../../relational/aggregate/group-index.ts';
 import { writeKernels } from './kernels.ts';
 
 /** Each place takes a segment, and on disk a file. So many come of partitioning by the wrong column. */
@@ -64,10 +57,7 @@ export class Places {
   readonly all: Place[] = [];
   private readonly store: RowStore;
   private readonly find: Loop;
-  private index = 0;
-  private slots = 0;
-  /** How many places the index can take. */
-  private room = 0;
+  private readonly index: GroupIndex;
 
   constructor(
     private readonly spec: PlacesSpec,
@@ -75,12 +65,13 @@ export class Places {
   ) {
     this.store = new RowStore(context.around.workspace, spec.rowBytes);
     this.find = context.loop(spec.find.loop);
+    this.index = new GroupIndex(spec.find, context);
   }
 
   /** Gives the address of a 32-bit number for each row of the batch. */
   *numbersOf({ selection, count }: Batch): Work<number> {
-    const { spec, store } = this;
-    if (store.rows + count > this.room) yield* this.grow();
+    const { spec, store, index } = this;
+    if (store.rows + count > index.room) yield* index.grow(Math.max(FIRST_SLOTS, 2 * index.slots));
     const first = store.reserve(count);
     const added = this.find(selection, count, first, store.heap);
     store.commit(added);
@@ -104,25 +95,6 @@ export class Places {
       return datum === 0 ? 0 : datum;
     });
     return { bucket: this.spec.hasBucket ? Number(keys.shift()) : 0, partition: keys };
-  }
-
-  private *grow(): Work {
-    const { context } = this;
-    const { workspace } = context.around;
-    const { index: words, directSlots } = this.spec.find;
-    if (directSlots !== undefined) {
-      this.index = yield* allocateZeroed(workspace, directSlots * POINTER_BYTES);
-      this.room = Infinity;
-    } else {
-      const slots = Math.max(FIRST_SLOTS, this.slots * 2);
-      const shift = 32 - Math.log2(slots);
-      const index = yield* allocateZeroed(workspace, slots * SLOT_BYTES);
-      groupIndexKernels().moveSlots(this.index, this.slots, index, shift);
-      workspace.free(this.index);
-      [this.index, this.slots, this.room] = [index, slots, slots / 2];
-      context.setWord(words + INDEX_SHIFT, shift);
-    }
-    context.setWord(words + INDEX_ADDRESS, this.index);
   }
 }
 

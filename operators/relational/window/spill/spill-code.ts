@@ -2,13 +2,11 @@
 import type { SortKey } from '../../../../planner/index.ts';
 import type { LoopSpec } from '../../../pipeline/context.ts';
 import { compileRowFile, type RowFileSpec } from '../../../spill/row-file.ts';
-import { notDistinct } from '../../../values/index.ts';
-import { i32 } from '../../../wasm/index.ts';
-import { keyOfRow } from '../../sort/entries.ts';
 import { compileSortedRuns } from '../../sort/sorted-runs.ts';
 import type { CompiledCall } from '../calls.ts';
 import type { WindowCompiler } from '../compiler.ts';
 import type { RowLoopsSpec } from '../row-loops.ts';
+import { agree } from '../runs.ts';
 import { type CarriedCall, Carrier, type SliceWords } from './carried.ts';
 import { compileReach } from './reach.ts';
 
@@ -42,12 +40,7 @@ export function compileWindowSpill(w: WindowCompiler, compiled: readonly Compile
 }
 
 function compileSameKeys({ stage, stored }: WindowCompiler, keys: readonly SortKey[]): LoopSpec {
-  return stage.loop('samePartition', (e, a, b) => {
-    const same = e.f.let(i32(1));
-    for (const key of keys)
-      same.set(same.and(notDistinct(e, keyOfRow(e, stored, a)(key), keyOfRow(e, stored, b)(key))));
-    return same;
-  });
+  return stage.loop('samePartition', (e, a, b) => agree(keys, stored.rowAt(e, a), stored.rowAt(e, b)));
 }
 
 function compileSlices(w: WindowCompiler, compiled: readonly CompiledCall[]): SlicesSpec {

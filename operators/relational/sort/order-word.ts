@@ -29,6 +29,7 @@ export function orderWord(e: Emitter, given: Value): { word: I64; isExact: boole
     case 'exact': {
       const { low, high } = value;
       if (high === undefined) return { word: low.xor(SIGN_BIT), isExact: true };
+      // Values that need the high half all get the least or the greatest word.
       return { word: select(high.eq(low.shr(63)), low.xor(SIGN_BIT), high.shr(63).xor(-1)), isExact: false };
     }
     case 'text': {
