@@ -1,6 +1,7 @@
 /** The paths that only many rows reach: wide batches, masks, look-ahead, and aggregates that stop combining. */
 import { afterAll, expect, test } from 'vitest';
 import { open } from '../runtime/index.ts';
+import { expectNoLeak } from './support/leaks.ts';
 import { expectSameAsDuckDB, openOracle } from './support/oracle.ts';
 
 const SETUP = [
@@ -22,6 +23,7 @@ await db.exec(SETUP.join(';'));
 afterAll(async () => {
   oracle.close();
   await db.close();
+  expectNoLeak();
 });
 
 test.each(['clustered', 'scattered', 'tiny', 'short'])(

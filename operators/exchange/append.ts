@@ -1,12 +1,12 @@
 /** Copies the rows of a flow to the end of a block. */
-import { type ColumnRef } from '../../planner/index.ts';
+import type { ColumnRef } from '../../planner/index.ts';
 import { widthOf } from '../memory/index.ts';
 import { inLoopSizedShares, type StageCompiler } from '../pipeline/compiler.ts';
 import type { Context, LoopSpec } from '../pipeline/context.ts';
 import { type Flow, forEachRow, placeInVector } from '../pipeline/flow.ts';
 import { type Field, RowLayout } from '../pipeline/row-layout.ts';
 import { type Emitter, shapeOf, store, type Value } from '../values/index.ts';
-import { type I32 } from '../wasm/index.ts';
+import type { I32 } from '../wasm/index.ts';
 import {
   addRows,
   BLOCK_HEADER_BYTES,

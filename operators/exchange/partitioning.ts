@@ -1,11 +1,11 @@
 /** Which partition each row goes to, and the loop that deals a batch's rows out among them. */
-import { type ColumnRef, type Edge } from '../../planner/index.ts';
+import type { ColumnRef, Edge } from '../../planner/index.ts';
 import type { Scope } from '../expressions/index.ts';
 import { type StageCompiler, stateOf, wordsAt } from '../pipeline/compiler.ts';
 import type { LoopSpec } from '../pipeline/context.ts';
 import { type Flow, forEachRow } from '../pipeline/flow.ts';
 import { decoded, expect, hashValues } from '../values/index.ts';
-import { type I32, type I64 } from '../wasm/index.ts';
+import type { I32, I64 } from '../wasm/index.ts';
 
 /** So many spread the rows well enough, and keep the loop small. */
 const MAX_HASHED_KEYS = 32;

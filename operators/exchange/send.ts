@@ -1,9 +1,9 @@
 /** The last step of a stage: it copies rows into blocks, one open block for each partition. */
 import { type ColumnRef, type Edge, isStored, required } from '../../planner/index.ts';
 import { PAGE_BYTES } from '../memory/index.ts';
-import { type StageCompiler } from '../pipeline/compiler.ts';
+import type { StageCompiler } from '../pipeline/compiler.ts';
 import type { Context, Loop } from '../pipeline/context.ts';
-import { type Flow } from '../pipeline/flow.ts';
+import type { Flow } from '../pipeline/flow.ts';
 import { Pacer } from '../pipeline/pacer.ts';
 import { type Batch, NO_ROWS, type Sink, type Work } from '../pipeline/step.ts';
 import { decoded, unpinned } from '../values/index.ts';

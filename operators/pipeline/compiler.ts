@@ -70,7 +70,12 @@ export class QueryCompiler {
   }
 
   isLarge(rows: number): boolean {
-    return rows >= LARGE_ROWS || this.options.isAllLarge === true;
+    return rows >= this.threshold(LARGE_ROWS, 0);
+  }
+
+  /** A size at which a way of working begins to pay. Under `isAllLarge` it is one that a few rows reach. */
+  threshold(usual: number, forFewRows: number): number {
+    return this.options.isAllLarge ? forFewRows : usual;
   }
 }
 

@@ -8,8 +8,8 @@ import { type StageCompiler, stateWord } from './compiler.ts';
 import type { Context, Loop, LoopSpec } from './context.ts';
 import { type Column, type Flow, type Frame, forEachRow } from './flow.ts';
 import { type Field, loadField, placeInRow, RowLayout } from './row-layout.ts';
-import { type RowRun, type RowStore } from './row-store.ts';
-import { type Batch, type Work } from './step.ts';
+import type { RowRun, RowStore } from './row-store.ts';
+import type { Batch, Work } from './step.ts';
 
 export class StoredColumns {
   readonly layout = new RowLayout();

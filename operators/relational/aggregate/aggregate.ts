@@ -19,6 +19,7 @@ import { CallStates, hasGrowingState } from './states.ts';
 /** States that grow are passed on after this many rows, so that no one copy of them takes long. */
 const PARTIAL_COLLECTED_ROWS = 2 ** 17;
 const CALLS_A_LOOP = 16;
+const USELESS_SHARE = 0.8;
 
 export interface AggregateSpec {
   readonly kind: 'aggregate';
@@ -37,6 +38,8 @@ export interface AggregateSpec {
   readonly rowsAtOnce: number;
   /** The same for groups. */
   readonly groupsAtOnce: number;
+  /** If it then has more groups than this share of the rows that it took, it stops combining them for a while. */
+  readonly uselessShare: number;
   /** The word of the state through which groups are yielded. */
   readonly firstRow: number;
 }
@@ -107,6 +110,7 @@ export function compileAggregate(
       batchRows: c.batchRows,
       ...loops,
       groupsAtOnce: flushesEarly && found?.spec.directSlots === undefined ? partialGroups(c) : Infinity,
+      uselessShare: c.query.threshold(USELESS_SHARE, 0),
       rowsAtOnce,
       firstRow,
     },
@@ -161,7 +165,7 @@ function withKeysAtHand(
 
 /** With one more batch, they half fill a table that fits the cache. */
 function partialGroups({ query, batchRows }: StageCompiler): number {
-  return query.options.isAllLarge ? 16 : 2 ** 17 - batchRows;
+  return query.threshold(2 ** 17 - batchRows, 2);
 }
 
 /** Zeroing a slot costs a fraction of hashing a row, so a direct index may have several for each input row. */
@@ -172,5 +176,5 @@ function affordableSlots(c: StageCompiler, plan: Aggregate, rowsAtOnce: number):
     8 * Math.min(rowsAtOnce, c.query.estimate(plan.inputs[0]) / classes),
   );
   const bytes = Math.min(2 ** 26, c.query.options.memoryLimit / 16);
-  return Math.min(worthZeroing, bytes / POINTER_BYTES / Math.max(2, c.instances));
+  return Math.min(c.query.threshold(worthZeroing, 4), bytes / POINTER_BYTES / Math.max(2, c.instances));
 }

@@ -14,8 +14,7 @@ import { inSlices } from './slices.ts';
 
 /** A smaller table stays in the cache. */
 const LOOK_AHEAD_SLOTS = 2 ** 15;
-/** A partial aggregate that leaves more than this share of its rows stops combining them, for so many rows. */
-const USELESS_SHARE = 0.8;
+/** A partial aggregate that gains little by combining rows tries again after so many. */
 const UNCOMBINED_ROWS = 2 ** 21;
 const STATE_BYTES_AT_ONCE = 2 ** 18;
 
@@ -173,7 +172,7 @@ export class Groups implements Step {
       yield* this.finish();
       yield* index.grow(this.nextSlots);
     } else {
-      if (store.rows > USELESS_SHARE * this.taken) this.uncombined = UNCOMBINED_ROWS;
+      if (store.rows > spec.uselessShare * this.taken) this.uncombined = UNCOMBINED_ROWS;
       yield* this.passOn();
       index.empty();
     }

@@ -2,7 +2,7 @@
 import { type AggregateCall, required } from '../../../planner/index.ts';
 import { Task } from '../../functions/aggregates/task.ts';
 import { rewindHeap } from '../../memory/index.ts';
-import { type StageCompiler } from '../../pipeline/compiler.ts';
+import type { StageCompiler } from '../../pipeline/compiler.ts';
 import { columnAt, type PlaceFinder, reserveColumn } from '../../pipeline/computed-columns.ts';
 import type { Context, LoopSpec } from '../../pipeline/context.ts';
 import type { Column, Frame } from '../../pipeline/flow.ts';

@@ -55,8 +55,7 @@ export interface BuildSpec {
   readonly classes: number;
   readonly keySpacing: number;
   readonly rowBytes: number;
-  /** Whether a direct key map must take no more than a hashed one could. */
-  readonly isFrugal: boolean;
+  readonly directory: DirectoryLimits;
   readonly append: LoopSpec;
   readonly link: LoopSpec;
   /** For each key that is a plain integer, the offset in the state of its bounds so far. */
@@ -64,6 +63,14 @@ export interface BuildSpec {
   readonly hasOwnWord: boolean;
   readonly filters: readonly FilterBuild[];
   readonly ranges?: RangeIndexSpec;
+}
+
+interface DirectoryLimits {
+  /** Unless it is hashed, it may have so many slots in any case, or so many for each row. */
+  readonly slots: number;
+  readonly slotsARow: number;
+  /** Keys that come in order share the slot of their stretch only if there are no more than this on average. */
+  readonly rowsAStretch: number;
 }
 
 interface FilterBuild {
@@ -186,7 +193,7 @@ export function compileBuild(
     classes,
     keySpacing: join.keySpacing ?? 1,
     rowBytes: layout.bytes,
-    isFrugal: c.maySpill(input),
+    directory: directoryLimits(c, input, classes),
     append,
     link,
     keyBounds,
@@ -195,6 +202,17 @@ export function compileBuild(
     ranges: ranges?.spec,
   };
   return { spec, keyFields, fields, ranges, maxRows: input.maxRows };
+}
+
+function directoryLimits(c: StageCompiler, input: Flow, classes: number): DirectoryLimits {
+  const { query } = c;
+  // A build that may spill has counted on no more than a hashed directory could take.
+  const [slots, slotsARow] = c.maySpill(input) ? [2 ** 16, 4] : [2 ** 18 / classes, 12];
+  return {
+    slots: query.threshold(slots, 0),
+    slotsARow: query.threshold(slotsARow, 1 / 2),
+    rowsAStretch: query.threshold(3, Infinity),
+  };
 }
 
 /** Whatever lies under a NULL is counted too, which can only widen the bounds. */

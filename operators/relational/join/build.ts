@@ -22,10 +22,9 @@ import { bitmapSizing, publishFilter } from './filter-bitmap.ts';
 import { hasSlots, isDirect, planKeyMap, setKeyBounds, setSlots } from './key-map.ts';
 import { Probe } from './probe.ts';
 import type { ProbeSpec } from './probe-code.ts';
-import { buildRangeIndex, LONG_CHAIN_ROWS, type RangeIndexSpec } from './range-index.ts';
+import { buildRangeIndex, type RangeIndexSpec } from './range-index.ts';
 
 const LINKED_AT_ONCE = 16384;
-const MAX_ROWS_A_STRETCH = 3;
 
 export interface JoinBuild extends Step {
   /** True once it is known to have no row. */
@@ -111,7 +110,7 @@ export class Build implements JoinBuild {
         0,
       );
     const [rows, chains] = [rowsOfFirst(instances), words[(this.table + CHAINS) >>> 2]];
-    if (chains > 0 && rows >= LONG_CHAIN_ROWS * chains)
+    if (chains > 0 && rows >= ranges.longChainRows * chains)
       yield* buildRangeIndex(ranges, this.context, this.store, rowsOfFirst(index), rows);
   }
 
@@ -138,7 +137,7 @@ export class Build implements JoinBuild {
   private *allocate(): Work {
     const { view, words } = arena();
     const { instances, workspace } = this.context.around;
-    const { classes, keySpacing: spacing, table } = this.spec;
+    const { classes, keySpacing: spacing, table, directory } = this.spec;
     const reports = Array.from({ length: instances }, (_, instance) => this.reportOf(instance));
     const rows = reports.reduce((sum, report) => sum + view.getFloat64(report, true), 0);
     const boundsOf = (key: number): Range | undefined => {
@@ -151,13 +150,11 @@ export class Build implements JoinBuild {
     words[(this.table + HAS_ROWS) >>> 2] = rows > 0 ? 1 : 0;
 
     const hashed = this.spec.keyBounds.length === 0 ? 2 : Math.max(1024, 2 * rows);
-    const affordable = this.spec.isFrugal
-      ? Math.max(2 ** 16, 4 * rows)
-      : Math.max(2 ** 18 / classes, 12 * rows);
+    const affordable = Math.max(directory.slots, directory.slotsARow * rows);
     const advancesIn = (report: number): number => view.getUint32(report + reportBytes(0) + ADVANCES, true);
     const areSpread =
       this.spec.hasOwnWord &&
-      rows <= MAX_ROWS_A_STRETCH * reports.reduce((sum, at) => sum + advancesIn(at), 0);
+      rows <= directory.rowsAStretch * reports.reduce((sum, at) => sum + advancesIn(at), 0);
     const sizing = { maxDirect: Math.min(2 ** 28, affordable), hashed, spacing, areSpread };
     const slots = planKeyMap(this.table + DIRECTORY, this.spec.hasOwnWord ? boundsOf(0) : undefined, sizing);
     setSlots(this.table + DIRECTORY, yield* allocateZeroed(workspace, slots * POINTER_BYTES));

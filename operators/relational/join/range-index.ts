@@ -24,8 +24,7 @@ import { orderWord } from '../sort/order-word.ts';
 import { radixSort } from '../sort/radix-sort.ts';
 import { hasNullKey, type JoinKeys, keyValues } from './keys.ts';
 
-/** With chains shorter than this, walking them is faster. */
-export const LONG_CHAIN_ROWS = 32;
+const LONG_CHAIN_ROWS = 32;
 const ROWS_AT_ONCE = 8192;
 
 const ENTRY_HASH = 12;
@@ -41,6 +40,8 @@ const BARRIERS = 16;
 
 export interface RangeIndexSpec {
   readonly shared: Shared;
+  /** With chains shorter than this, walking them is faster. */
+  readonly longChainRows: number;
   /** Takes rows, their number, and where to write their entries. */
   readonly list: LoopSpec;
   /** These take a first position and a number of entries. */
@@ -97,7 +98,7 @@ export class RangeIndexCode {
       const leaf = sharedWord(e, shared, TREE).at(sharedWord(e, shared, LEAVES).add(position), 8);
       if (join.bounds.length > 1) e.f.store64(leaf, this.storedWord(scope, 1));
     });
-    this.spec = { shared, list, sortByKeys, describe };
+    this.spec = { shared, longChainRows: c.query.threshold(LONG_CHAIN_ROWS, 1), list, sortByKeys, describe };
   }
 
   /** Whether this run of the query built the index. */

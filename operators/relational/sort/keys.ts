@@ -1,5 +1,5 @@
 /** Sort keys as code: a 64-bit prefix that settles most comparisons, and the full comparison for the rest. */
-import { type SortKey } from '../../../planner/index.ts';
+import type { SortKey } from '../../../planner/index.ts';
 import { codeWidth, dictionaryEntries } from '../../memory/index.ts';
 import {
   anyNull,

@@ -33,6 +33,8 @@ export interface SortSpec {
 
 interface TopSpec {
   readonly limit: number;
+  /** With so many rows it keeps only the best. */
+  readonly mostRows: number;
   /** Appends sorted rows to a new store. */
   readonly keep: LoopSpec;
   /** A filter for the rows that beat the entry at `threshold` in the state. */
@@ -78,7 +80,8 @@ export function compileSort(c: StageCompiler, input: Flow, plan: Sort): { spec: 
       return beats;
     });
   });
-  const top = { limit, keep: stored.compileAppend(c, flow), admit, admitted, threshold };
+  const mostRows = limit + Math.max(limit, c.query.threshold(MIN_SURPLUS_ROWS, 1));
+  const top = { limit, mostRows, keep: stored.compileAppend(c, flow), admit, admitted, threshold };
   return { spec: { ...spec, top }, flow };
 }
 
@@ -154,7 +157,7 @@ class TopN extends FullSort {
   }
 
   override push(input: Batch): Batch | Work {
-    const { limit, admitted } = this.top;
+    const { mostRows, admitted } = this.top;
     const batch = this.hasThreshold ? narrow(input, this.admit, this.context.state + admitted) : input;
     if (batch.count === 0) return NO_ROWS;
     this.take(batch);
@@ -165,7 +168,7 @@ class TopN extends FullSort {
       this.hasThreshold = false;
       return runs.add(store);
     }
-    return store.rows >= limit + Math.max(limit, MIN_SURPLUS_ROWS) ? this.keepBest() : NO_ROWS;
+    return store.rows >= mostRows ? this.keepBest() : NO_ROWS;
   }
 
   private *keepBest(): Work {

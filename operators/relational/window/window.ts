@@ -57,7 +57,7 @@ export function compileWindow(c: StageCompiler, input: Flow, plan: Window): { sp
   );
   const append = stored.compileAppend(c, operands.flow);
   const rowBytes = stored.layout.bytes;
-  const isLarge = c.query.estimate(plan) >= MIN_ROWS_IN_ANY_ORDER;
+  const isLarge = c.query.estimate(plan) >= c.query.threshold(MIN_ROWS_IN_ANY_ORDER, 0);
   const partitionKeys = partition.map((column): Key => ({ ...ascending(column), onlyGroups: isLarge }));
   const keys = [...partitionKeys, ...order];
   const sorting =
