@@ -1,7 +1,9 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { basename, dirname, join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { manifestText } from '../runtime/export/manifest.ts';
 import { type Database, type OpenOptions, open } from '../runtime/index.ts';
+import { REAL_DISK } from '../runtime/storage/disk/disk.ts';
 import { newFolder } from './storage/scratch.ts';
 import { FEATURES, TYPED_TABLES } from './support/every-feature.ts';
 import { openOracle } from './support/oracle.ts';
@@ -141,6 +143,111 @@ describe('an export', () => {
       await expect(confined.exec(`${verb} DATABASE '${folder}'`)).rejects.toThrow('allowedDirectories');
   });
 });
+
+describe('a manifest that another program wrote, checksum and all', () => {
+  const SCRIPT = `CREATE TABLE t AS SELECT 1 AS a, 2 AS b; CREATE VIEW v AS FROM t;
+    CREATE MATERIALIZED VIEW m ON SCHEDULE EVERY 1 DAY PARTITION BY (a) AS FROM t`;
+
+  test('imports nothing unless all of it is sound', async () => {
+    const folder = newFolder();
+    await database(`${SCRIPT}; EXPORT DATABASE '${folder}'`);
+    const path = join(folder, 'bobbin-export.json');
+    const sound = JSON.stringify(JSON.parse(fs.readFileSync(path, 'utf8')).contents);
+    const [file] = /\{"path":"tables\/t\/.*?\}/.exec(sound) ?? [];
+    const db = await database();
+    const importWith = (from: string | RegExp, to: string) => {
+      expect(sound).toMatch(from);
+      fs.writeFileSync(path, manifestText(JSON.parse(sound.replace(from, to))));
+      return db.exec(`IMPORT DATABASE '${folder}'`);
+    };
+    const edits: [from: string | RegExp, to: string, problem: string][] = [
+      [/^.*$/, 'null', 'contents is not valid'],
+      ['"views":', '"sights":', 'contents.views is'],
+      ['"path":"tables/t/', '"path":"tables/../tables/t/', 'files[0].path'],
+      ['"path":"tables/t/', '"path":"tables/t\\\\..\\\\t/', 'files[0].path'],
+      ['"rows":1', '"rows":2', 'another number of rows'],
+      [String(file), `${file},${file}`, 'a file twice'],
+      ['"name":"v"', '"name":"T"', '"t" twice'],
+      ['"name":"v"', '"name":7', 'views[0].name'],
+      [/"name":"v","sql":"FROM t"/, '"name":"v","sql":"DROP TABLE t"', '"v" is not a query'],
+      [/"CREATE TABLE t .*?"/, '";"', 'without its definition'],
+      [/"CREATE TABLE t .*?"/, '"CREATE TABLE t AS SELECT 1"', 'without its definition'],
+      [/"CREATE TABLE t .*?"/, '"CREATE TABLE t (a INT"', 'without its definition'],
+      [/"CREATE TABLE t .*?"/, '"CREATE TABLE t (b INT)"', 'other columns'],
+      [/"CREATE TABLE t .*?"/, '"CREATE TABLE t (b INT, a INT)"', 'other columns'],
+      [/"view":\{.*?"UTC"\}\}/, '"view":{}', 'materialized.view.sql'],
+      ['"view":{"sql":"FROM t"', '"view":{"sql":"FROM"', '"m" is not a query'],
+      ['"everyMs":86400000', '"everyMs":0', 'view.trigger.everyMs'],
+      ['"method":"auto"', '"method":"eager"', 'view.request.method'],
+      ['"UTC"', '"Mars/Olympus"', 'view.settings.timeZone'],
+      ['"minMaxRepair"', '"baseline":1,"minMaxRepair"', 'view.baseline'],
+      ['"partitionBy":"a"', '"partitionBy":"b"', 'not one that its view could have'],
+      ['"reads":["t"]', '"reads":"t"', 'materialized.reads'],
+    ];
+    for (const [from, to, problem] of edits) {
+      const refusal = { code: 'CORRUPT', message: expect.stringContaining(problem) };
+      await expect(importWith(from, to), to).rejects.toMatchObject(refusal);
+    }
+    await expect(importWith('INTEGER', 'INTGER')).rejects.toThrow(/^In the export's CREATE TABLE \w: /);
+    expect(await rowsOf(db, 'SHOW TABLES')).toEqual([]);
+
+    // A query that no longer suits its rows is what a changed table leaves too.
+    await importWith('"view":{"sql":"FROM t"', '"view":{"sql":"SELECT b::TEXT AS c, a FROM t"');
+    await db.exec('REFRESH MATERIALIZED VIEW m');
+    expect(await rowsOf(db, 'FROM m')).toEqual([['2', 1]]);
+  });
+});
+
+describe('on Windows and macOS', () => {
+  test('no name is one that they refuse, and their litter is no obstacle', async () => {
+    const folder = join(newFolder(), 'back up [1] 100%');
+    fs.mkdirSync(folder);
+    fs.writeFileSync(join(folder, '.DS_Store'), '');
+    const before =
+      await database(`CREATE TABLE "Con" PARTITION BY (k) AS FROM (VALUES ('a:b*'), ('..'), ('c. '), ('')) v(k);
+      CREATE TABLE "a\\b?." AS SELECT 1 AS nul; EXPORT DATABASE '${folder}'`);
+    const names = filesIn(folder).flatMap((path) => path.split('/'));
+    expect(names.filter((name) => /^con$|[\\:*?]|[. ]$/i.test(name))).toEqual([]);
+    expect(fs.readFileSync(join(folder, 'trino.sql'), 'utf8')).toContain(`'file://${folder}/tables/`);
+    expect(await contentsOf(await database(`IMPORT DATABASE '${folder}'`))).toEqual(await contentsOf(before));
+  });
+
+  test.each([
+    ['ignore', ignoreCase],
+    ['heed', () => {}],
+  ])('where names %s case, a partition may change only its case', async (_, setUp) => {
+    const folder = newFolder();
+    setUp();
+    const db =
+      await database(`CREATE TABLE t PARTITION BY (city) AS SELECT 'Rome' AS city; EXPORT DATABASE '${folder}';
+      UPDATE t SET city = 'rome'; EXPORT DATABASE '${folder}'`);
+    expect(fs.readdirSync(join(folder, 'tables/t'))).toEqual(['city=rome']);
+    expect(await contentsOf(await database(`IMPORT DATABASE '${folder}'`))).toEqual(await contentsOf(db));
+  });
+});
+
+/** A new folder or file goes into whatever folder has that name in any case. */
+function ignoreCase() {
+  const asStored = (path: string): string => {
+    if (fs.existsSync(path)) return path;
+    const parent = asStored(dirname(path));
+    const names = fs.existsSync(parent) ? fs.readdirSync(parent) : [];
+    return join(
+      parent,
+      names.find((name) => name.toLowerCase() === basename(path).toLowerCase()) ?? basename(path),
+    );
+  };
+  const { mkdir, rename } = fs.promises;
+  vi.spyOn(fs.promises, 'mkdir').mockImplementation((path, options) =>
+    mkdir(asStored(String(path)), options),
+  );
+  vi.spyOn(fs.promises, 'rename').mockImplementation((from, to) =>
+    rename(from, join(asStored(dirname(String(to))), basename(String(to)))),
+  );
+  const syncFolder = REAL_DISK.syncFolder.bind(REAL_DISK);
+  vi.spyOn(REAL_DISK, 'syncFolder').mockImplementation((path) => syncFolder(asStored(path)));
+  onTestFinished(() => void vi.restoreAllMocks());
+}
 
 function edit(folder: string, from: string, to: string) {
   const path = join(folder, 'bobbin-export.json');

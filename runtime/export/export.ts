@@ -1,4 +1,5 @@
 /** EXPORT DATABASE: one version's lasting tables and views, as Parquet files and three files that describe them. */
+import { pathToFileURL } from 'node:url';
 import {
   constant,
   createStatement,
@@ -40,7 +41,8 @@ export async function exportDatabase(
 ): Promise<Remainder> {
   if (statement.location !== undefined) runner.files.checkUnrestricted('LOCATION');
   const root = await claimFolder(runner, statement.path);
-  const location = (statement.location ?? `file://${root}`).replace(/\/$/, '');
+  // Trino takes a location's characters as they are.
+  const location = (statement.location ?? decodeURIComponent(pathToFileURL(root).href)).replace(/\/$/, '');
   const relations = new Schema(version).relations();
   const views = relations.filter((relation) => relation.kind === 'view');
   const layouts = relations.flatMap((table) =>

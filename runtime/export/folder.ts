@@ -9,7 +9,7 @@ import { refusal } from '../copy/refusals.ts';
 import { locationOf } from '../files/location.ts';
 import type { Runner } from '../statements/runner.ts';
 import { REAL_DISK, syncFile } from '../storage/disk/disk.ts';
-import { TABLES_FOLDER } from './layout.ts';
+import { isOwnPath, TABLES_FOLDER } from './layout.ts';
 import {
   type ListedFile,
   MANIFEST,
@@ -21,7 +21,8 @@ import {
 
 /** While there is no manifest yet, it also shows that the folder is ours. */
 const STAGING = '.bobbin-export-new';
-const OWN_FILE = /^[0-9a-f]{32}\.parquet$/;
+/** What macOS and Windows leave in a folder that has only been looked at. */
+const LITTER = ['.DS_Store', 'desktop.ini', 'Thumbs.db'];
 
 export async function claimFolder(runner: Runner, written: string): Promise<string> {
   const location = locationOf(written);
@@ -50,7 +51,7 @@ export class ExportFolder {
   async open(): Promise<void> {
     await fs.mkdir(this.root, { recursive: true });
     const manifest = await readManifest(this.runner, this.root);
-    const names = await fs.readdir(this.root);
+    const names = (await fs.readdir(this.root)).filter((name) => !LITTER.includes(name));
     if (manifest === undefined && names.length > 0 && !names.includes(STAGING))
       throw refusal(this.root, 'it holds files that are no export');
     this.earlier = new Map(manifest?.tables.flatMap(({ files }) => files.map((file) => [file.path, file])));
@@ -88,18 +89,15 @@ export class ExportFolder {
     this.runner.checkInterrupted();
     // From here a failure leaves the staging folder, so that the next export knows the rest for its own.
     this.isOurs = false;
-    const changed = new Set<string>();
-    for (const path of [...folders, ...[...this.staged.keys()].map(dirname)]) {
-      await fs.mkdir(this.inside(path), { recursive: true });
-      for (let level = path; level !== '.'; level = dirname(level)) changed.add(level);
-    }
+    const changed = withParents([...folders, ...[...this.staged.keys()].map(dirname)]);
+    for (const path of changed) await fs.mkdir(this.inside(path), { recursive: true });
     for (const [path, staged] of this.staged) await fs.rename(staged, this.inside(path));
     for (const folder of [...changed, '.']) await REAL_DISK.syncFolder(join(this.root, folder));
     for (const name of Object.keys(texts)) await fs.rename(join(this.staging, name), join(this.root, name));
     await REAL_DISK.syncFolder(this.root);
     this.isOurs = true;
     const listed = manifest.tables.flatMap(({ files }) => files.map(({ path }) => path));
-    await this.sweep(TABLES_FOLDER, new Set([...listed, ...folders]));
+    await this.sweep(TABLES_FOLDER, new Spellings(withParents([...listed, ...folders])));
   }
 
   async close(): Promise<void> {
@@ -112,14 +110,41 @@ export class ExportFolder {
     return join(this.root, path);
   }
 
-  /** Deletes only what has a name of ours, and the folders that this empties. */
-  private async sweep(folder: string, wanted: ReadonlySet<string>): Promise<void> {
+  /**
+   * Deletes only what has a name of ours, and the folders that this empties. Where names ignore case, the files of
+   * `city=rome` have gone into any earlier `city=Rome`, which must stay and take the new name.
+   */
+  private async sweep(folder: string, wanted: Spellings): Promise<void> {
     const entries = await fs.readdir(this.inside(folder), { withFileTypes: true }).catch(() => []);
+    const present = new Set(entries.map(({ name }) => `${folder}/${name}`));
     for (const entry of entries) {
       const path = `${folder}/${entry.name}`;
-      if (entry.isDirectory()) await this.sweep(path, wanted);
-      else if (OWN_FILE.test(entry.name) && !wanted.has(path)) await fs.rm(join(this.root, path));
+      const spellings = wanted.of(path);
+      if (entry.isDirectory()) {
+        const isMisspelt = spellings.length > 0 && !spellings.some((spelling) => present.has(spelling));
+        if (isMisspelt) await fs.rename(this.inside(path), this.inside(spellings[0]));
+        await this.sweep(isMisspelt ? spellings[0] : path, wanted);
+      } else if (isOwnPath(path) && spellings.length === 0) await fs.rm(join(this.root, path));
     }
-    if (!wanted.has(folder)) await fs.rmdir(join(this.root, folder)).catch(() => {});
+    if (!wanted.of(folder).includes(folder)) await fs.rmdir(join(this.root, folder)).catch(() => {});
+  }
+}
+
+function withParents(paths: readonly string[]): Set<string> {
+  const all = new Set<string>();
+  for (const path of paths) for (let level = path; level !== '.'; level = dirname(level)) all.add(level);
+  return all;
+}
+
+/** Finds paths regardless of case. */
+class Spellings {
+  private readonly paths = new Map<string, readonly string[]>();
+
+  constructor(paths: Iterable<string>) {
+    for (const path of paths) this.paths.set(path.toLowerCase(), [...this.of(path), path]);
+  }
+
+  of(path: string): readonly string[] {
+    return this.paths.get(path.toLowerCase()) ?? [];
   }
 }

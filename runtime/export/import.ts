@@ -4,9 +4,14 @@ import {
   type BoundStatement,
   type Constant,
   constant,
+  internalError,
+  type MaterializedView,
   type Parameter,
   parse,
+  type Query,
+  quotedName,
   SqlError,
+  type Statement,
   type TableDefinition,
   typeName,
   VARCHAR,
@@ -23,11 +28,15 @@ import type { Relation, TableState } from '../storage/model.ts';
 import { emptyJournal } from '../storage/task-journal.ts';
 import type { Transaction } from '../storage/transaction.ts';
 import { claimFolder } from './folder.ts';
+import { nameInHive } from './layout.ts';
 import { type ListedFile, type ListedTable, MANIFEST, measured, readManifest } from './manifest.ts';
+
+const FILES = 'read_parquet($1, hive_partitioning = false)';
 
 export class Importer {
   private folder = '';
   private rowCount = 0;
+  private readonly keys = new Set<string>();
 
   constructor(
     private readonly runner: Runner,
@@ -52,11 +61,14 @@ export class Importer {
     const manifest = await readManifest(this.runner, this.folder);
     if (manifest === undefined)
       throw new SqlError('FILE_ERROR', `${this.folder} is no export: it has no ${MANIFEST}`);
-    const relations: Relation[] = manifest.views.map(({ name, sql, columnNames }) =>
-      this.unlessTaken({ kind: 'view', name, isTemporary: false, view: { sql, columnNames } }),
-    );
+    const paths = manifest.tables.flatMap(({ files }) => files.map(({ path }) => path.toLowerCase()));
+    if (new Set(paths).size < paths.length) throw this.unsound('it lists a file twice');
+    const relations: Relation[] = manifest.views.map(({ name, sql, columnNames }) => {
+      this.parsed(sql, 'query', `the text of "${name}" is not a query`);
+      return this.unlessTaken({ kind: 'view', name, isTemporary: false, view: { sql, columnNames } });
+    });
     const tables: TableState[] = [];
-    for (const { sql } of manifest.tables) tables.push(await this.declared(sql));
+    for (const listed of manifest.tables) tables.push(await this.declared(listed));
     for (const [at, listed] of manifest.tables.entries())
       relations.push(asListed(await this.filled(tables[at], listed.files), listed));
     return relations;
@@ -64,29 +76,47 @@ export class Importer {
 
   private unlessTaken<Named extends Relation>(relation: Named): Named {
     checkWritable(this.runner, this.transaction, relation);
+    const key = this.schema.keyOf(relation);
+    if (this.keys.has(key)) throw this.unsound(`it lists "${relation.name}" twice`);
+    this.keys.add(key);
     if (this.schema.mayCreate(relation, 'skip')) return relation;
     throw new SqlError('QUERY_VALIDATION', `The export has "${relation.name}", which already exists`, {
       hint: 'Import it into an empty database.',
     });
   }
 
-  private async declared(sql: string): Promise<TableState> {
-    const bound = await this.bound(sql);
-    if (bound.kind !== 'createTable' || bound.query !== undefined)
-      throw corrupt(join(this.folder, MANIFEST), 'it lists a table without its definition');
-    return this.unlessTaken(
-      emptyTable(this.runner, { name: bound.name, isTemporary: false }, bound.definition),
-    );
+  /** A view's query is not bound: what it reads may have been dropped, or lie in a file that is elsewhere. */
+  private async declared({ sql, materialized }: ListedTable): Promise<TableState> {
+    const problem = 'it lists a table without its definition';
+    const bound = await this.bound(this.parsed(sql, 'createTable', problem)).catch((error: unknown) => {
+      if (!(error instanceof SqlError) || error.line === undefined) throw error;
+      // The position is in a text that the user is not looking at.
+      throw new SqlError(error.code, `In the export's ${sql.split(' (')[0]}: ${error.message}`, {
+        hint: error.hint,
+      });
+    });
+    if (bound.kind !== 'createTable') throw this.unsound(problem);
+    const { name, definition } = bound;
+    if (materialized !== undefined) {
+      this.parsed(materialized.view.sql, 'query', `the text of "${name}" is not a query`);
+      if (!suitsView(definition, materialized.view))
+        throw this.unsound(`the table of "${name}" is not one that its view could have`);
+    }
+    return this.unlessTaken(emptyTable(this.runner, { name, isTemporary: false }, definition));
   }
 
   private async filled(empty: TableState, files: readonly ListedFile[]): Promise<TableState> {
     if (files.length === 0) return empty;
     const paths: Constant[] = [];
     for (const file of files) paths.push(constant(await this.verified(file), VARCHAR));
-    const bound = await this.bound(selecting(empty.definition), [paths]);
-    if (bound.kind !== 'query') return empty;
-    const rows = { query: bound.query, adds: true, deletes: false };
+    const carried = await this.query(`FROM ${FILES}`, paths);
+    const names = empty.definition.columns.map(({ name }) => nameInHive(name));
+    if (carried.outputs.map(({ name }) => name).join() !== names.join())
+      throw this.unsound(`the files of "${empty.name}" have other columns than it has`);
+    const rows = { query: await this.query(selecting(empty.definition), paths), adds: true, deletes: false };
     const { table, rowCount } = await write(this.runner, this.transaction, empty, rows);
+    if (rowCount !== files.reduce((sum, file) => sum + file.rows, 0))
+      throw this.unsound(`the files of "${empty.name}" have another number of rows than it lists`);
     this.rowCount += rowCount;
     return table;
   }
@@ -101,9 +131,29 @@ export class Importer {
     return path;
   }
 
-  private bound(sql: string, parameters: readonly Parameter[] = []): Promise<BoundStatement> {
+  private unsound(problem: string): SqlError {
+    return corrupt(join(this.folder, MANIFEST), problem);
+  }
+
+  private parsed(sql: string, kind: Statement['kind'], problem: string): Statement {
+    let statements: readonly Statement[];
+    try {
+      statements = parse(sql);
+    } catch (error) {
+      throw error instanceof SqlError ? this.unsound(`${problem}: ${error.message}`) : error;
+    }
+    if (statements.length !== 1 || statements[0].kind !== kind) throw this.unsound(problem);
+    return statements[0];
+  }
+
+  private async query(sql: string, paths: readonly Constant[]): Promise<Query> {
+    const bound = await this.bound(parse(sql)[0], [paths]);
+    if (bound.kind !== 'query') throw internalError('A query was bound as another statement');
+    return bound.query;
+  }
+
+  private bound(statement: Statement, parameters: readonly Parameter[] = []): Promise<BoundStatement> {
     const { runner, snapshot } = this;
-    const [statement] = parse(sql);
     return bindAnswering(runner, snapshot, () =>
       bindStatement(statement, snapshot, parameters, runner.settings, runner.ids),
     );
@@ -113,7 +163,16 @@ export class Importer {
 function selecting({ columns }: TableDefinition): string {
   const values = columns.map(({ type }, at) => `CAST(c${at} AS ${typeName(type)})`);
   const names = columns.map((_, at) => `c${at}`);
-  return `SELECT ${values.join()} FROM read_parquet($1, hive_partitioning = false) carried(${names.join()})`;
+  return `SELECT ${values.join()} FROM ${FILES} carried(${names.join()})`;
+}
+
+function suitsView(
+  { keys, distribution, partitionBy = [] }: TableDefinition,
+  view: MaterializedView,
+): boolean {
+  const written = partitionBy.map(({ sql }) => sql).join();
+  const expected = view.partitionBy === undefined ? '' : quotedName(view.partitionBy);
+  return keys.length === 0 && distribution === undefined && written.toLowerCase() === expected.toLowerCase();
 }
 
 /** A materialized view has its rows as they were, but no record of what they came from: its next refresh is complete. */

@@ -40,10 +40,18 @@ export interface PlannedFile {
 export const TABLES_FOLDER = 'tables';
 const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 const OWN_PREFIX = 'bobbin_';
+/** Windows gives no folder such a name. */
+const DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
+const OWN_PATH = /^tables\/\w+\/(\w+=[^/\\]+\/)*[0-9a-f]{32}\.parquet$/;
 /** Segments whose ids differ only below this share a file, so a change rewrites a million rows at most. */
 const SEGMENTS_A_FILE = 16;
 
 const known = new WeakMap<TableState, Layout>();
+
+/** Whether a file of some export could have this path. None leads out of its folder, on any system. */
+export function isOwnPath(path: string): boolean {
+  return OWN_PATH.test(path);
+}
 
 export function layoutOf(table: TableState, sources: Sources): Layout {
   const layout = known.get(table) ?? layOut(table, sources);
@@ -57,7 +65,7 @@ function layOut(table: TableState, sources: Sources): Layout {
   const definition = table.materialized
     ? { columns: declared.slice(0, shown.length), keys: [], partitionBy }
     : table.definition;
-  const name = nameInHive(table.name);
+  const name = DEVICE.test(table.name) ? disguised(table.name) : nameInHive(table.name);
   const columns = shown.map(({ name: own, type, statistics }) => ({
     name: nameInHive(own),
     ...carriageOf(type, statistics.range),
@@ -93,8 +101,13 @@ function layOut(table: TableState, sources: Sources): Layout {
 }
 
 /** It depends on no other name, and still differs from theirs. */
-function nameInHive(name: string): string {
-  if (isPlainName(name) && !name.toLowerCase().startsWith(OWN_PREFIX)) return name.toLowerCase();
+export function nameInHive(name: string): string {
+  return isPlainName(name) && !name.toLowerCase().startsWith(OWN_PREFIX)
+    ? name.toLowerCase()
+    : disguised(name);
+}
+
+function disguised(name: string): string {
   return `${OWN_PREFIX}${tamed(name).replaceAll(/[.-]/g, '_')}_${digest(name).slice(0, 8)}`;
 }
 

@@ -7,6 +7,7 @@ import { type MaterializedView, SqlError, type View } from '../../planner/index.
 import type { Runner } from '../statements/runner.ts';
 import { corrupt, systemCode } from '../storage/disk/errors.ts';
 import { digest } from './fingerprints.ts';
+import { flawInManifest } from './manifest-shape.ts';
 
 export const MANIFEST = 'bobbin-export.json';
 const FORMAT = 1;
@@ -54,6 +55,9 @@ export async function readManifest({ files }: Runner, folder: string): Promise<M
     throw new SqlError('NOT_SUPPORTED', `${folder} has format ${read.format}, which needs a newer Bobbin`);
   if (read === null || read.checksum !== digest(JSON.stringify(read.contents ?? null)))
     throw corrupt(path, 'its checksum does not match');
+  if (read.format !== FORMAT) throw corrupt(path, 'it names no format');
+  const flaw = flawInManifest(read.contents);
+  if (flaw !== undefined) throw corrupt(path, `contents${flaw} is not valid`);
   return read.contents;
 }
 

@@ -3,7 +3,7 @@ import { declaredType, quoted, textLiteral } from '../../planner/index.ts';
 import { type Layout, TABLES_FOLDER } from './layout.ts';
 
 /** A table's comment says which rows it has, once it has them all, and of which export. */
-export function commentOf(fingerprint: string, location: string): string {
+function commentOf(fingerprint: string, location: string): string {
   return `Bobbin ${fingerprint} ${location}`;
 }
 

@@ -119,12 +119,12 @@ export class Performer {
   private async transfer(statement: Transfer): Promise<Remainder> {
     const { runner, schema, snapshot } = this;
     if (statement.verb === 'import') {
-      const { Importer } = await import('../export/import.ts');
+      const { Importer } = await import('../export/index.ts');
       return new Importer(runner, schema, snapshot, required(this.transaction, 'transaction')).import(
         statement.path,
       );
     }
-    const { exportDatabase } = await import('../export/export.ts');
+    const { exportDatabase } = await import('../export/index.ts');
     if (statement.verb === 'export') return exportDatabase(runner, schema.version, statement);
     const { publishing, trinoOf } = await import('../trino/index.ts');
     return exportDatabase(runner, schema.version, statement, publishing(trinoOf(runner), runner.signal()));

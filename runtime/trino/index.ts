@@ -6,7 +6,7 @@
 import { unpack } from '../../operators/index.ts';
 import { type Query, SqlError, type Table, toTrino } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
-import { type Layout, layoutOf } from '../export/layout.ts';
+import { type Layout, layoutOf } from '../export/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import type { Version } from '../storage/model.ts';
 import type { TrinoClient } from './client.ts';

@@ -1,8 +1,6 @@
 /** Keeps Trino's tables in step with an export, and tells whether they still are. */
 import { quoted, SqlError, textLiteral } from '../../planner/index.ts';
-import type { Around } from '../export/export.ts';
-import type { Layout } from '../export/layout.ts';
-import { readComment, trinoStatements } from '../export/trino-ddl.ts';
+import { type Around, type Layout, readComment, trinoStatements } from '../export/index.ts';
 import type { TrinoClient } from './client.ts';
 
 /** By name. A table that is not ours has undefined. */
@@ -20,7 +18,7 @@ async function published(
   if (only !== undefined)
     conditions.push(`table_name IN (${only.map(({ name }) => textLiteral(name)).join(', ')})`);
   const sql = `SELECT table_name, comment FROM system.metadata.table_comments WHERE ${conditions.join(' AND ')}`;
-  const rows = (await trino.rows(sql, signal)) as (readonly [string, string | null])[];
+  const rows = (await trino.rows(sql, signal)) as readonly (readonly [string, string | null])[];
   return new Map(rows.map(([name, comment]) => [name, readComment(comment)]));
 }
 
