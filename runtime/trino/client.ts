@@ -1,54 +1,33 @@
 /** Trino's client protocol: POST a statement, then GET each `nextUri` until there is none. */
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { type ErrorCode, SqlError, UNSUPPORTED_VALUE } from '../../planner/index.ts';
+import { SqlError } from '../../planner/index.ts';
 import { type Call, Refusal, send } from '../files/remote/http.ts';
 import { systemCode } from '../storage/disk/errors.ts';
 import type { TrinoOptions } from './options.ts';
+import { type Page, pageIn, type Rows } from './pages.ts';
 
-export interface Page {
-  readonly id: string;
-  readonly nextUri?: string;
-  readonly data?: readonly (readonly unknown[])[];
-  readonly stats: {
-    readonly state: string;
-    readonly progressPercentage?: number;
-    readonly processedRows?: number;
-  };
-  readonly error?: { readonly message?: string; readonly errorName: string; readonly errorType: string };
-}
-
+const STATEMENTS = '/v1/statement';
 const BUSY_STATUSES = [429, 502, 503, 504];
 const FIRST_PAUSE_MS = 50;
 const MAX_PAUSE_MS = 2000;
 const MAX_BUSY_MS = 120_000;
 const MAX_BREAKS = 5;
 const CANCEL_WITHIN_MS = 2000;
-
-const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
-  [/^(USER_CANCELED|ADMINISTRATIVELY_|ABANDONED_QUERY)/, 'CANCELLED'],
-  [/^EXCEEDED_(TIME|CPU)_LIMIT/, 'TIMEOUT'],
-  [/MEMORY/, 'OUT_OF_MEMORY'],
-  [
-    /^(DIVISION_BY_ZERO|NUMERIC_VALUE_OUT|INVALID_(CAST|FUNCTION)_ARG|SUBQUERY_MULTIPLE|GENERIC_USER|INVALID_WINDOW_FRAME)/,
-    'DATA_ERROR',
-  ],
-  [
-    /^(QUERY_TEXT_TOO_LARGE|QUERY_HAS_TOO_MANY|COMPILER_ERROR|TOO_MANY_ARGUMENTS|EXCEEDED_)/,
-    'LIMIT_EXCEEDED',
-  ],
-  [/^NOT_SUPPORTED/, 'NOT_SUPPORTED'],
-  [/^QUERY_QUEUE_FULL/, 'QUEUE_FULL'],
-];
+/** Trino abandons a query whose client has been silent for five minutes. */
+const HEARTBEAT_MS = 30_000;
 
 export class TrinoClient {
   // Truly private, so that no logger or inspector can show the secrets.
   readonly #options: TrinoOptions;
   private readonly server: URL;
+  /** The path under which a proxy serves it, or nothing. */
+  private readonly prefix: string;
 
   constructor(options: TrinoOptions) {
     this.#options = { ...options };
     this.server = new URL(options.url);
+    this.prefix = this.server.pathname.replace(/\/$/, '');
   }
 
   get catalog(): string {
@@ -64,44 +43,41 @@ export class TrinoClient {
     signal.throwIfAborted();
     let next: string | undefined;
     try {
-      // Only the answer tells how to cancel, so an abort gives it a moment to come.
-      let page = await this.fetch(
-        'POST',
-        `${this.server.pathname.replace(/\/$/, '')}/v1/statement`,
-        signal,
-        sql,
-      );
+      let page = await this.fetch('POST', this.prefix + STATEMENTS, signal, sql);
       for (;;) {
         next = page.nextUri === undefined ? undefined : this.pathOf(page.nextUri);
         signal.throwIfAborted();
-        if (page.error !== undefined) throw failureOf(page.id, page.error);
-        if (next === undefined && page.stats.state === 'FAILED')
-          throw this.trouble('the query failed, and no reason was given');
-        yield page;
+        if (page.failure !== undefined) throw page.failure;
+        const heartbeat = setInterval(() => void this.tell('HEAD', next), HEARTBEAT_MS).unref();
+        try {
+          yield page;
+        } finally {
+          clearInterval(heartbeat);
+        }
         if (next === undefined) return;
         page = await this.fetch('GET', next, signal);
       }
     } finally {
-      if (next !== undefined) await this.cancel(next);
+      await this.tell('DELETE', next);
     }
   }
 
-  async rows(sql: string, signal: AbortSignal): Promise<(readonly unknown[])[]> {
-    const pages: NonNullable<Page['data']>[] = [];
-    for await (const { data = [] } of this.pages(sql, signal)) pages.push(data);
+  async rows(sql: string, signal: AbortSignal): Promise<Rows> {
+    const pages: Rows[] = [];
+    for await (const { rows } of this.pages(sql, signal)) pages.push(rows);
     return pages.flat();
   }
 
   /** Credentials go only to the server that the user named, whatever it calls itself behind a proxy. */
   private pathOf(uri: string): string {
     const { pathname, search } = new URL(uri, this.server);
-    return pathname + search;
+    return (pathname.startsWith(STATEMENTS) ? this.prefix : '') + pathname + search;
   }
 
-  private async cancel(path: string): Promise<void> {
-    const signal = AbortSignal.timeout(CANCEL_WITHIN_MS);
-    // If it does not arrive, Trino abandons the query by itself.
-    await this.exchange('DELETE', path, signal).catch(() => {});
+  /** If a DELETE does not arrive, Trino abandons the query by itself. Before version 475 it refuses a HEAD. */
+  private async tell(method: 'HEAD' | 'DELETE', path: string | undefined): Promise<void> {
+    if (path !== undefined)
+      await this.exchange(method, path, AbortSignal.timeout(CANCEL_WITHIN_MS)).catch(() => {});
   }
 
   /** Asking for a page again is safe. A POST that broke may have arrived, and only one that was refused is repeated. */
@@ -114,10 +90,13 @@ export class TrinoClient {
     const deadline = performance.now() + MAX_BUSY_MS;
     let breaks = 0;
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(MAX_PAUSE_MS, 2 * pauseMs)) {
+      // Only the answer to a POST tells how to cancel, so an abort gives it a moment to come.
       const patience = method === 'POST' ? afterAWhile(signal) : { signal, end: (): void => {} };
       let wantedMs = 0;
       try {
-        return pageIn(await this.exchange(method, path, patience.signal, sql));
+        const page = pageIn(await this.exchange(method, path, patience.signal, sql), this.server);
+        if (page === undefined) throw new Error('what it sent is not a result of the protocol');
+        return page;
       } catch (error) {
         signal.throwIfAborted();
         const isBusy = error instanceof Refusal && BUSY_STATUSES.includes(error.status);
@@ -149,7 +128,7 @@ export class TrinoClient {
       method,
       origin: this.server,
       path,
-      headers: await this.headers(),
+      headers: { ...(await this.headers()), ...(body && { 'Content-Type': 'text/plain; charset=utf-8' }) },
       body,
       ca: this.#options.ca,
     };
@@ -162,12 +141,14 @@ export class TrinoClient {
   }
 
   private async headers(): Promise<Call['headers']> {
-    const { user = 'bobbin', password, token, session } = this.#options;
+    const { password, token, session } = this.#options;
+    // A token names its own user. To name another is to ask for the right to impersonate.
+    const user = this.#options.user ?? (token === undefined ? 'bobbin' : undefined);
     const bearer = typeof token === 'function' ? await token() : token;
     // Without this, Hive rounds timestamps to milliseconds.
     const properties = { ...session, [`${this.catalog}.timestamp_precision`]: 'MICROSECONDS' };
     return {
-      'X-Trino-User': user,
+      ...(user !== undefined && { 'X-Trino-User': user }),
       'X-Trino-Source': 'bobbin',
       'X-Trino-Catalog': this.catalog,
       'X-Trino-Schema': this.schema,
@@ -179,7 +160,7 @@ export class TrinoClient {
         .join(),
       ...(bearer !== undefined && { Authorization: `Bearer ${bearer}` }),
       ...(password !== undefined && {
-        Authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`,
+        Authorization: `Basic ${Buffer.from(`${user}:${password}`, 'latin1').toString('base64')}`,
       }),
     };
   }
@@ -198,23 +179,4 @@ function afterAWhile(signal: AbortSignal): { signal: AbortSignal; end: () => voi
     );
   signal.addEventListener('abort', wait, { signal: ended.signal });
   return { signal: later.signal, end: () => ended.abort() };
-}
-
-/** Anything else, such as a proxy's `{}`, would pass for the last page. */
-function pageIn(answer: string): Page {
-  let page: Partial<Page> | null = null;
-  try {
-    page = JSON.parse(answer) as Partial<Page> | null;
-  } catch {
-    // It is refused below.
-  }
-  if (typeof page?.id === 'string' && typeof page.stats?.state === 'string' && Array.isArray(page.data ?? []))
-    return page as Page;
-  throw new Error('what it sent is not a result of the protocol');
-}
-
-function failureOf(id: string, { errorName, message = errorName }: NonNullable<Page['error']>): SqlError {
-  if (message.startsWith(UNSUPPORTED_VALUE)) return new SqlError('NOT_SUPPORTED', message);
-  const code = CODES.find(([names]) => names.test(errorName))?.[1] ?? 'REMOTE_ERROR';
-  return new SqlError(code, `Trino: ${message}`, { hint: `It was ${errorName}, in query ${id}.` });
 }

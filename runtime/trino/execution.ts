@@ -2,8 +2,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { type Consumer, type Progress } from '../../actors/index.ts';
 import { chunksOfValues, type Owner } from '../../operators/index.ts';
-import { asSqlError, type ColumnRef, constant, type SqlError } from '../../planner/index.ts';
-import type { Page } from './client.ts';
+import { asSqlError, type ColumnRef, constant, SqlError } from '../../planner/index.ts';
+import type { Page, Rows } from './pages.ts';
 import { datumOf } from './values.ts';
 
 export interface RemoteQuery {
@@ -20,7 +20,7 @@ export class RemoteExecution {
   error: SqlError | undefined;
   progress: Progress = { fraction: 0, stages: [] };
   rowsScanned = 0;
-  private readonly pieces: AsyncGenerator<NonNullable<Page['data']>, void>;
+  private readonly pieces: AsyncGenerator<Rows, void>;
   private end = (): void => {};
   private isOver = false;
 
@@ -61,20 +61,22 @@ export class RemoteExecution {
     return this.ended;
   }
 
-  private async *fetchPieces(): AsyncGenerator<NonNullable<Page['data']>, void> {
+  private async *fetchPieces(): AsyncGenerator<Rows, void> {
     const rowsAtOnce = Math.ceil(VALUES_AT_ONCE / this.query.columns.length);
-    for await (const { data = [], stats } of this.query.pages(this.signal)) {
-      this.progress = { fraction: (stats.progressPercentage ?? 0) / 100, stages: [] };
-      this.rowsScanned = stats.processedRows ?? this.rowsScanned;
-      for (let first = 0; first < data.length; first += rowsAtOnce) {
+    for await (const { rows, fractionDone, rowsScanned } of this.query.pages(this.signal)) {
+      this.progress = { fraction: fractionDone ?? this.progress.fraction, stages: [] };
+      this.rowsScanned = rowsScanned ?? this.rowsScanned;
+      for (let first = 0; first < rows.length; first += rowsAtOnce) {
         if (first > 0) await setImmediate();
-        yield data.slice(first, first + rowsAtOnce);
+        yield rows.slice(first, first + rowsAtOnce);
       }
     }
   }
 
-  private deliver(data: NonNullable<Page['data']>): void {
+  private deliver(data: Rows): void {
     const { columns } = this.query;
+    if (data.some((row) => row.length !== columns.length))
+      throw new SqlError('REMOTE_ERROR', 'Trino sent rows with other columns than the query has');
     const rows = data.map((row) => columns.map(({ type }, at) => constant(datumOf(row[at], type), type)));
     for (const chunk of chunksOfValues({ kind: 'values', inputs: [], columns, rows }, this.owner))
       this.consumer.accept(chunk);

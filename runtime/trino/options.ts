@@ -8,7 +8,7 @@ export interface TrinoOptions {
   /** One of the Hive connector. */
   readonly catalog: string;
   readonly schema: string;
-  /** The default is `bobbin`. */
+  /** The default is the one that `token` names, or else `bobbin`. */
   readonly user?: string;
   /** This and `token` need `https`. */
   readonly password?: string;
@@ -21,6 +21,7 @@ export interface TrinoOptions {
 }
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value !== '' && value.isWellFormed();
+const isLatin1 = (value: unknown): boolean => isText(value) && !/[\u0100-\uffff]/.test(String(value));
 /** It goes into a header as it is. */
 const isWord = (value: unknown): boolean => typeof value === 'string' && /^[!-~]([ -~]*[!-~])?$/.test(value);
 
@@ -29,7 +30,7 @@ const RULES: Record<keyof TrinoOptions, readonly [expected: string, holds: (valu
   catalog: ['a name in ASCII', isWord],
   schema: ['a name in ASCII', isWord],
   user: ['a name in ASCII', isWord],
-  password: ['a string', isText],
+  password: ['a string in Latin-1, which is how Trino reads it', isLatin1],
   token: ['a string or a function', (value) => isWord(value) || typeof value === 'function'],
   ca: ['a string', isText],
   session: ['an object of strings', isProperties],
@@ -60,7 +61,9 @@ export function checkTrinoOptions(options: TrinoOptions): void {
     if ((value !== undefined || REQUIRED.includes(name)) && !holds(value))
       throw invalid(`trino.${name} must be ${expected}`);
   }
-  const { url, password, token } = options;
+  const { url, user, password, token } = options;
+  if (password !== undefined && user?.includes(':'))
+    throw invalid('With a password, trino.user cannot hold a colon');
   if (password !== undefined && token !== undefined)
     throw invalid('Give trino a password or a token, not both');
   if ((password ?? token) !== undefined && new URL(url).protocol !== 'https:')
