@@ -74,6 +74,8 @@ const QUERIES: Record<string, string[]> = {
   aggregate_early: [
     'SELECT brand, count(*), count(price), sum(price), avg(price), min(sold) FROM items LEFT JOIN sales USING (item) GROUP BY 1',
     'SELECT city, count(*), sum(price) FILTER (item > 3) FROM sales LEFT JOIN shops USING (shop) GROUP BY 1',
+    // The total of the rows that the join drops would overflow.
+    `SELECT sum(h) FROM (SELECT item, if(item < 5, ${2n ** 126n}, 1) AS h FROM sales) JOIN items USING (item)`,
   ],
   colocate: ['SELECT item, count(*), sum(b.brand) FROM stock a JOIN stock b USING (item) GROUP BY item'],
 };

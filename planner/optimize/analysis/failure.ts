@@ -24,11 +24,20 @@ export const MICROS_PER_DAY = 86_400_000_000n;
 /** Ten thousand years, either side of 1970 or as a step, are far inside what dates and timestamps hold. */
 const ORDINARY_DAYS = 3_650_000n;
 
+/** A trillion values of this size add up to 38 digits. */
+const SUMMABLE = 10n ** 26n;
+
 export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
   if (expr.args.some((arg) => mayFail(arg, inputs))) return true;
-  if (expr.kind === 'call' && expr.lambda && canFail(expr.lambda.body)) return true;
   if (expr.kind === 'call') return expr.fn.canFail && !isSafeCall(expr, inputs);
   return expr.kind === 'cast' && !isSafeCast(expr, inputs);
+}
+
+/** Whether a total of its values could be too large for any type. */
+export function sumMayOverflow(expr: Expr, inputs: readonly Plan[]): boolean {
+  if (expr.type.kind === 'float') return false;
+  const range = rangeOf(expr, inputs);
+  return range === undefined || !rangeContains({ min: -SUMMABLE, max: SUMMABLE }, range);
 }
 
 function isSafeCall(call: Call, inputs: readonly Plan[]): boolean {

@@ -11,7 +11,7 @@ import {
 } from '../../plan/index.ts';
 import { earlyGroups, splitAround } from '../analysis/early-aggregates.ts';
 import { estimateRows } from '../analysis/estimate.ts';
-import { mayFail } from '../analysis/failure.ts';
+import { mayFail, sumMayOverflow } from '../analysis/failure.ts';
 import { strictColumns } from '../analysis/nulls.ts';
 import { readsOnly } from '../analysis/predicates.ts';
 import type { Context } from '../rewrite.ts';
@@ -55,13 +55,14 @@ function splitAt(aggregate: Aggregate, join: Join, side: 0 | 1, context: Context
 
 /** It will also see rows that the join drops, and will miss the rows of NULLs that an outer join adds. */
 function canRunEarly(
-  { args, filter }: AggregateCall,
+  { fn, args, filter }: AggregateCall,
   input: Plan,
   columns: Set<ColumnId>,
   padded: boolean,
 ): boolean {
   const isSafe = (expr: Expr): boolean => readsOnly(expr, columns) && !mayFail(expr, [input]);
   if (!args.every(isSafe) || (filter !== undefined && !isSafe(filter))) return false;
+  if (['sum', 'avg'].includes(fn.name) && sumMayOverflow(args[0], [input])) return false;
   if (!padded) return true;
   return args.length === 0 ? filter === undefined : strictColumns(args[0]).length > 0;
 }
