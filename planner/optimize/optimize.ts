@@ -28,7 +28,10 @@ export interface OptimizeOptions extends Context {
   readonly disabledRewrites: readonly string[];
 }
 
-/** A pass with a name can be switched off. The engine relies on the others. */
+/**
+ * A pass with a name can be switched off, and needs a query that it changes in `test/planner/optimizer.test.ts`.
+ * The engine relies on the others.
+ */
 const PASSES: readonly { readonly name?: string; readonly run: Rewrite }[] = [
   // Less to look at.
   { run: pruneColumns },

@@ -25,7 +25,7 @@ import {
 } from '../plan/index.ts';
 import { groupAt, keySpacing } from './colocation/groups.ts';
 import { Leaves, morselsLeft } from './colocation/leaves.ts';
-import type { Verdicts } from './colocation/verdicts.ts';
+import type { Verdicts } from './pruning/verdicts.ts';
 import { above, type Demand, type Fragment, isSorted, receive, withLimitedBranches } from './fragment.ts';
 import type { Colocation, Exchange, StageGraph } from './graph.ts';
 import { ANY, GraphBuilder } from './graph-builder.ts';

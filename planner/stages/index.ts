@@ -1,8 +1,11 @@
 /**
  * Cuts an optimized plan into stages joined by exchanges, and prints the result.
  *
+ *   stage-query.ts       the steps below, in order
  *   spools/              which subplans are computed once, and the guard against deadlock
  *   colocation/          which operators run a class of buckets at a time, and which classes
+ *   pruning/             which segments and files a scan can leave unread
+ *   user-calls.ts        a step of its own for each call of a user's function
  *   runtime-filters.ts   what joins tell scans
  *   cut.ts               where rows change hands
  *   schedule/            which stages run together, and through which channels

@@ -48,7 +48,7 @@ export function pipelinesOf(plan: Plan): StagePipelines {
   return { builds, source: node, operators, perClassOperators: operators.findLastIndex(isPerClass) + 1 };
 }
 
-function isPerClass(operator: Plan): boolean {
+export function isPerClass(operator: Plan): boolean {
   return 'isPerClass' in operator && operator.isPerClass === true;
 }
 

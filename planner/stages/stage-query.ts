@@ -2,7 +2,7 @@
 import { COLOCATE, type OptimizeOptions } from '../optimize/index.ts';
 import type { Pausable } from '../pausable.ts';
 import type { Query } from '../plan/index.ts';
-import { Verdicts } from './colocation/verdicts.ts';
+import { Verdicts } from './pruning/verdicts.ts';
 import { cutIntoStages } from './cut.ts';
 import type { Edge, StageGraph } from './graph.ts';
 import { type PruningOptions, survivingSegments } from './pruning/index.ts';
@@ -17,7 +17,6 @@ import { mapPlans } from './spools/spool.ts';
 import { isolateUserCalls } from './user-calls.ts';
 
 export interface StagingOptions extends OptimizeOptions, SharingOptions, PruningOptions, SchedulingOptions {
-  readonly memoryLimit: number;
   readonly spills: boolean;
 }
 

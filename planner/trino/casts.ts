@@ -144,7 +144,7 @@ function toText(value: string, from: SqlType): string | undefined {
 }
 
 /** Other years are spelt otherwise. */
-export function inOurYears(value: string, use: (value: string) => string): string {
+function inOurYears(value: string, use: (value: string) => string): string {
   return strictly(
     [value],
     (at) =>

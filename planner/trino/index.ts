@@ -7,6 +7,6 @@
  *   relations.ts             one common table for each node of the plan
  */
 export { type Carriage, carriageOf, isPlainName } from './carriers.ts';
-export { type Located, type TrinoContext, toTrino } from './relations.ts';
+export { toTrino } from './relations.ts';
 export { quoted, textLiteral, UNSUPPORTED_VALUE } from './text.ts';
 export { declaredType } from './types.ts';

@@ -1,6 +1,6 @@
 /** Each node of the plan becomes a common table, whose columns are named by their ids. */
 import { internalError } from '../errors.ts';
-import { type OptimizeOptions, optimize } from '../optimize/index.ts';
+import { hasExactlyOneRow, type OptimizeOptions, optimize } from '../optimize/index.ts';
 import { atOnce } from '../pausable.ts';
 import {
   type Aggregate,
@@ -249,7 +249,7 @@ class Relations {
     const arrays = lists.map(({ expr }) => each(this.expressions.sql(expr), (element) => rowOf([element])));
     const names = [...lists.map(({ column }) => columnName(column)), place];
     const order =
-      input.order.length > 0 || isOneRow(inputs[0])
+      input.order.length > 0 || hasExactlyOneRow(inputs[0])
         ? [...input.order, { column: place, direction: 'ASC' }]
         : [];
     return {
@@ -263,11 +263,4 @@ class Relations {
       `SELECT ${listed(sources[at].map((source, position) => named(columnName(source), columns[position])))} FROM ${input.name}`;
     return inputs.map(branch).join(' UNION ALL ');
   }
-}
-
-function isOneRow(plan: Plan): boolean {
-  if (plan.kind === 'values') return plan.rows.length === 1;
-  return plan.kind === 'aggregate'
-    ? plan.groups.length === 0
-    : plan.kind === 'project' && isOneRow(plan.inputs[0]);
 }

@@ -17,7 +17,7 @@ export type Opened = Datum | readonly Opened[];
 
 const INTEGERS = { 8: 'tinyint', 16: 'smallint', 32: 'integer', 64: 'bigint', 128: '' };
 const MICROS_A_DAY = 86_400_000_000n;
-export const EPOCH = "DATE '1970-01-01'";
+const EPOCH = "DATE '1970-01-01'";
 export const INTERVAL_ROW = 'row(bigint, bigint, bigint)';
 
 export function heldType(own: SqlType): string {

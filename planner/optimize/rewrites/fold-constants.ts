@@ -4,7 +4,6 @@ import {
   type Expr,
   expressionsOf,
   type Functions,
-  isVolatile,
   mapArgs,
   mapExpressions,
   type Plan,
@@ -41,8 +40,7 @@ function evaluate(exprs: readonly Expr[], functions: Functions): Map<Expr, Expr>
 /** Adds the largest constant parts of `expr` to `found`, and tells whether all of it is constant. */
 function collect(expr: Expr, found: Set<Expr>): boolean {
   if (expr.kind === 'constant' || expr.kind === 'column') return expr.kind === 'constant';
-  let isConstant =
-    expr.kind !== 'call' || !(expr.fn.volatile || (expr.lambda && isVolatile(expr.lambda.body)));
+  let isConstant = expr.kind !== 'call' || !expr.fn.volatile;
   for (const arg of expr.args) isConstant = collect(arg, found) && isConstant;
   if (!isConstant) return false;
   for (const arg of expr.args) found.delete(arg);

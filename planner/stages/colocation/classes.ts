@@ -4,7 +4,7 @@
  */
 import { colocatedBuckets } from '../../optimize/index.ts';
 import type { JoinType, Plan, Scan } from '../../plan/index.ts';
-import type { Verdicts } from './verdicts.ts';
+import type { Verdicts } from '../pruning/verdicts.ts';
 
 /** A class that is in neither set has no segment below this node. That proves nothing to another side. */
 interface Fates {

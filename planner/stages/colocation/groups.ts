@@ -6,7 +6,7 @@ import { bucketingOf, colocatedBuckets } from '../../optimize/index.ts';
 import { type Join, type Plan, type Scan, scaleOf, splitConditions } from '../../plan/index.ts';
 import type { Colocation } from '../graph.ts';
 import { survivingClasses } from './classes.ts';
-import type { Verdicts } from './verdicts.ts';
+import type { Verdicts } from '../pruning/verdicts.ts';
 
 /** The group of which `top` is the topmost operator, if it can be one. */
 export function groupAt(top: Plan, verdicts: Verdicts, threads: number): Colocation | undefined {

@@ -2,7 +2,7 @@
 import type { Join, Scan } from '../../plan/index.ts';
 import type { Colocation } from '../graph.ts';
 import { segmentsByClass } from './groups.ts';
-import type { Verdicts } from './verdicts.ts';
+import type { Verdicts } from '../pruning/verdicts.ts';
 
 /** A scan of few rows reads its segments in parts of about this size. */
 const MORSEL_ROWS = 16384;

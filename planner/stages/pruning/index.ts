@@ -6,6 +6,7 @@
  *   key-values.ts         and so the values that a bucket or partition key can take
  *   partition-filters.ts  predicates that a partition's values alone decide
  *   paths.ts              the same for files, whose folders and names are their partitions
+ *   verdicts.ts           the answers for one query, so that each scan is judged once
  */
 import { columnsIn, conjuncts, type Expr, type Functions, type Scan } from '../../plan/index.ts';
 import { BY_LAYOUT, byMinMax, type Pruner, type Question } from './pruners.ts';

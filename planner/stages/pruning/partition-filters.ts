@@ -10,10 +10,10 @@ import {
   type Expr,
   exprKey,
   type Functions,
+  isVolatile,
   mapArgs,
   or,
   type Place,
-  someExpr,
 } from '../../plan/index.ts';
 
 export interface PartitionKey {
@@ -68,13 +68,5 @@ function implied(predicate: Expr, known: ReadonlySet<number>): Expr | undefined 
 }
 
 function isDecided(predicate: Expr, known: ReadonlySet<number>): boolean {
-  return [...columnsIn([predicate])].every((id) => known.has(id)) && !varies(predicate);
-}
-
-function varies(expr: Expr): boolean {
-  return someExpr(
-    expr,
-    (node) =>
-      node.kind === 'call' && (node.fn.volatile || (node.lambda !== undefined && varies(node.lambda.body))),
-  );
+  return [...columnsIn([predicate])].every((id) => known.has(id)) && !isVolatile(predicate);
 }

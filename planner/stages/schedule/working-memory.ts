@@ -1,7 +1,7 @@
 /** How much memory a graph is expected to hold at once, if nothing spills. */
 import { isByteString, outputsOf, type Plan, visitPlan } from '../../plan/index.ts';
 import type { Edge, StageGraph } from '../graph.ts';
-import { drainsInput, pipelinesOf, readingOrder } from '../pipelines.ts';
+import { drainsInput, isPerClass, pipelinesOf, readingOrder } from '../pipelines.ts';
 
 const TEXT_BYTES = 40;
 const VALUE_BYTES = 8;
@@ -20,8 +20,7 @@ export function expectedBytes({ stages, estimates }: StageGraph): number {
     const classesAtOnce = Math.min(1, instances / Math.max(1, colocation?.classes.length ?? 1));
     visitPlan(plan, (node) => {
       const held = node.kind === 'join' ? node.inputs[1] : drainsInput(node) ? node : undefined;
-      if (held !== undefined)
-        bytes += bytesOf(held) * ('isPerClass' in node && node.isPerClass ? classesAtOnce : 1);
+      if (held !== undefined) bytes += bytesOf(held) * (isPerClass(node) ? classesAtOnce : 1);
     });
   }
   return bytes;

@@ -21,7 +21,7 @@ import {
   type Table,
   unionAll,
 } from '../../../planner/index.ts';
-import { Verdicts } from '../../../planner/stages/colocation/verdicts.ts';
+import { Verdicts } from '../../../planner/stages/pruning/verdicts.ts';
 import { cutIntoStages } from '../../../planner/stages/cut.ts';
 import { withBuffers } from '../../../planner/stages/spools/buffers.ts';
 import { type Spool, tableFor } from '../../../planner/stages/spools/spool.ts';
