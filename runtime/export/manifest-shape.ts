@@ -1,7 +1,7 @@
 /** A checksum shows only that a manifest is as its writer left it, and any program may be that writer. */
 import { findZone } from '../../operators/index.ts';
 import type { MaterializedView, View } from '../../planner/index.ts';
-import { isRecord } from '../loading/values.ts';
+import { isRecord } from '../js-values/index.ts';
 import { isOwnPath } from './layout.ts';
 import type { ListedFile, ListedTable, Manifest } from './manifest.ts';
 

@@ -1,6 +1,6 @@
 /** One answer of Trino's client protocol, and the error that it may hold. */
 import { type ErrorCode, SqlError, UNSUPPORTED_VALUE } from '../../planner/index.ts';
-import { isRecord } from '../loading/values.ts';
+import { isRecord } from '../js-values/index.ts';
 
 export type Rows = readonly (readonly unknown[])[];
 
