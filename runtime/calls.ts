@@ -10,9 +10,14 @@ import {
   readRequest,
   type StatementOptions,
 } from './options.ts';
-import { type ArrowBuilder, arrowBuilder, loadArrow } from './results/arrow.ts';
-import { describeColumns } from './results/columns.ts';
-import { rowReader, VALUES_AT_ONCE } from './results/rows.ts';
+import {
+  type ArrowBuilder,
+  arrowBuilder,
+  describeColumns,
+  loadArrow,
+  rowReader,
+  VALUES_AT_ONCE,
+} from './results/index.ts';
 import { Session } from './session.ts';
 import type { SqlFragment } from './sql-tag.ts';
 import { RowStream } from './stream.ts';

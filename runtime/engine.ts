@@ -2,8 +2,8 @@
 import { keptAlive, type Log, MemoryQueue } from '../actors/index.ts';
 import { arena, type Owner } from '../operators/index.ts';
 import { SqlError } from '../planner/index.ts';
-import type { FileAccess } from './files/access.ts';
-import { Metrics } from './metrics/metrics.ts';
+import type { FileAccess } from './files/index.ts';
+import { Metrics } from './metrics/index.ts';
 import type { ViewOptions } from './options.ts';
 import type { Settings } from './settings.ts';
 import { Storage } from './storage/storage.ts';

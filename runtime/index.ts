@@ -9,7 +9,7 @@ export { type ErrorCode, SqlError } from '../planner/errors.ts';
 export { splitStatements } from '../planner/sql/lexer.ts';
 export { Connection } from './connection.ts';
 export { Database, open } from './database.ts';
-export type { S3Options } from './files/remote/s3-options.ts';
+export type { S3Options } from './files/index.ts';
 export type { RowSource } from './loading/index.ts';
 export type {
   Column,
@@ -22,7 +22,7 @@ export type {
 export type { Params } from './parameters.ts';
 export { drawProfile } from './profile/index.ts';
 export type { Profile } from './profile/profile.ts';
-export type { TypeOptions } from './results/rows.ts';
+export type { TypeOptions } from './results/index.ts';
 export type { SettingOptions } from './settings.ts';
 export { SqlFragment, sql } from './sql-tag.ts';
 export type { QueryStats, SpoolStats, StageStats } from './statements/stats.ts';

@@ -3,7 +3,7 @@ import { keptAlive, pool, SILENT, sweepTempDirectory } from '../actors/index.ts'
 import { SqlError } from '../planner/index.ts';
 import { Calls, reported } from './calls.ts';
 import { Engine } from './engine.ts';
-import { FileAccess } from './files/access.ts';
+import { FileAccess } from './files/index.ts';
 import { type OpenOptions, readOpenOptions } from './options.ts';
 import { Session } from './session.ts';
 import { checkCombination, defaultSettings } from './settings.ts';

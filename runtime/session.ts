@@ -3,7 +3,7 @@ import { asSqlError, ColumnIds, parse, SqlError, type Statement } from '../plann
 import { Schema } from './catalog/schema.ts';
 import { Snapshot, Unanswered } from './catalog/snapshot.ts';
 import type { Engine } from './engine.ts';
-import { Inputs, Unready } from './files/inputs.ts';
+import { Inputs, Unready } from './files/index.ts';
 import type { Loader } from './loading/index.ts';
 import type { Request } from './options.ts';
 import type { Parameters } from './parameters.ts';

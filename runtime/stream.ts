@@ -3,9 +3,14 @@ import type { RecordBatch } from 'apache-arrow';
 import type { Chunk } from '../operators/index.ts';
 import { asSqlError, SqlError } from '../planner/index.ts';
 import type { Column, Request } from './options.ts';
-import { arrowBuilder, loadArrow } from './results/arrow.ts';
-import { describeColumns, type ResultColumn } from './results/columns.ts';
-import { rowReader, VALUES_AT_ONCE } from './results/rows.ts';
+import {
+  arrowBuilder,
+  describeColumns,
+  loadArrow,
+  type ResultColumn,
+  rowReader,
+  VALUES_AT_ONCE,
+} from './results/index.ts';
 import type { Session } from './session.ts';
 import type { StatementRun } from './statements/run.ts';
 import type { QueryStats } from './statements/stats.ts';

@@ -11,7 +11,7 @@ import {
 } from '../planner/index.ts';
 import { shown, Unfit, valueAs } from './js-values/index.ts';
 import { checkChoice, checkObject, checkTypes, invalid } from './options.ts';
-import { type TypeOptions, valueConverter } from './results/values.ts';
+import { type TypeOptions, valueConverter } from './results/index.ts';
 
 export interface FunctionOptions<Args extends readonly string[] = readonly string[]> {
   /** The SQL type of each argument. */

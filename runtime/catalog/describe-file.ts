@@ -16,7 +16,7 @@ import {
   typeName,
   VARCHAR,
 } from '../../planner/index.ts';
-import type { Inputs } from '../files/inputs.ts';
+import type { Inputs } from '../files/index.ts';
 import { formatOfContent, formatOfPath } from './file-formats.ts';
 
 export function describeFile(args: TableArguments, name: string, inputs: Inputs): Table {

@@ -12,7 +12,7 @@ import {
   type Table,
   type TableArguments,
 } from '../../planner/index.ts';
-import { loading } from '../copy/copy-from.ts';
+import { loading } from '../copy/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { isViewTable } from '../storage/materialized.ts';
 import type { Version } from '../storage/model.ts';

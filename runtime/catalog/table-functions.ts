@@ -1,8 +1,7 @@
 /** What can stand in FROM besides tables and views: series and files. */
 import { FILE_FORMATS, type FileFormat, seriesSource } from '../../operators/index.ts';
 import { SqlError, type Table, type TableArguments } from '../../planner/index.ts';
-import type { Inputs } from '../files/inputs.ts';
-import { locationOf, STDIN_PATH } from '../files/location.ts';
+import { type Inputs, locationOf, STDIN_PATH } from '../files/index.ts';
 import { describeFile, sniffFile } from './describe-file.ts';
 import { extensionOf, formatOfContent, formatOfPath } from './file-formats.ts';
 

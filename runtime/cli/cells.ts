@@ -1,5 +1,5 @@
 import type { SqlType } from '../../planner/index.ts';
-import { type CellWriter, sqlText } from '../results/texts.ts';
+import { type CellWriter, sqlText } from '../results/index.ts';
 
 const CONTROL = /\p{Cc}/gu;
 const CONTROL_NAMES: Partial<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };

@@ -1,7 +1,14 @@
 /** The ways to print a result. Each takes a row at a time, so none holds a large result in memory. */
 import type { Column } from '../options.ts';
-import { type ResultColumn, resultColumnOf, uniqueNames } from '../results/columns.ts';
-import { type CellWriter, isNumericType, jsonText, sqlText } from '../results/texts.ts';
+import {
+  type CellWriter,
+  isNumericType,
+  jsonText,
+  type ResultColumn,
+  resultColumnOf,
+  sqlText,
+  uniqueNames,
+} from '../results/index.ts';
 import { displayText, visible, visibleLines } from './cells.ts';
 import { fittedTable, pagedTable, type Screen } from './table.ts';
 

@@ -1,6 +1,5 @@
 /** Rows in a box. On a terminal it is cut to fit, and elsewhere nothing is left out. */
-import type { ResultColumn } from '../results/columns.ts';
-import { isNumericType } from '../results/texts.ts';
+import { isNumericType, type ResultColumn } from '../results/index.ts';
 import { displayText, visible } from './cells.ts';
 import type { Printer } from './formats.ts';
 import { cellsOf, cutTo, type Paint, UNPAINTED } from './terminal.ts';

@@ -17,7 +17,7 @@ import {
   VARCHAR,
 } from '../../planner/index.ts';
 import { extensionOf, formatOfPath } from '../catalog/file-formats.ts';
-import { shown } from '../files/location.ts';
+import { shown } from '../files/index.ts';
 import { take, unknownFormat } from './options.ts';
 
 type Option = readonly [string, Parameter];

@@ -1,6 +1,6 @@
 /** Where the files of a COPY are staged, and how they are published. Nobody sees a file before then. */
 import { SqlError } from '../../planner/index.ts';
-import { locationOf, shown } from '../files/location.ts';
+import { locationOf, shown } from '../files/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { localFile, localFolder, standardOutput } from './local.ts';
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { isTempFolder, TempFolder } from '../../actors/index.ts';
-import { Slots } from '../files/slots.ts';
+import { Slots } from '../files/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { REAL_DISK, syncFile } from '../storage/disk/disk.ts';
 import type { Destination, FolderRule, StagedFile } from './destination.ts';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { FileAccess } from '../files/access.ts';
+import type { FileAccess } from '../files/index.ts';
 import { systemCode } from '../storage/disk/errors.ts';
 import type { FolderRule } from './destination.ts';
 import { refusal } from './refusals.ts';

@@ -1,11 +1,9 @@
 /** A destination in a bucket. Each object appears whole, but S3 has no way to make several appear at once. */
 import { tmpdir } from 'node:os';
 import { posix } from 'node:path';
-import { blaming, Copies } from '../files/copies.ts';
+import { blaming, Copies, s3Settings, Slots } from '../files/index.ts';
 import { Bucket } from '../files/remote/bucket.ts';
-import { s3Settings } from '../files/remote/s3-options.ts';
 import { TIDY_UP_WITHIN_MS, upload } from '../files/remote/upload.ts';
-import { Slots } from '../files/slots.ts';
 import type { Runner } from '../statements/runner.ts';
 import type { Destination, FolderRule, StagedFile } from './destination.ts';
 import { notEmpty, refusal } from './refusals.ts';

@@ -14,7 +14,7 @@ import {
   VARCHAR,
 } from '../../planner/index.ts';
 import { Schema } from '../catalog/schema.ts';
-import { copyTo } from '../copy/copy-to.ts';
+import { copyTo } from '../copy/index.ts';
 import type { Remainder, Runner } from '../statements/runner.ts';
 import { fileError } from '../storage/disk/errors.ts';
 import type { Version, ViewState } from '../storage/model.ts';

@@ -5,8 +5,8 @@
 import fs from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { SqlError } from '../../planner/index.ts';
-import { refusal } from '../copy/refusals.ts';
-import { locationOf } from '../files/location.ts';
+import { refusal } from '../copy/index.ts';
+import { locationOf } from '../files/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { REAL_DISK, syncFile } from '../storage/disk/disk.ts';
 import { isOwnPath, TABLES_FOLDER } from './layout.ts';

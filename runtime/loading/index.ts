@@ -22,7 +22,7 @@ import {
 import { Schema } from '../catalog/schema.ts';
 import { GIVEN_ROWS } from '../catalog/snapshot.ts';
 import { isRecord, shown } from '../js-values/index.ts';
-import { loadArrow } from '../results/arrow.ts';
+import { loadArrow } from '../results/index.ts';
 import type { Runner } from '../statements/runner.ts';
 import { checkWritable, type SessionState } from '../statements/transacting.ts';
 import { ArrowRows, isArrow } from './arrow.ts';

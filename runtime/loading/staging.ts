@@ -6,7 +6,7 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import type { FileVersion } from '../../operators/index.ts';
-import { blaming } from '../files/copies.ts';
+import { blaming } from '../files/index.ts';
 import type { Runner } from '../statements/runner.ts';
 
 const MOST_IN_MEMORY = 2 ** 21;

@@ -8,8 +8,6 @@ import { readStrings } from './strings.ts';
 import { exactConversion, type TypeOptions, valueConverter } from './values.ts';
 import { nullsOf, numbersOf, valuesOf, wideAt } from './vectors.ts';
 
-export type { TypeOptions };
-
 export interface RowOptions {
   readonly rowMode: 'object' | 'array';
   readonly types: TypeOptions;

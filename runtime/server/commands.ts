@@ -1,6 +1,6 @@
 /** Tells the few statements that the server answers itself from those of the engine, and names each when it is done. */
 import { parse, SqlError, type Statement, type Token, tokenize, VARCHAR } from '../../planner/index.ts';
-import type { ResultColumn } from '../results/columns.ts';
+import type { ResultColumn } from '../results/index.ts';
 import { inOurDialect } from './catalog/dialect.ts';
 import { Variables } from './variables.ts';
 

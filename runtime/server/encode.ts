@@ -1,8 +1,7 @@
 /** Values on their way to the client, as PostgreSQL writes them in text and in binary. */
 import { formatUnpacked, type Unpacked } from '../../operators/index.ts';
 import { type Interval, isNested, type SqlType, UNSIGNED_BIAS } from '../../planner/index.ts';
-import { jsonText } from '../results/texts.ts';
-import { valueConverter } from '../results/values.ts';
+import { jsonText, valueConverter } from '../results/index.ts';
 import { WireError } from './errors.ts';
 import type { FieldWriter } from './fields.ts';
 import { EPOCH_DAYS, EPOCH_MICROS, NEGATIVE, wireTypeOf } from './types.ts';

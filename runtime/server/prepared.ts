@@ -1,6 +1,6 @@
 /** A statement that a client has sent ahead of its values. */
 import { listOf, type Parameter, type SqlType, VARCHAR } from '../../planner/index.ts';
-import type { ResultColumn } from '../results/columns.ts';
+import type { ResultColumn } from '../results/index.ts';
 import type { Session } from '../session.ts';
 import { describe } from '../statements/describe.ts';
 import { type Command, shownColumns } from './commands.ts';

@@ -14,7 +14,7 @@ import {
 import { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
 import { REPORT_COLUMNS } from '../export/report.ts';
-import type { ResultColumn } from '../results/columns.ts';
+import type { ResultColumn } from '../results/index.ts';
 import type { Session } from '../session.ts';
 import { taskRows } from '../views/report.ts';
 import { bindStatement } from './prepare.ts';

@@ -14,7 +14,7 @@ import {
 import type { Schema } from '../catalog/schema.ts';
 import { Snapshot } from '../catalog/snapshot.ts';
 import { Editor } from '../changes/index.ts';
-import { copyTo } from '../copy/copy-to.ts';
+import { copyTo } from '../copy/index.ts';
 import { drawProfile } from '../profile/index.ts';
 import { type Profile, profileOfPlan, profileOfRun } from '../profile/profile.ts';
 import { asText } from '../profile/text.ts';

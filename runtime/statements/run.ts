@@ -16,7 +16,7 @@ import type { Engine } from '../engine.ts';
 import type { Loader } from '../loading/index.ts';
 import type { Request } from '../options.ts';
 import { profileOfRun } from '../profile/profile.ts';
-import type { ResultColumn } from '../results/columns.ts';
+import type { ResultColumn } from '../results/index.ts';
 import { checkCombination, type Settings } from '../settings.ts';
 import { RemoteExecution } from '../trino/execution.ts';
 import { Performer } from './perform.ts';

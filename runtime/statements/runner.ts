@@ -9,8 +9,7 @@ import type {
   Table,
   Values,
 } from '../../planner/index.ts';
-import type { FileAccess } from '../files/access.ts';
-import type { Inputs } from '../files/inputs.ts';
+import type { FileAccess, Inputs } from '../files/index.ts';
 import type { Settings } from '../settings.ts';
 import type { Storage } from '../storage/storage.ts';
 import type { TrinoClient } from '../trino/client.ts';

@@ -20,7 +20,7 @@ import {
   type Values,
 } from '../../planner/index.ts';
 import type { Engine } from '../engine.ts';
-import { Inputs } from '../files/inputs.ts';
+import { Inputs } from '../files/index.ts';
 import type { Settings } from '../settings.ts';
 import { type Purpose, planStages, prepare } from './prepare.ts';
 import type { Role, Runner } from './runner.ts';

@@ -1,7 +1,7 @@
 import { type Chunk, rowsOfChunk } from '../../operators/index.ts';
 import type { Datum, Query } from '../../planner/index.ts';
 import { type Snapshot, Unanswered } from '../catalog/snapshot.ts';
-import { Unready } from '../files/inputs.ts';
+import { Unready } from '../files/index.ts';
 import { ComputedTables } from './computed-tables.ts';
 import type { Runner } from './runner.ts';
 

@@ -2,7 +2,7 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { SqlError } from '../../planner/index.ts';
-import { type Call, Refusal, send } from '../files/remote/http.ts';
+import { type Call, Refusal, send } from '../files/index.ts';
 import { systemCode } from '../storage/disk/errors.ts';
 import type { TrinoOptions } from './options.ts';
 import { type Page, pageIn, type Rows } from './pages.ts';

@@ -1,4 +1,4 @@
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { open } from '../../runtime/index.ts';
 import { openOracle } from '../support/oracle.ts';
 import { failing, inFolder } from './rig.ts';
@@ -90,6 +90,13 @@ describe('a folder that has files', () => {
     expect(contents()).toEqual(OLDER);
     await run(copy(`, ${option}`));
     expect(contents()).toEqual(expected);
+  });
+
+  test('is safe from OVERWRITE if it holds the working directory', async () => {
+    const { run, path, contents } = inFolder(db, OLDER);
+    using _ = vi.spyOn(process, 'cwd').mockReturnValue(path('k=5'));
+    await expect(run(copy(', OVERWRITE'))).rejects.toMatchObject(failing('FILE_ERROR', 'working directory'));
+    expect(contents()).toEqual(OLDER);
   });
 
   test('grows with APPEND, and can be rewritten from itself', async () => {

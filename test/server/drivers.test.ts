@@ -47,6 +47,12 @@ describe('pg', () => {
     expect({ ...interval }).toEqual({ years: 1, months: 2, days: -2, seconds: 3 });
   });
 
+  test('gets text as PostgreSQL writes it', async () => {
+    const text = `SELECT INTERVAL '1 month -2 days 1 hour', TIMESTAMP '0044-03-15 (BC) 12:00:00', 2e0, 'nan'::FLOAT`;
+    const { rows } = await client.query({ text, rowMode: 'array', types: { getTypeParser: () => String } });
+    expect(rows).toEqual([['1 mon -2 days +01:00:00', '0044-03-15 12:00:00 BC', '2', 'NaN']]);
+  });
+
   test.each([
     ['SELECT $1 + 1, $2', [41, "'; DROP TABLE items"], [42, "'; DROP TABLE items"]],
     ['SELECT count(*) FROM items WHERE price > $1', [1.005], ['1']],
@@ -54,6 +60,7 @@ describe('pg', () => {
     ['SELECT count(*) FROM items WHERE name = ANY($1)', [[]], ['0']],
     ['SELECT len($1::INT[][]), $2::BLOB', [[[1], [2]], Buffer.of(92, 0)], ['2', Buffer.of(92, 0)]],
     ['SELECT $1::DATE::TEXT, NOT $2', ['2024-02-29 +09', 'off'], ['2024-02-29', true]],
+    ['SELECT year($1::DATE)::INT', ['0044-03-15 BC +00'], [-43]],
     ['SELECT sum(range) FROM range($1)', [4], ['6']],
     ['SELECT date_part($1, $2::DATE), $3::INT IS NULL', ['year', '2024-01-01', null], ['2024', true]],
   ])('gives parameters the types that their places want: %s', async (text, values, row) => {
