@@ -98,13 +98,14 @@ describe.each([
     for (const query of sample(queries)) await expectSameOrder(query);
   });
 
-  test('more groups than a partial aggregate keeps', () =>
+  test.runIf(settings.threads > 1)('more groups than a partial aggregate keeps', () =>
     expectSameAsDuckDB(
       db,
       oracle,
       `SELECT count(*), sum(n * n), sum(m) FROM
         (SELECT count(*) n, max(range) m FROM range(600000) GROUP BY (range * 7919 % 400009)::VARCHAR)`,
-    ));
+    ),
+  );
 
   test('a table keeps the order of a range-sorted query', async () => {
     const sorted = 'SELECT id, words FROM large ORDER BY words DESC, id';

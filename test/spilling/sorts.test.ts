@@ -50,13 +50,6 @@ describe('with two threads', () => {
   test('rows that change hands by range', () =>
     expectSameWhenSqueezed(db, 'SELECT id, words FROM large ORDER BY dense DESC, words, id', 9000));
 
-  test('a top-N that has a row to beat when it spills', () =>
-    expectSameWhenSqueezed(
-      db,
-      'SELECT id, words FROM large ORDER BY CASE WHEN id < 30000 THEN id % 9000 ELSE -id END, id LIMIT 1400',
-      2700,
-    ));
-
   test('strings longer than a block', () =>
     expectSameWhenSqueezed(
       db,
@@ -89,6 +82,19 @@ describe('under a real limit', () => {
     const { rows, stats } = await db.query(`SELECT count(*) AS total, count(*) FILTER (${isRight}) AS good
       FROM (SELECT *, row_number() OVER () AS place FROM (${sorted}))`);
     expect(rows).toEqual([{ total: wanted, good: wanted }]);
+    expect(stats.spilledBytes).toBeGreaterThan(0);
+  });
+
+  // Short rows give it a row to beat. Better and longer ones then spill it, and their keys all tie on their prefix.
+  test('a top-N forgets its row to beat when that is spilled', async () => {
+    const { rows, stats } = await db.query(
+      `SELECT count(*) AS total, max(n) AS worst, min(length(label)) AS shortest FROM (
+        SELECT n, 'the row numbered ' || (100000 + n) || repeat('.', (n < 40009)::INT * 600) AS label
+        FROM (SELECT CASE WHEN range < 30000 THEN 50000 + range ELSE range * 7919 % 40009 END AS n FROM range(70009))
+        ORDER BY label LIMIT 10000)`,
+      { threads: 1, memoryLimit: '16MB' },
+    );
+    expect(rows).toEqual([{ total: 10000, worst: 9999, shortest: 623 }]);
     expect(stats.spilledBytes).toBeGreaterThan(0);
   });
 });
