@@ -31,7 +31,15 @@ import {
   UUID,
   VARCHAR,
 } from '../../planner/index.ts';
-import { type Emitter, type ExactValue, expect, unpack, type Value, type ValueOf } from '../values/index.ts';
+import {
+  type Emitter,
+  type ExactValue,
+  expect,
+  type FloatValue,
+  unpack,
+  type Value,
+  type ValueOf,
+} from '../values/index.ts';
 import type { F64, I32 } from '../wasm/index.ts';
 import { Checks } from './checked.ts';
 import type { ScalarFunction } from './definition.ts';
@@ -169,10 +177,20 @@ export function swapped({ parameters, resolve, emit }: Overload): Overload {
 }
 
 export type Traits = Partial<
-  Pick<ScalarFunction, 'aliases' | 'about' | 'example' | 'strict' | 'volatile' | 'canFail' | 'readsConstant'>
+  Pick<
+    ScalarFunction,
+    'aliases' | 'about' | 'example' | 'strict' | 'volatile' | 'canFail' | 'canFailWith' | 'readsConstant'
+  >
 >;
 
 export const CAN_FAIL: Traits = { canFail: true };
+
+/** For a function that only these arguments can fail. A bad constant there is the query's fault, and no row's. */
+export function canFailIfVarying(...positions: number[]): Traits {
+  return {
+    canFailWith: (args) => args.some(({ kind }, at) => kind !== 'constant' && positions.includes(at)),
+  };
+}
 
 /** For arguments that are read while compiling, such as a format. Any constant expression will then do. */
 export function constantAt(...positions: number[]): Traits {
@@ -256,7 +274,7 @@ export function booleanValue(e: Emitter, bit: I32): Value {
 }
 
 /** A FLOAT is held as a double that a 32-bit float can represent. */
-export function floatValue(e: Emitter, number: F64, type: SqlType = DOUBLE): Value {
+export function floatValue(e: Emitter, number: F64, type: SqlType = DOUBLE): FloatValue {
   const isSingle = type.kind === 'float' && type.bits === 32;
   return { kind: 'float', number: e.f.let(isSingle ? number.toFloat() : number) };
 }

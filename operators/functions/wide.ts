@@ -51,7 +51,7 @@ export function clampRange(range: Range, limit: Range): Range {
   return rangeIntersection(range, limit) ?? rangeOf(limit.min);
 }
 
-export function eitherFlag(a: I32 | undefined, b: I32 | undefined): I32 | undefined {
+function eitherFlag(a: I32 | undefined, b: I32 | undefined): I32 | undefined {
   return a === undefined || b === undefined ? (a ?? b) : a.or(b);
 }
 
@@ -102,7 +102,7 @@ export function selectExact(f: FunctionBuilder, test: I32, a: ExactValue, b: Exa
 }
 
 /** The caller knows that the difference lies in `range`. Past 128 bits it wraps. */
-export function subtractWithin(f: FunctionBuilder, range: Range, a: ExactValue, b: ExactValue): ExactValue {
+function subtractWithin(f: FunctionBuilder, range: Range, a: ExactValue, b: ExactValue): ExactValue {
   const low = f.let(a.low.sub(b.low));
   if (!isWide(range)) return exact(range, low);
   return exact(range, low, f.let(highOf(a).sub(highOf(b)).sub(a.low.ltU(b.low).toI64U())));
@@ -155,7 +155,7 @@ function applySign(f: FunctionBuilder, low: I64, high: I64, sign: I64): [I64, I6
 }
 
 /** The absolute value, as unsigned low and high halves. */
-export function magnitude(f: FunctionBuilder, low: I64, high: I64): [I64, I64] {
+function magnitude(f: FunctionBuilder, low: I64, high: I64): [I64, I64] {
   return applySign(f, low, high, f.let(high.shr(63)));
 }
 

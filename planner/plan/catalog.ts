@@ -204,6 +204,8 @@ export interface ScalarSignature extends Signature {
   readonly strict: boolean;
   readonly volatile: boolean;
   readonly canFail: boolean;
+  /** For one that can fail only with some arguments, such as a pattern that varies by row. */
+  readonly canFailWith?: (args: readonly Expr[]) => boolean;
   /** The program has defined it, in JavaScript. */
   readonly isUsers?: boolean;
   /** Other functions of this name, to try in turn when this one does not take the arguments. */

@@ -200,10 +200,15 @@ export function underlyingColumn(expr: Expr): ColumnRef | undefined {
 /** Whether evaluating `expr` may raise an error, so that it must not run on rows that a guard removes. */
 export function canFail(expr: Expr): boolean {
   return someExpr(expr, (node) => {
-    if (node.kind === 'call') return node.fn.canFail;
+    if (node.kind === 'call') return callCanFail(node);
     if (node.kind !== 'cast' || node.orNull) return false;
     return !castAlwaysSucceeds(node.args[0].type, node.type);
   });
+}
+
+/** Leaves out what its arguments may do. */
+export function callCanFail({ fn, args }: Call): boolean {
+  return fn.canFail || fn.canFailWith?.(args) === true;
 }
 
 function castAlwaysSucceeds(from: SqlType, to: SqlType): boolean {

@@ -27,8 +27,9 @@ scalar('strlen', [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, t
 
 The code runs while the query compiles, and emits WebAssembly. It sees no NULL unless the function is declared
 \`strict: false\`. An exact result states its range, which must be true: \`Whole\` works ranges out for a formula.
-\`call.checks\` fails the query with the arguments in the message; declare such a function \`CAN_FAIL\`. A function
-that is rarely called can be written in JavaScript, with \`onHost\`.
+\`call.checks\` fails the query with the arguments in the message; declare such a function \`CAN_FAIL\`. An argument that
+is read while compiling, such as a format, is declared with \`constantAt\`. A function that is rarely called can be
+written in JavaScript, with \`inJavaScript\`.
 
 \`npm run docs\` rewrites these pages, and \`npm run docs -- --examples [family]\` runs the examples instead.
 \`npm test\` runs them too. One \`expectLikeDuckDb\` line in \`test/functions/\` compares a function with DuckDB's.`;

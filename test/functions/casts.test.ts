@@ -1,8 +1,8 @@
-import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { canCast, formatDatum, parseDatum } from '../../operators/functions/casts/index.ts';
 import { functions } from '../../operators/functions/index.ts';
+import { duck } from './compare.ts';
 import * as sql from '../../planner/index.ts';
 
 const { BOOLEAN, DATE, DOUBLE, FLOAT, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR, decimal, typeName } = sql;
@@ -25,9 +25,6 @@ const DECIMALS = [
 ];
 const NUMBERS = [BOOLEAN, ...INTEGERS, ...DECIMALS, FLOAT, DOUBLE];
 const SEED = { seed: 7 };
-
-const duck = await (await DuckDBInstance.create(':memory:', { threads: '1' })).connect();
-await duck.run("SET TimeZone = 'UTC'");
 
 const cast = (operand, type, orNull = true) => ({ kind: 'cast', type, orNull, args: [operand] });
 const castAll = (data, from, to) =>

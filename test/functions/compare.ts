@@ -98,8 +98,8 @@ export async function expectLikeDuckDb(name, ...columns) {
   const differences = functions.evaluate(cases.map(({ expr }) => expr)).flatMap((ours, index) => {
     const { row, expr, answer } = cases[index];
     const typeName = sql.typeName(expr.type);
-    // DuckDB's errors arrive as NULL too, but a NULL of ours needs a NULL argument.
-    const isNullRight = ours !== null || row.includes(null);
+    // DuckDB's errors arrive as NULL too. So a NULL of ours needs a NULL argument, and an error must have none.
+    const isNullRight = row.includes(null) ? !(ours instanceof Error) : ours !== null;
     if (typeName === answer[0] && isSame(ours, answer[1], expr.type, columns[0].tolerance) && isNullRight)
       return [];
     const said = ours instanceof Error ? ours.message : formatDatum(ours, expr.type);

@@ -101,6 +101,8 @@ describe('agrees with DuckDB', () => {
       await expectLikeDuckDb(name, DOUBLES);
     for (const name of ['pow', 'atan2', 'log', 'fdiv', 'fmod'])
       await expectLikeDuckDb(name, DOUBLES, DOUBLES);
+    for (const name of ['fdiv', 'fmod'])
+      await expectLikeDuckDb(name, values(FLOAT, '-2.5|1'), values(FLOAT, '0.1'));
   });
 
   test.each(['least', 'greatest'])('on %s', async (name) => {

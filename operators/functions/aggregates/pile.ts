@@ -101,7 +101,7 @@ export function forEachChunk(task: Task, pile: readonly Value[], visit: ChunkVis
   });
 }
 
-export function bytesInPile(e: Emitter, pile: readonly Value[]): I32 {
+function bytesInPile(e: Emitter, pile: readonly Value[]): I32 {
   const bytes = e.f.let(i32(0));
   forEachChunk(new Task(e), pile, (start, end) => bytes.set(bytes.add(end.sub(start))));
   return bytes;

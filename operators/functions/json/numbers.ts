@@ -1,7 +1,7 @@
 /** DuckDB respells each number that passes through a JSON function. So do we, unless that would change its value. */
 import { type Json, JsonNumber, JsonObject } from './parse.ts';
 
-export function isWhole({ text }: JsonNumber): boolean {
+function isWhole({ text }: JsonNumber): boolean {
   return /^-?\d+$/.test(text);
 }
 

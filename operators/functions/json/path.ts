@@ -65,7 +65,7 @@ function takeStep(path: string, at: number, steps: Step[]): number | undefined {
   return pattern.lastIndex;
 }
 
-export function childrenOf(json: Json): Json[] {
+function childrenOf(json: Json): Json[] {
   if (json instanceof JsonObject) return json.entries.map(([, value]) => value);
   return Array.isArray(json) ? json : [];
 }

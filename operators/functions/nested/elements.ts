@@ -25,7 +25,7 @@ export interface List extends TextValue {
   readonly element: SqlType;
 }
 
-export function elementType(type: SqlType): SqlType {
+function elementType(type: SqlType): SqlType {
   if (type.kind !== 'list' && type.kind !== 'map') throw internalError(`A ${type.kind} has no elements`);
   return elementOf(type);
 }

@@ -67,7 +67,7 @@ function sortedKeys(e: Emitter, map: PackedMap): SpanArray {
 }
 
 /** Fails unless the list of entries is fit to be a map. */
-export function checkedMap(e: Emitter, entries: Value, type: SqlType): TextValue {
+function checkedMap(e: Emitter, entries: Value, type: SqlType): TextValue {
   const { f } = e;
   const map = asMap(entries, type);
   forEachSpan(f, map, ({ start }) =>

@@ -176,8 +176,13 @@ const REMAINDER = [
   takesFloats(2, ({ f }, [a, b]) => f.call(floatRemainder, a, b)[0]),
 ];
 
-function flooredQuotient(a: F64, b: F64): F64 {
-  return a.div(b).floor();
+/** For a FLOAT, each step is rounded to one. */
+function flooredQuotient(e: Emitter, [a, b]: readonly F64[], { type }: CallSite): F64 {
+  return floatValue(e, a.div(b), type).number.floor();
+}
+
+function flooredRemainder(e: Emitter, [a, b]: readonly F64[], call: CallSite): F64 {
+  return a.sub(floatValue(e, b.mul(flooredQuotient(e, [a, b], call)), call.type).number);
 }
 
 export const ARITHMETIC_FUNCTIONS = [
@@ -217,11 +222,11 @@ export const ARITHMETIC_FUNCTIONS = [
     about: "The remainder, which has the dividend's sign.",
     example: ['-7 % 2', '-1'],
   }),
-  scalar('fdiv', [takesFloats(2, (_, [a, b]) => flooredQuotient(a, b))], {
+  scalar('fdiv', [takesFloats(2, flooredQuotient)], {
     about: 'The quotient, rounded down.',
     example: ['fdiv(-7, 2)', '-4.0'],
   }),
-  scalar('fmod', [takesFloats(2, (_, [a, b]) => a.sub(b.mul(flooredQuotient(a, b))))], {
+  scalar('fmod', [takesFloats(2, flooredRemainder)], {
     about: "What `fdiv` leaves, which has the divisor's sign.",
     example: ['fmod(-7, 2)', '1.0'],
   }),

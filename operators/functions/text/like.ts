@@ -2,7 +2,7 @@
  * LIKE and ILIKE. A pattern is first resolved: its escapes go, and its wildcards become two bytes that UTF-8
  * never uses. A constant one without `_` then compiles to a prefix, searches and a suffix.
  */
-import { BOOLEAN, type Call, SqlError } from '../../../planner/index.ts';
+import { BOOLEAN, type Call, type Expr, SqlError } from '../../../planner/index.ts';
 import type { Emitter, TextValue, Value } from '../../values/index.ts';
 import { I32, i32, leaveIfStopped, routine, select } from '../../wasm/index.ts';
 import { changeCase, lowerText } from './letter-case.ts';
@@ -126,7 +126,11 @@ function emitLike(e: Emitter, args: readonly TextValue[], call: Call, ignoreCase
   return matchLiterals(e, text, literalsOf(resolved));
 }
 
-/** Only a malformed pattern fails, which is a fault of the query whichever row shows it. */
+/** Without an escape, no pattern is malformed. */
+function hasVaryingEscapes(args: readonly Expr[]): boolean {
+  return args.length > 2 && args.slice(1).some(({ kind }) => kind !== 'constant');
+}
+
 function like(ignoreCase: boolean): Overload[] {
   const emit = (e: Emitter, args: readonly TextValue[], call: Call): Value =>
     booleanValue(e, emitLike(e, args, call, ignoreCase));
@@ -139,11 +143,13 @@ function like(ignoreCase: boolean): Overload[] {
 export const LIKE_FUNCTIONS = [
   scalar('like', like(false), {
     aliases: ['like_escape'],
+    canFailWith: hasVaryingEscapes,
     about: '`s LIKE p [ESCAPE e]`. `%` is any run and `_` any one character. There is no escape by default.',
     example: ["'bobbin' LIKE 'b_b%'", 'true'],
   }),
   scalar('ilike', like(true), {
     aliases: ['ilike_escape'],
+    canFailWith: hasVaryingEscapes,
     about: 'As `LIKE`, ignoring case.',
     example: ["'École' ILIKE 'éc%'", 'true'],
   }),

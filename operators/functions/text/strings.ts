@@ -57,7 +57,7 @@ export function join(e: Emitter, parts: readonly TextValue[]): TextValue {
 }
 
 /** A bit for each of the first `count` of 16 bytes. */
-export function firstLanes(count: I32): I32 {
+function firstLanes(count: I32): I32 {
   return select(count.ltU(16), i32(1).shl(count).sub(1), i32(0xffff));
 }
 

@@ -26,6 +26,7 @@ import {
   offsetOf,
 } from './moment.ts';
 import {
+  canFailIfVarying,
   constantAt,
   constantTexts,
   floatValue,
@@ -258,11 +259,11 @@ const NANOSECONDS = [
 ];
 
 export const DATE_PART_FUNCTIONS = [
-  // Only an unknown part fails, which is a fault of the query whichever row shows it.
   scalar(
     'date_part',
     [...MOMENTS.map(anyPartOf), anyPartOf(INTERVALS), ...MOMENTS.map(partsOf), partsOf(INTERVALS)],
     {
+      ...canFailIfVarying(0),
       ...constantAt(0),
       aliases: ['datepart'],
       about:

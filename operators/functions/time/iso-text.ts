@@ -33,7 +33,7 @@ export function formatTimestamp(micros: bigint, timeZone?: string): string {
 }
 
 /** `+01`, `+05:30` or `-04:56:02`. */
-export function formatOffset(seconds: number): string {
+function formatOffset(seconds: number): string {
   const clock = formatTime(BigInt(Math.abs(seconds)) * MICROS_A_SECOND);
   return (seconds < 0 ? '-' : '+') + clock.replace(/(:00)+$/, '');
 }

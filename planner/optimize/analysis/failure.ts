@@ -6,6 +6,7 @@ import {
   isInterval,
   type Call,
   type Cast,
+  callCanFail,
   canFail,
   constant,
   type Expr,
@@ -29,7 +30,7 @@ const SUMMABLE = 10n ** 26n;
 
 export function mayFail(expr: Expr, inputs: readonly Plan[]): boolean {
   if (expr.args.some((arg) => mayFail(arg, inputs))) return true;
-  if (expr.kind === 'call') return expr.fn.canFail && !isSafeCall(expr, inputs);
+  if (expr.kind === 'call') return callCanFail(expr) && !isSafeCall(expr, inputs);
   return expr.kind === 'cast' && !isSafeCast(expr, inputs);
 }
 

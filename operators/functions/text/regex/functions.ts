@@ -24,6 +24,7 @@ import {
   booleanValue,
   type CallSite,
   CAN_FAIL,
+  canFailIfVarying,
   constantAt,
   constantText,
   type Overload,
@@ -257,16 +258,19 @@ function split(e: Emitter, [text, source]: readonly TextValue[], call: Call): Va
 
 export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
   scalar('regexp_matches', tests(0), {
+    ...canFailIfVarying(1),
     ...constantAt(2),
     about: 'Whether the pattern matches some part of the text, as `s ~ p` asks. Options come last.',
     example: ["regexp_matches('Order 66', '^order \\d+', 'i')", 'true'],
   }),
   scalar('regexp_full_match', tests(WHOLE), {
+    ...canFailIfVarying(1),
     ...constantAt(2),
     about: 'Whether the pattern matches the whole text, as `s SIMILAR TO p` asks. Options come last.',
     example: ["regexp_full_match('Order 66', '\\d+')", 'false'],
   }),
   scalar('regexp_replace', [takes(THREE, VARCHAR, replace), takes([...THREE, 'VARCHAR'], VARCHAR, replace)], {
+    ...canFailIfVarying(1, 2),
     ...constantAt(3),
     about:
       'Replaces the first match, or with the option `g` every match. In the replacement, `\\1` to `\\9` are groups, `\\0` is the match and `\\\\` is a backslash.',
@@ -309,6 +313,7 @@ export const REGEX_FUNCTIONS: readonly ScalarFunction[] = [
     },
   ),
   scalar('regexp_split_to_array', [takes(TWO, TEXTS, split), takes(THREE, TEXTS, split)], {
+    ...canFailIfVarying(1),
     ...constantAt(2),
     strict: false,
     aliases: ['string_split_regex', 'str_split_regex'],
