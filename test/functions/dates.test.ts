@@ -97,7 +97,7 @@ describe('agrees with DuckDB', () => {
     for (const name of ['epoch_ms', 'make_timestamp'])
       await expectLikeDuckDb(name, values(BIGINT, '-1|1700000000000|9223372036854775806'));
     await expectLikeDuckDb('to_timestamp', values(DOUBLE, '-1.5|1700000000.25|1e30'));
-    for (const name of ['epoch_ms', 'epoch_us', 'last_day', 'dayname', 'monthname']) {
+    for (const name of ['epoch_ms', 'epoch_us', 'last_day', 'days_in_month', 'dayname', 'monthname']) {
       for (const column of [DATES, TIMESTAMPS]) await expectLikeDuckDb(name, column);
     }
   });

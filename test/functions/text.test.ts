@@ -78,6 +78,12 @@ describe('agrees with DuckDB', () => {
     for (const name of ['md5', 'sha256', 'md5_number']) await expectLikeDuckDb(name, values(BLOB, '|abc'));
   });
 
+  test('on bytes as text', async () => {
+    await expectLikeDuckDb('unhex', strings('|F|0aFf|g'));
+    await expectLikeDuckDb('unbin', strings('|1|100000001|2'));
+    await expectLikeDuckDb('from_base64', strings('|/w==|YWI=|YWJj|YQ|Y!=='));
+  });
+
   test('on the similarity of ASCII', async () => {
     const words = strings('|a|ca|abc|martha|marhta|dixon|dicksonx|abcabc|bacbca');
     for (const name of 'levenshtein damerau_levenshtein hamming jaccard jaro_similarity jaro_winkler_similarity'.split(
