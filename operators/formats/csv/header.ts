@@ -47,7 +47,7 @@ function isText({ kind }: SqlType): boolean {
 }
 
 /** A header has words above a column of values, or dates above one of numbers. */
-export function judgeFirst([first, ...rest]: readonly Line[]): Verdict {
+function judgeFirst([first, ...rest]: readonly Line[]): Verdict {
   const below = rest.slice(0, COMPARED_LINES);
   let verdict: Verdict = 'unclear';
   for (const [index, field] of first.fields.entries()) {

@@ -6,7 +6,7 @@ import { isJson, MAX_PRECISION, rangeOfType, scaleOf } from '../../../../planner
 import { alignUp, arena, INT64_RANGE, shapeOfType, widthOf } from '../../../memory/index.ts';
 import type { Form } from '../description.ts';
 
-export const FIXED_KINDS = [
+const FIXED_KINDS = [
   'boolean',
   'integer',
   'decimal',
