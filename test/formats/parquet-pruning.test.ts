@@ -154,6 +154,12 @@ test("DuckDB's Bloom filters rule out values between the bounds, and no others",
   }
 });
 
+test('a Bloom filter that holds one zero lets the other pass', async () => {
+  const path = indexedFile({ x: { kind: 'double', pageRows: 3, values: [-1, -0, 1], bloom: true } });
+  expect(await scanned(path, 'x = 0')).toMatchObject({ found: 1 });
+  expect(await scanned(path, 'x = 0.5')).toMatchObject({ pruned: 1 });
+});
+
 /** For each kind, stored values, and how SQL spells one. */
 const DOMAINS = {
   int: [[-(2 ** 31), -3, 0, 1, 2, 5, 2 ** 31 - 1], String],

@@ -248,20 +248,24 @@ test('Bobbin reads flat columns back', async () => {
   await expectSameAsDuckDB(db, oracle, `FROM '${await expectReadBack(columns)}'`);
 });
 
-test('COPY names its version, counts NaNs, and cuts no bound of JSON', async () => {
+test('COPY names its version, and writes bounds that hold and are of their type', async () => {
   const file = newPath();
-  await db.exec(
-    `COPY (SELECT 1.5::DOUBLE x, to_json(repeat('a', 300)) long, to_json([1]) short) TO '${file}'`,
-  );
+  const bounded = [
+    ['0::DOUBLE', '-0.0', '0.0'],
+    ["'NaN'::DOUBLE", null, null],
+    ["'a' || repeat('é', 200)", `a${'é'.repeat(127)}`, `a${'é'.repeat(126)}ê`],
+    ['to_json([1])', '[1]', '[1]'],
+    ["to_json(repeat('a', 300))", null, null],
+  ];
+  await db.exec(`COPY (SELECT ${bounded.map(([value], at) => `${value} AS c${at}`).join()}) TO '${file}'`);
   expect(await rowsOf(`SELECT created_by FROM parquet_file_metadata('${file}')`)).toEqual([
     [`bobbin version ${VERSION}`],
   ]);
-  expect((await rowsOf(`SELECT stats_max_value FROM parquet_metadata('${file}')`)).flat()).toEqual([
-    '1.5',
-    null,
-    '[1]',
-  ]);
-  expect((await db.query(`FROM '${file}' WHERE x > 2`)).stats.segmentsPruned).toBe(1);
+  expect(await rowsOf(`SELECT stats_min_value, stats_max_value FROM parquet_metadata('${file}')`)).toEqual(
+    bounded.map(([, ...bounds]) => bounds),
+  );
+  // NaN would pass this test, so it prunes only if the file counts them.
+  expect((await db.query(`FROM '${file}' WHERE c0 > 2`)).stats.segmentsPruned).toBe(1);
 });
 
 describe('the file', () => {

@@ -29,10 +29,10 @@ import {
 
 describe('files from DuckDB', () => {
   test.each([
-    ['plain', 5000, 'i', 'false', 'DICTIONARY_SIZE_LIMIT 0'],
-    ['plain with NULLs', 5000, 'i', 'hash(i, 1) % 3 = 0', 'DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE 2048'],
-    ['dictionaries with runs', 5000, 'if(i % 900 < 400, 1, i % 37)', 'i % 1000 < 90 OR i % 77 = 0', ''],
-    ['deltas and split streams', 5000, 'i', 'i % 11 = 0', 'PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0'],
+    ['plain', 4200, 'i', 'false', 'DICTIONARY_SIZE_LIMIT 0'],
+    ['plain with NULLs', 4200, 'i', 'hash(i, 1) % 3 = 0', 'DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE 2048'],
+    ['dictionaries with runs', 4200, 'if(i % 900 < 400, 1, i % 37)', 'i % 1000 < 90 OR i % 77 = 0', ''],
+    ['deltas and split streams', 4200, 'i', 'i % 11 = 0', 'PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0'],
     ['a row group of NULLs', 2100, 'i', 'i < 2048', 'PARQUET_VERSION v2, ROW_GROUP_SIZE 2048'],
     ['one row', 1, 'i', 'false', 'PARQUET_VERSION v2'],
     ['no rows', 0, 'i', 'false', ''],
@@ -290,6 +290,14 @@ describe('pages from other writers', () => {
     const older = { 1: Buffer.from(little(4, 1)), 2: Buffer.from(little(4, -1)) };
     const unsigned = built({ ...INT32, 6: 13 }, 2, dataPage(2, 0, little(4, -1, 1)), older);
     expect(await reading(unsigned)).toEqual([['4294967295'], ['1']]);
+    const misordered = built(
+      { ...INT32, 6: 13 },
+      2,
+      dataPage(2, 0, little(4, -1, 1)),
+      bounds(1, 1),
+      'parquet-mr version 1.9.0',
+    );
+    expect(await reading(misordered)).toEqual([['4294967295'], ['1']]);
     const newer = { 5: Buffer.of(1), 6: Buffer.of(1) };
     const decimals = built(
       { 1: 7, 2: 1, ...DECIMAL },
