@@ -1,5 +1,13 @@
 import type { ScalarSignature } from './catalog.ts';
-import { BOOLEAN, type Datum, rangeContains, rangeOfType, type SqlType, scaleOf } from './types.ts';
+import {
+  BOOLEAN,
+  type Datum,
+  isIntegerOrDecimal,
+  rangeContains,
+  rangeOfType,
+  type SqlType,
+  scaleOf,
+} from './types.ts';
 
 /** Names one column throughout a query, wherever rewrites move the node that makes it. */
 export type ColumnId = number;
@@ -184,8 +192,7 @@ export function isVolatile(expr: Expr): boolean {
 
 /** Whether a cast leaves every value's representation as it is, like INTEGER to BIGINT. */
 export function isWidening(from: SqlType, to: SqlType): boolean {
-  const isExactNumber = (type: SqlType): boolean => type.kind === 'integer' || type.kind === 'decimal';
-  if (!isExactNumber(from) || !isExactNumber(to) || scaleOf(from) !== scaleOf(to)) return false;
+  if (!isIntegerOrDecimal(from) || !isIntegerOrDecimal(to) || scaleOf(from) !== scaleOf(to)) return false;
   const [inner, outer] = [rangeOfType(from), rangeOfType(to)];
   return inner !== undefined && outer !== undefined && rangeContains(outer, inner);
 }

@@ -178,6 +178,12 @@ export function sameType(a: SqlType, b: SqlType): boolean {
   return a === b || (a.kind === b.kind && typeName(a) === typeName(b));
 }
 
+export const MICROS_PER_DAY = 86_400_000_000n;
+
+export function isIntegerOrDecimal({ kind }: SqlType): boolean {
+  return kind === 'integer' || kind === 'decimal';
+}
+
 export function isNumeric(type: SqlType): boolean {
   return type.kind === 'integer' || type.kind === 'decimal' || type.kind === 'float';
 }

@@ -9,6 +9,7 @@ import {
   INTEGER,
   isNested,
   listOf,
+  MICROS_PER_DAY,
   mapOf,
   type Range,
   rangeContains,
@@ -33,7 +34,6 @@ const MOST = 10n ** 38n - 1n;
 const SIGNED_HOLDERS = { 8: SMALLINT, 16: INTEGER, 32: BIGINT, 64: decimal(20, 0), 128: WIDEST };
 /** The years 1 to 9999. */
 const DAYS: Range = { min: -719_162n, max: 2_932_896n };
-const MICROS_A_DAY = 86_400_000_000n;
 
 /** Hive folds the case of names, and is not safe with other characters. */
 export function isPlainName(name: string): boolean {
@@ -61,7 +61,7 @@ export function carriageOf(type: SqlType, range: Range | undefined): Carriage {
       isDeclared: true,
       obstacle: 'has 128-bit integers, times or intervals within its values',
     };
-  const unit = type.kind === 'date' ? 1n : MICROS_A_DAY;
+  const unit = type.kind === 'date' ? 1n : MICROS_PER_DAY;
   const calendar = { min: DAYS.min * unit, max: (DAYS.max + 1n) * unit - 1n };
   if ((type.kind === 'date' || type.kind === 'timestamp') && range && !rangeContains(calendar, range))
     return { carrier, isDeclared: true, obstacle: 'has dates outside the years 1 to 9999' };

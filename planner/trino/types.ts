@@ -8,7 +8,15 @@
  *   UUID, JSON                      text
  *   MAP                             an array of its entries
  */
-import { type Datum, elementOf, isInterval, scaleOf, type SqlType, UNSIGNED_BIAS } from '../plan/index.ts';
+import {
+  type Datum,
+  elementOf,
+  isInterval,
+  MICROS_PER_DAY,
+  scaleOf,
+  type SqlType,
+  UNSIGNED_BIAS,
+} from '../plan/index.ts';
 import { holderOf } from './carriers.ts';
 import { each, given, quoted, strictly, textLiteral, unsupported } from './text.ts';
 
@@ -16,7 +24,6 @@ import { each, given, quoted, strictly, textLiteral, unsupported } from './text.
 export type Opened = Datum | readonly Opened[];
 
 const INTEGERS = { 8: 'tinyint', 16: 'smallint', 32: 'integer', 64: 'bigint', 128: '' };
-const MICROS_A_DAY = 86_400_000_000n;
 const EPOCH = "DATE '1970-01-01'";
 export const INTERVAL_ROW = 'row(bigint, bigint, bigint)';
 
@@ -96,7 +103,7 @@ export function literal(value: Opened, type: SqlType): string {
 }
 
 function exactLiteral(value: bigint, type: SqlType): string {
-  if (type.kind === 'date') return `DATE '${calendarText(value * MICROS_A_DAY).slice(0, 10)}'`;
+  if (type.kind === 'date') return `DATE '${calendarText(value * MICROS_PER_DAY).slice(0, 10)}'`;
   if (type.kind === 'timestamp') return `TIMESTAMP '${calendarText(value)}'`;
   if (type.kind === 'uuid')
     return `'${(value + UNSIGNED_BIAS)
@@ -133,7 +140,10 @@ export function daysOf(date: string): string {
 }
 
 export function microsOf(timestamp: string): string {
-  return given(timestamp, (at) => `(${daysOf(`CAST(${at} AS date)`)} * ${MICROS_A_DAY} + ${timeOfDay(at)})`);
+  return given(
+    timestamp,
+    (at) => `(${daysOf(`CAST(${at} AS date)`)} * ${MICROS_PER_DAY} + ${timeOfDay(at)})`,
+  );
 }
 
 export function timestampAt(micros: string): string {

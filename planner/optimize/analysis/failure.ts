@@ -3,13 +3,15 @@
  * that tables promise, most of it is proved safe, and may then run on any row of its inputs.
  */
 import {
-  isInterval,
   type Call,
   type Cast,
   callCanFail,
   canFail,
   constant,
   type Expr,
+  isIntegerOrDecimal,
+  isInterval,
+  MICROS_PER_DAY,
   outputsOf,
   type Plan,
   type Range,
@@ -19,8 +21,6 @@ import {
   scaleOf,
 } from '../../plan/index.ts';
 import { columnFact } from './column-fact.ts';
-
-export const MICROS_PER_DAY = 86_400_000_000n;
 
 /** Ten thousand years, either side of 1970 or as a step, are far inside what dates and timestamps hold. */
 const ORDINARY_DAYS = 3_650_000n;
@@ -125,9 +125,8 @@ const columnRange = columnFact((plan, position): Range | undefined => {
 export function castFactor(from: SqlType, to: SqlType): bigint | undefined {
   if (to.kind === 'timestamp' && from.kind === 'date') return MICROS_PER_DAY;
   if (to.kind === 'timestamp' && from.kind === 'timestamp') return 1n;
-  const isExactNumber = (type: SqlType): boolean => type.kind === 'integer' || type.kind === 'decimal';
   const shift = scaleOf(to) - scaleOf(from);
-  return isExactNumber(from) && isExactNumber(to) && shift >= 0 ? 10n ** BigInt(shift) : undefined;
+  return isIntegerOrDecimal(from) && isIntegerOrDecimal(to) && shift >= 0 ? 10n ** BigInt(shift) : undefined;
 }
 
 function castRange({ args: [operand], type }: Cast, inputs: readonly Plan[]): Range | undefined {

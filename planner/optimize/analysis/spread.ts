@@ -1,6 +1,13 @@
 /** How the values of a column or an expression are thought to be spread. Nothing here is a promise. */
-import type { Call, ColumnId, Expr, Table, TableColumn } from '../../plan/index.ts';
-import { castFactor, MICROS_PER_DAY } from './failure.ts';
+import {
+  type Call,
+  type ColumnId,
+  type Expr,
+  MICROS_PER_DAY,
+  type Table,
+  type TableColumn,
+} from '../../plan/index.ts';
+import { castFactor } from './failure.ts';
 import { asKeyword } from './predicates.ts';
 
 export interface Spread {

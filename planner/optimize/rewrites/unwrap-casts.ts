@@ -12,6 +12,7 @@ import {
   type Expr,
   type InList,
   isVolatile,
+  MICROS_PER_DAY,
   or,
   type Plan,
   rangeOfType,
@@ -19,7 +20,7 @@ import {
   type SqlType,
   someExpr,
 } from '../../plan/index.ts';
-import { castFactor, MICROS_PER_DAY } from '../analysis/failure.ts';
+import { castFactor } from '../analysis/failure.ts';
 import { asConstantComparison, asKeyword } from '../analysis/predicates.ts';
 import { type Context, rewriteExpressions } from '../rewrite.ts';
 

@@ -6,10 +6,10 @@ import {
   type Comparison,
   type Datum,
   type Expr,
+  isIntegerOrDecimal,
   type Range,
   rangeIntersection,
   rangeOfType,
-  type SqlType,
   scaleOf,
   signedRange,
 } from '../../plan/index.ts';
@@ -106,7 +106,7 @@ function beforeCast(
   if (from.kind === 'integer' && to.kind === 'float')
     return asIntegers(allowed, to.bits === 32 ? 2 ** 24 : 2 ** 53);
   if (from.kind === 'float' && to.kind === 'float') return from.bits <= to.bits ? allowed : undefined;
-  if (!isExactNumber(from) || !isExactNumber(to) || scaleOf(to) < scaleOf(from)) return undefined;
+  if (!isIntegerOrDecimal(from) || !isIntegerOrDecimal(to) || scaleOf(to) < scaleOf(from)) return undefined;
   const factor = 10n ** BigInt(scaleOf(to) - scaleOf(from));
   const floor = (value: bigint): bigint => value / factor - (value % factor < 0n ? 1n : 0n);
   const ranges = allowed.ranges.map(({ min, max }) => ({ min: -floor(-min), max: floor(max) }));
@@ -118,10 +118,6 @@ function asIntegers({ others, hasNull }: Allowed, limit: number): Allowed | unde
   const numbers = others.map(Number);
   if (numbers.some((number) => Math.abs(number) >= limit)) return undefined;
   return oneOf(numbers.filter((number) => Number.isInteger(number)).map(BigInt), hasNull);
-}
-
-function isExactNumber({ kind }: SqlType): boolean {
-  return kind === 'integer' || kind === 'decimal';
 }
 
 function union(sets: readonly Allowed[]): Allowed {
