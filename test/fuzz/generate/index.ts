@@ -15,6 +15,7 @@ import { scheme } from './layouts.ts';
 import { filtered, query, selectList, totalOrder } from './queries.ts';
 import { APPROXIMATE, FALLIBLE } from './scalars.ts';
 import { anyType, choose, flat, type Production, produce, type Relation, type Scope } from './scope.ts';
+import { LARGE_ROWS, totalsOfManyRows } from './shapes.ts';
 import { table } from './tables.ts';
 import { fill } from './templates.ts';
 import type { Type } from './types.ts';
@@ -37,6 +38,12 @@ const OUTERMOST: readonly Production<string>[] = [
     weight: 14,
     when: (scope) => laidOut(scope).length > 0,
     make: (scope) => `FROM ${onBucketKeys(scope).sql}`,
+  },
+  {
+    name: 'totals of many rows',
+    weight: 6,
+    when: ({ budget }) => budget >= 2 * LARGE_ROWS,
+    make: totalsOfManyRows,
   },
   {
     name: 'ORDER BY',

@@ -24,7 +24,8 @@ interface Shape {
   readonly rows: number;
 }
 
-const LARGE_ROWS = 50_000;
+/** The optimizer sums fewer rows only after their join. */
+export const LARGE_ROWS = 50_000;
 
 const SHAPES: readonly Production<Shape, [Relation]>[] = [
   {
@@ -58,24 +59,6 @@ const SHAPES: readonly Production<Shape, [Relation]>[] = [
     },
   },
   {
-    // Its rows may be summed before the join.
-    name: 'totals of a large table',
-    weight: 6,
-    when: (_, facts) => facts.rows >= LARGE_ROWS,
-    make(scope, facts) {
-      const { dice } = scope;
-      const { name, type } = dice.choose(facts.columns.toReversed());
-      const alias = dice.name('d');
-      const keys = `(SELECT ${name} AS k, count(*) % 3 AS g FROM ${facts.sql} GROUP BY 1 HAVING count(*) > 1) ${alias}`;
-      const join = `${dice.pick(['JOIN', 'LEFT JOIN', 'RIGHT JOIN'])} ${keys} ON ${name} = ${alias}.k`;
-      const group: Column = dice.chance(0.5)
-        ? { name: `${alias}.k`, type }
-        : { name: `${alias}.g`, type: 'big' };
-      const columns = [total(scope, facts, dice.pick<Type>(['big', 'huge', 'int'])), group];
-      return { rest: `FROM ${facts.sql} ${join} GROUP BY ${group.name}`, columns, rows: facts.rows };
-    },
-  },
-  {
     name: 'rows without a match',
     weight: 0.6,
     make(scope, facts) {
@@ -98,6 +81,34 @@ export function shaped(scope: Scope, wanted: readonly Type[] | undefined): Relat
   const after = { ...flat(scope), columns, depth: 0 };
   const selected = selectList(after, wanted, (type) => expression(after, type));
   return { sql: `SELECT ${selected.list} ${rest}`, columns: selected.columns, rows };
+}
+
+/**
+ * Totals of many rows with few keys, which may be summed before their join. Few tables are that large, so this repeats
+ * a table's rows. The keys come from the same table, and so are known to match.
+ */
+export function totalsOfManyRows(scope: Scope): string {
+  const { dice } = scope;
+  const stored = scope.tables.filter(({ columns }) => columns[0].name === 'id');
+  const table = stored[dice.int(0, stored.length - 1)];
+  const [alias, other] = [dice.name('f'), dice.name('d')];
+  const copies = Math.ceil((1.5 * LARGE_ROWS) / Math.max(1, table.rows));
+  // A computed column keeps the product together when joins are ordered.
+  const repeated = `(SELECT ${names(table.columns)}, (id + i) % 7 AS n FROM ${table.sql}, range(${copies}) r(i))`;
+  const columns: Column[] = [{ name: 'n', type: 'big' }, ...table.columns];
+  const facts = aliased(alias, { sql: repeated, columns, rows: copies * table.rows });
+  const { name } = dice.choose(table.columns.toReversed());
+  const keys = `(SELECT ${name} AS k, count(*) % 3 AS g FROM ${table.sql} WHERE id % 5 <> 1 GROUP BY 1) ${other}`;
+  const join = `${dice.pick(['JOIN', 'LEFT JOIN', 'RIGHT JOIN'])} ${keys} ON ${alias}.${name} = ${other}.k`;
+  const group = `${other}.${dice.pick(['g', 'k'])}`;
+  const totals = dice.many('total', 1, 2, () => {
+    const value = dice.choose(facts.columns).name;
+    const usual = ['count(*)', `count(${value})`, `min(${value})`, `max(${value})`, `avg(${alias}.id)`];
+    return dice.chance(0.3)
+      ? total(scope, facts, dice.pick<Type>(['big', 'huge', 'int'])).name
+      : dice.pick(usual);
+  });
+  return `SELECT ${group}, sum(${alias}.n), ${totals.join(', ')} FROM ${facts.sql} ${join} GROUP BY ${group}`;
 }
 
 function partner(scope: Scope, facts: Relation): Relation {
