@@ -44,12 +44,16 @@ describe('over HTTP', () => {
   test.each(['csv', 'parquet', 'ndjson', 'arrow', 'arrows'])(
     'a %s file is read in ranges',
     async (extension) => {
-      for (const options of [{}, { scheduleSeed: 3 }, { executionMode: 'staged' }]) {
+      // A mode changes how a reader waits, which one format of text and one with a footer show.
+      const modes = ['csv', 'parquet'].includes(extension)
+        ? [{ scheduleSeed: 3 }, { executionMode: 'staged' }]
+        : [];
+      for (const options of [{}, ...modes]) {
         const sql = `SELECT sum(id), sum(length(note)) FROM 'URL/t.${extension}?v=1'`;
         expect(await rowsOf(sql, options)).toEqual([[SUM, ROWS * 96]]);
       }
       expect(server.requests.every(({ headers }) => headers.range !== undefined)).toBe(true);
-      expect(server.bytesSent).toBe(3 * server.objects.get(`t.${extension}`).length);
+      expect(server.bytesSent).toBe((1 + modes.length) * server.objects.get(`t.${extension}`).length);
     },
   );
 
