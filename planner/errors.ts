@@ -46,9 +46,14 @@ export function internalError(message: string): SqlError {
   return new SqlError('INTERNAL', message);
 }
 
+/** As V8 and Node say it. Any code that joins or decodes text may meet it. */
+const STRING_TOO_LONG = /^(Invalid string length|Cannot create a string longer than)/;
+
 export function asSqlError(error: unknown): SqlError {
   if (error instanceof SqlError) return error;
-  return new SqlError('INTERNAL', error instanceof Error ? error.message : String(error), { cause: error });
+  const message = error instanceof Error ? error.message : String(error);
+  if (!STRING_TOO_LONG.test(message)) return new SqlError('INTERNAL', message, { cause: error });
+  return new SqlError('LIMIT_EXCEEDED', 'A string is longer than JavaScript allows', { cause: error });
 }
 
 /** For a lookup that an invariant guarantees. */

@@ -14,6 +14,7 @@ import {
   type ArrowBuilder,
   arrowBuilder,
   describeColumns,
+  heapGuard,
   loadArrow,
   rowReader,
   VALUES_AT_ONCE,
@@ -33,8 +34,12 @@ export class Calls {
       const rows: Row[] = [];
       const run = this.session.start(request, (columns) => {
         const read = rowReader(columns, request);
+        const checkHeap = heapGuard(rows);
         return {
-          accept: (chunk) => read(chunk, rows),
+          accept(chunk) {
+            read(chunk, rows);
+            checkHeap();
+          },
           maxValues: VALUES_AT_ONCE,
           restart: () => rows.splice(0),
         };

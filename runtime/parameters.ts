@@ -25,6 +25,7 @@ export type Params = readonly unknown[] | Readonly<Record<string, unknown>>;
 /** The values of one call, by position or by name. */
 export class Parameters {
   private listed: readonly Parameter[] | undefined;
+  private entries: Map<string, [string, unknown][]> | undefined;
   private readonly named = new Map<string, Parameter>();
 
   /** With `usesAll`, a value that no placeholder stands for is a mistake. */
@@ -82,11 +83,21 @@ export class Parameters {
   private convertNamed(placeholder: Placeholder): void {
     const name = placeholder.name.toLowerCase();
     if (this.named.has(name)) return;
-    const entries = Object.entries(this.params).filter(([key]) => key.toLowerCase() === name);
+    this.entries ??= entriesByName(this.params);
+    const entries = this.entries.get(name) ?? [];
     if (entries.length === 0) throw missing(placeholder, didYouMean(name, Object.keys(this.params)));
     if (entries.length > 1) throw refusal(`$${placeholder.name}`, 'has two keys, which differ only in case');
     this.named.set(name, toParameter(entries[0][1], `$${placeholder.name}`));
   }
+}
+
+function entriesByName(params: Params): Map<string, [string, unknown][]> {
+  const byName = new Map<string, [string, unknown][]>();
+  for (const entry of Object.entries(params)) {
+    const name = entry[0].toLowerCase();
+    byName.set(name, [...(byName.get(name) ?? []), entry]);
+  }
+  return byName;
 }
 
 function missing({ name, at: { line, column } }: Placeholder, hint: string | undefined): SqlError {

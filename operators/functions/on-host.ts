@@ -13,6 +13,7 @@ import {
   type Value,
 } from '../values/index.ts';
 import { hostRoutine, I32, I64, i32, i64 } from '../wasm/index.ts';
+import { MAX_VALUE_BYTES, tooLong } from './bytes-builder.ts';
 
 /** What is the same for every row of one call. */
 export interface HostSite<Options = undefined> {
@@ -83,6 +84,12 @@ function preparedFor(
   return found;
 }
 
+function isTooLong(value: Unpacked): boolean {
+  if (typeof value !== 'string') return value instanceof Uint8Array && value.length > MAX_VALUE_BYTES;
+  // A code unit takes at most three bytes, so short text need not be measured.
+  return 3 * value.length > MAX_VALUE_BYTES && Buffer.byteLength(value) > MAX_VALUE_BYTES;
+}
+
 const callHost = hostRoutine(
   'callHost',
   [I64, I32, I32, I32, I32, I32],
@@ -91,6 +98,7 @@ const callHost = hostRoutine(
     const { site, body } = preparedFor(key, description, descriptionLength);
     const unpacker = new Unpacker(arena().slice(pointer, length));
     const result = body(site.args.map((type) => unpacker.element(type)));
+    if (isTooLong(result)) throw tooLong();
     packer.clear();
     packer.element(result, site.returns);
     return bytesInHeap(heap, packer.bytes());
@@ -100,6 +108,7 @@ const callHost = hostRoutine(
 /** For a host routine that gives text: the address and the length of a copy in the heap. */
 export function textInHeap(heap: number, text: string): [number, number] {
   const length = Buffer.byteLength(text);
+  if (length > MAX_VALUE_BYTES) throw tooLong();
   const address = allocateInHeap(heap >>> 0, length);
   return [address, arena().slice(address, length).write(text)];
 }

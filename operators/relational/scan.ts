@@ -107,6 +107,9 @@ function prunedMorsels({ prunedFiles }: Scan, { morsels, fileEnds }: ReaderPlan)
   return pruned;
 }
 
+/** They all share one function. */
+const MAX_DENSE_TESTS = 256;
+
 /** The cheapest tests go first. One that can fail stays behind all that were written before it. */
 function compileScanFilters(
   c: StageCompiler,
@@ -119,7 +122,7 @@ function compileScanFilters(
   const slotsById = new Map(plan.columns.map(({ column }, index) => [column.id, slots[index]]));
   const dense: DenseTest[] = [];
   const others = filters.filter((filter) => {
-    const test = denseTest(filter, slotsById);
+    const test = dense.length < MAX_DENSE_TESTS ? denseTest(filter, slotsById) : undefined;
     if (test !== undefined) dense.push(test);
     return test === undefined;
   });

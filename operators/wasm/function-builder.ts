@@ -1,4 +1,5 @@
 import { type Code, flatten, memoryOperand, simd, unsignedLeb } from './encoding.ts';
+import { verifyFunctionSize } from './limits.ts';
 import type { Locals, Routine, Terms, Types } from './routine.ts';
 import { type Term, type TermType, typeOfTerm } from './term.ts';
 import { type F64, I32, type I64, i32, type V128, type Width } from './terms.ts';
@@ -69,6 +70,8 @@ export class FunctionBuilder {
 
   /** A new variable. It is zero when the function is entered, and not again. */
   local<T extends Term>(type: TermType<T>): Local<T> {
+    // Refusing only a finished function would let its terms fill the heap first.
+    verifyFunctionSize(this.localTypes.length, this.body.length);
     const index = unsignedLeb(this.localTypes.push(type.valueType) - 1);
     const variable = new type([0x20, index]) as Local<T>;
     variable.set = (value: Term): void => this.emit([value.code, 0x21, index]);

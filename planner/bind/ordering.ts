@@ -8,7 +8,7 @@ import {
 } from '../plan/index.ts';
 import { printExpression } from '../sql/print.ts';
 import type { Expression, OrderItem, QueryBody } from '../sql/syntax.ts';
-import { type Context, counted, invalid } from './context.ts';
+import { type Context, checkColumnCount, counted, invalid } from './context.ts';
 import { extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
 import { namedColumn, Scope, type Surroundings } from './scope.ts';
@@ -69,6 +69,7 @@ export function bindKeys(
   columns: number,
   findOutput: FindOutput,
 ): Ordering[] {
+  if (items.length > 0) checkColumnCount(items.length, items[0].expr.at);
   return items.flatMap((item): Ordering[] => {
     const { expr } = item;
     if (expr.kind === 'star' && expr.table === undefined)

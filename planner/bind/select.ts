@@ -163,7 +163,7 @@ function beforeGrouping(
   return expr;
 }
 
-function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Item[]): Expr[] {
+function bindGroupBy(scope: Scope, { groupBy = [], at }: Select, items: readonly Item[]): Expr[] {
   if (groupBy === 'all') {
     const input = scope.inputColumns();
     const varies = (expr: Expr): boolean =>
@@ -172,6 +172,7 @@ function bindGroupBy(scope: Scope, { groupBy = [] }: Select, items: readonly Ite
       .map(({ expr }) => expr)
       .filter((expr) => varies(expr) && !readsAggregate(scope, [expr]) && !readsWindow(scope, [expr]));
   }
+  checkColumnCount(groupBy.length, at);
   const bindGroup = (_: Scope, syntax: Expression): Expr => {
     const position = positionOf(syntax, items.length, 'GROUP BY');
     if (position !== undefined) return items[position].expr;

@@ -30,7 +30,7 @@ import { errorAt, notSupported } from '../sql/errors.ts';
 import type { FrameSyntax, FunctionCall, Position, WindowSpec } from '../sql/syntax.ts';
 import { aggregateNamed, bindAggregateCall } from './aggregates.ts';
 import { callFunction, checkNoNames, unknownFunction } from './calls.ts';
-import { type Context, invalid } from './context.ts';
+import { type Context, checkColumnCount, invalid } from './context.ts';
 import { comparisonType, convert, evaluate, isConstant } from './conversion.ts';
 import { assign, extend } from './decorrelate/index.ts';
 import { bindExpression } from './expressions.ts';
@@ -71,6 +71,7 @@ export function bindWindow(scope: Scope, syntax: FunctionCall, over: WindowSpec)
   const { at } = syntax;
   if (scope.refusesAggregates !== undefined) throw misplacedWindow(scope.refusesAggregates, at);
   const spec = withBase(scope, over, []);
+  checkColumnCount(spec.partitionBy.length + spec.orderBy.length, at);
   const partition = spec.partitionBy.map((expr) => bindExpression(scope, expr));
   const order = spec.orderBy.map((item) => ({
     ...directionOf(scope.context, item),

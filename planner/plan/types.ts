@@ -1,3 +1,4 @@
+import { SqlError } from '../errors.ts';
 import { RESERVED } from '../sql/keywords.ts';
 import { quotedUnlessPlain } from '../sql/quoting.ts';
 
@@ -85,25 +86,57 @@ export function unsigned(bits: 8 | 16 | 32 | 64): IntegerType {
   return { kind: 'integer', bits, signed: false };
 }
 
+/** Each statement may wrap or double a type, and all code that follows one recurses over every part. */
+const MAX_TYPE = { depth: 512, parts: 100_000 };
+
+const extents = new WeakMap<SqlType, typeof MAX_TYPE>();
+
+function partsOf(type: ListType | StructType | MapType): SqlType[] {
+  if (type.kind === 'struct') return type.fields.map((field) => field.type);
+  return type.kind === 'list' ? [type.element] : [type.key, type.value];
+}
+
+function extentOf(type: ListType | StructType | MapType): typeof MAX_TYPE {
+  const parts = partsOf(type);
+  const extent = { depth: 1, parts: parts.length };
+  for (const part of parts.filter(isNested)) {
+    const inner = extents.get(part) ?? extentOf(part);
+    extents.set(part, inner);
+    extent.depth = Math.max(extent.depth, 1 + inner.depth);
+    extent.parts += inner.parts;
+  }
+  return extent;
+}
+
+function withinLimits<Type extends ListType | StructType | MapType>(type: Type): Type {
+  const { depth, parts } = extentOf(type);
+  if (depth > MAX_TYPE.depth)
+    throw new SqlError('LIMIT_EXCEEDED', `A type is nested more than ${MAX_TYPE.depth} deep`);
+  if (parts > MAX_TYPE.parts)
+    throw new SqlError('LIMIT_EXCEEDED', `A type has more than ${MAX_TYPE.parts} parts`);
+  return type;
+}
+
 export function listOf(element: SqlType): ListType {
-  return { kind: 'list', element };
+  return withinLimits({ kind: 'list', element });
 }
 
 export function structOf(fields: StructType['fields']): StructType {
-  return { kind: 'struct', fields };
+  return withinLimits({ kind: 'struct', fields });
 }
 
 export function mapOf(key: SqlType, value: SqlType): MapType {
-  return { kind: 'map', key, value };
+  return withinLimits({ kind: 'map', key, value });
 }
 
 /** A map is a list of its entries. */
 export function elementOf(type: ListType | MapType): SqlType {
   if (type.kind === 'list') return type.element;
-  return structOf([
+  const fields = [
     { name: 'key', type: type.key },
     { name: 'value', type: type.value },
-  ]);
+  ];
+  return { kind: 'struct', fields };
 }
 
 export function isNested(type: SqlType): type is ListType | StructType | MapType {

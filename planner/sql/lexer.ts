@@ -35,9 +35,19 @@ const ESCAPE = /''|(?:\\x[\da-fA-F]{1,2}|\\[0-7]{1,3})+|\\(?:u[\da-fA-F]{4}|U[\d
 const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const CONTROLS: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 
+/** With its part of the syntax tree, each takes some hundreds of bytes of the heap. */
+const MAX_TOKENS = 5_000_000;
+
 /** The last token is always `end`. */
 export function tokenize(source: string): Token[] {
-  return new Lexer(source).run([]);
+  const tokens: Token[] = [];
+  new Lexer(source).run((token) => {
+    if (tokens.push(token) > MAX_TOKENS && token.kind !== 'end') {
+      const hint = 'Split the script, or pass the values as an array or with db.insert.';
+      throw errorAt('LIMIT_EXCEEDED', `The SQL has more than ${MAX_TOKENS} tokens`, token, hint);
+    }
+  });
+  return tokens;
 }
 
 /**
@@ -45,24 +55,23 @@ export function tokenize(source: string): Token[] {
  * cannot be read, the rest of the text is one piece, and parsing that piece reports the fault.
  */
 export function splitStatements(source: string): { text: string; offset: number }[] {
-  const tokens: Token[] = [];
-  try {
-    new Lexer(source).run(tokens);
-  } catch (error) {
-    if (!(error instanceof SqlError)) throw error;
-  }
   const pieces: { text: string; offset: number }[] = [];
   let offset: number | undefined;
   let end = 0;
-  for (const token of tokens) {
+  const take = (token: Token): void => {
     if (token.key !== ';' && token.kind !== 'end') offset ??= token.start;
     else if (offset !== undefined) {
       pieces.push({ text: source.slice(offset, end), offset });
       offset = undefined;
     }
     end = token.end;
+  };
+  try {
+    new Lexer(source).run(take);
+    return pieces;
+  } catch (error) {
+    if (!(error instanceof SqlError)) throw error;
   }
-  if (tokens.at(-1)?.kind === 'end') return pieces;
   offset ??= source.length - source.slice(end).trimStart().length;
   return [...pieces, { text: source.slice(offset), offset }];
 }
@@ -79,15 +88,15 @@ class Lexer {
     this.nextBreak = source.indexOf('\n');
   }
 
-  run(tokens: Token[]): Token[] {
+  run(take: (token: Token) => void): void {
     for (;;) {
       const hints = this.skipBlanks();
       const start = this.offset;
       const at = this.position();
       const [kind, text] = this.read(at);
       const key = kind === 'word' || kind === 'symbol' ? text.toLowerCase() : '';
-      tokens.push({ kind, text, key, start, end: this.offset, line: at.line, column: at.column, hints });
-      if (kind === 'end') return tokens;
+      take({ kind, text, key, start, end: this.offset, line: at.line, column: at.column, hints });
+      if (kind === 'end') return;
     }
   }
 

@@ -3,18 +3,26 @@ import { SqlError } from '../../planner/index.ts';
 
 export const WILDCARD = /[*?[]/;
 
+/** Stands for a star. No name holds it. */
+const ANY = '/';
+
 /** A name that is spelt just as the pattern matches too. */
 export function nameMatcher(part: string): (name: string) => boolean {
   const source = part.replace(
     /\[([!^]?)([^\]]+)\]|\*+|[?.+^$(){}|[\]\\]/g,
     (token, not?: string, set?: string) => {
       if (set !== undefined) return `[${not === '' ? '' : '^'}${set.replaceAll(/[\\[]/g, '\\$&')}]`;
-      if (token.startsWith('*')) return '.*';
+      if (token.startsWith('*')) return ANY;
       return token === '?' ? '.' : `\\${token}`;
     },
   );
+  // A lookahead never backtracks, so each piece between two stars is sought once, and not in every combination.
+  const [first, ...rest] = source.split(ANY);
+  const sought = rest.map((piece, at) =>
+    at === rest.length - 1 ? `.*${piece}` : `(?=(.*?${piece}))(?:\\${at + 1})`,
+  );
   try {
-    const pattern = new RegExp(`^${source}$`, 'su');
+    const pattern = new RegExp(`^${first}${sought.join('')}$`, 'su');
     return (name) => name === part || pattern.test(name);
   } catch (cause) {
     throw new SqlError('FILE_ERROR', `"${part}" is not a valid file pattern`, { cause });

@@ -35,7 +35,7 @@ export function widened(known: SqlType, value: unknown, depth = 0): SqlType {
   if (value === null || value === undefined) return known;
   const own = scalarTypeOf(value);
   if (own === known) return known;
-  if (depth === MAX_DEPTH) throw new Unfit(`it contains itself, or is nested more than ${MAX_DEPTH} deep`);
+  if (depth > MAX_DEPTH) throw new Unfit(`it contains itself, or is nested more than ${MAX_DEPTH} deep`);
   const wider = own === undefined ? widenedByParts(known, value, depth + 1) : widerOf(known, own);
   if (wider !== undefined) return wider;
   const reason = known === NULL ? 'has no SQL type' : `cannot stand beside the ${typeName(known)} before it`;

@@ -8,6 +8,7 @@
  */
 export { type ArrowBuilder, arrowBuilder, loadArrow } from './arrow.ts';
 export { describeColumns, type ResultColumn, resultColumnOf, uniqueNames } from './columns.ts';
+export { heapGuard } from './heap.ts';
 export { type RowOptions, rowReader, VALUES_AT_ONCE } from './rows.ts';
 export { type CellWriter, isNumericType, jsonText, sqlText } from './texts.ts';
 export { type TypeOptions, valueConverter } from './values.ts';

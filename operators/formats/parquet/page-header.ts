@@ -1,5 +1,5 @@
 import type { OpenFile } from '../files/file.ts';
-import { type Problem, unsupported, verify } from '../files/problems.ts';
+import { Problem, unsupported, verify } from '../files/problems.ts';
 import { DATA, DATA_V2, DICTIONARY, ENCODINGS, HEADER, PAGE_TYPES } from './spec.ts';
 import { Struct } from './thrift.ts';
 
@@ -55,7 +55,9 @@ export function readPageHeader(file: OpenFile, position: number, end: number): P
     const head = file.bytes(position, Math.min(length, end - position));
     const parsed = Struct.parse(head);
     if (parsed === undefined) {
-      verify(position + length < end && length < MAX_HEADER_BYTES, 'a page header is damaged');
+      verify(position + length < end, 'a page header is damaged');
+      if (length >= MAX_HEADER_BYTES)
+        throw new Problem('a page header is larger than 32 MiB', 'LIMIT_EXCEEDED');
       continue;
     }
     const { struct } = parsed;

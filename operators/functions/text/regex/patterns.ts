@@ -11,6 +11,8 @@ export const GLOB = 8;
 /** The match must be the whole text. */
 export const WHOLE = 16;
 
+/** Compiling cannot be stopped, and takes seconds at this length. */
+const MAX_CHARACTERS = 250_000;
 const MAX_CACHED = 256;
 const NOTHING = '[^\\x00-\\x{10FFFF}]';
 
@@ -44,6 +46,8 @@ function globAsPattern(glob: string): string {
 }
 
 function compile(pattern: string, flags: number): Re2.RE2JS {
+  if (pattern.length > MAX_CHARACTERS)
+    throw new SqlError('LIMIT_EXCEEDED', `A pattern may have at most ${MAX_CHARACTERS} characters`);
   library ??= createRequire(import.meta.url)('re2js') as typeof Re2;
   const { RE2JS, RE2JSException } = library;
   let source = flags & LITERAL ? escapePattern(pattern) : pattern;
