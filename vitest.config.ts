@@ -20,8 +20,8 @@ const APART = [
   'test/storage/layout.test.ts',
 ];
 
-/** These need other programs, or the registry, and have commands of their own. */
-const OUTSIDE = ['test/tools/**', 'test/package/**', 'test/trino/**'];
+/** These need other programs, the registry or much memory, and have commands of their own. */
+const OUTSIDE = ['test/tools/**', 'test/package/**', 'test/trino/**', 'test/limits/**'];
 
 const COMMON = {
   maxWorkers: 2,

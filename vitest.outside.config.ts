@@ -1,9 +1,12 @@
 import { defineConfig } from 'vitest/config';
+import { NATIVE_MODULES, nativeEngine } from './test/support/native-engine.ts';
 
-/** For the tests that drive the built package from other programs. */
+/** For the tests that drive the built package from other processes. */
 export default defineConfig({
+  plugins: [nativeEngine],
   test: {
-    include: ['test/{tools,package,trino}/*.test.ts'],
+    server: { deps: { external: [NATIVE_MODULES] } },
+    include: ['test/{tools,package,trino,limits}/*.test.ts'],
     globalSetup: ['test/support/build.ts', 'test/support/scratch-folder.ts'],
     maxWorkers: 1,
     testTimeout: 300_000,

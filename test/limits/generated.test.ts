@@ -1,39 +1,20 @@
 /** What programs generate must work, and what is beyond the limits must be refused before the stack runs out. */
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { type Database, open } from '../runtime/index.ts';
-import { expectNoLeak } from './support/leaks.ts';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { newFolder } from '../storage/scratch.ts';
+import { Capped, list, nest } from './capped.ts';
 
-let db: Database;
-
-function list(length: number, item: (index: number) => string | number, separator = ', ') {
-  return Array.from({ length }, (_, index) => item(index)).join(separator);
-}
-
-function nest(depth: number, innermost: string, wrap: (inner: string, level: number) => string) {
-  let text = innermost;
-  for (let level = 0; level < depth; level++) text = wrap(text, level);
-  return text;
-}
-
-async function rows(query: string) {
-  return (await db.query<unknown[]>(query, { rowMode: 'array' })).rows;
-}
+const bobbin = new Capped();
+const rows = (query: string) => bobbin.run(query);
 
 async function count(from: string) {
   return (await rows(`SELECT count(*) FROM ${from}`))[0][0];
 }
 
-beforeAll(async () => {
-  db = await open();
-  await db.exec(`CREATE TABLE t AS SELECT i::INT AS a, (i % 2)::INT AS b, 'v' || i AS s FROM range(10) r(i)`);
-});
+afterAll(() => bobbin.end());
 
-afterAll(async () => {
-  await db.close();
-  expectNoLeak();
-});
-
-describe('long and wide', { timeout: 60_000 }, () => {
+describe('long and wide', () => {
   test('an IN list of 100,000 values', async () => {
     expect(await count(`t JOIN t u USING (a) WHERE a IN (${list(100_000, (i) => i * 2)})`)).toBe(5);
     expect(await count(`t WHERE s NOT IN (${list(100_000, (i) => `'v${i * 3}'`)})`)).toBe(6);
@@ -46,8 +27,12 @@ describe('long and wide', { timeout: 60_000 }, () => {
     expect(await anyOf((i) => `s LIKE '%v${5007 - i}%'`)).toBe(2);
   });
 
+  test('12,000 ANDs', async () => {
+    expect(await count(`t WHERE ${list(12_000, (i) => `a <> ${(i + 3) % 12_001}`, ' AND ')}`)).toBe(1);
+  });
+
   test('2,000 columns', async () => {
-    await db.exec(`CREATE TABLE wide AS SELECT ${list(2000, (i) => `a + ${i} AS c${i}`)} FROM t`);
+    await rows(`CREATE TABLE wide AS SELECT ${list(2000, (i) => `a + ${i} AS c${i}`)} FROM t`);
     const from = (first: number, step = 1) => Array.from({ length: 2000 }, (_, i) => first + i * step);
     expect(await rows('SELECT DISTINCT * FROM wide ORDER BY c1999 DESC LIMIT 1')).toEqual([from(9)]);
     expect(
@@ -67,6 +52,20 @@ describe('long and wide', { timeout: 60_000 }, () => {
     });
   });
 
+  test('20,000 named parameters', async () => {
+    const params = Object.fromEntries(Array.from({ length: 20_000 }, (_, i) => [`p${i}`, 2 * i]));
+    const sql = `SELECT count(*) FROM t WHERE a IN (${list(20_000, (i) => `$P${i}`)})`;
+    expect(await bobbin.run({ sql, options: { params } })).toEqual([[5]]);
+  });
+
+  test('a file pattern of many stars', async () => {
+    const folder = newFolder();
+    writeFileSync(join(folder, `${'a'.repeat(200)}.csv`), 'n\n1\n');
+    const matching = (end: string) => count(`'${join(folder, '*a'.repeat(40))}*${end}.csv'`);
+    expect(await matching('a')).toBe(1);
+    await expect(matching('b')).rejects.toMatchObject({ code: 'FILE_ERROR' });
+  });
+
   test('500 branches of UNION ALL', async () => {
     const branches = list(500, (i) => `SELECT a + ${i} AS n FROM t WHERE a = 1`, ' UNION ALL ');
     expect(await rows(`SELECT count(*), sum(n) FROM (${branches}) WHERE n > 100`)).toEqual([[400, 120_200]]);
@@ -80,7 +79,7 @@ describe('long and wide', { timeout: 60_000 }, () => {
   });
 });
 
-describe('deep', { timeout: 60_000 }, () => {
+describe('deep', () => {
   /** Each gives 3, at a depth that is allowed. */
   const SHAPES: Record<string, [allowed: number, query: (depth: number) => string]> = {
     operators: [480, (n) => `SELECT a${' + b - b'.repeat(n / 2)} FROM t WHERE a = 3`],
@@ -109,4 +108,9 @@ describe('deep', { timeout: 60_000 }, () => {
     const steps = list(60, (i) => `q${i + 1} AS (SELECT a${' + 1'.repeat(150)} AS a FROM q${i})`);
     expect(await rows(`WITH q0 AS (FROM t), ${steps} FROM q60 WHERE a + 1 > 9009`)).toEqual([[9009]]);
   });
+});
+
+test('none of that leaves anything behind', async () => {
+  const left = await bobbin.run(async (db, { inspectEngine }) => db.close().then(inspectEngine));
+  expect(left).toMatchObject({ pagesInUse: 0, liveActors: 0 });
 });
