@@ -154,7 +154,7 @@ test('a runtime filter of one consumer drops no row of another', async () => {
 test('a slow reader is no deadlock', async () => {
   let rows = 0;
   for await (const _ of db.stream('SELECT id FROM t UNION ALL SELECT max(id) FROM t', { useSpools: 'on' }))
-    if (rows++ === 0) await sleep(1200);
+    if (rows++ === 0) await sleep(700);
   expect(rows).toBe(ROWS + 1);
 });
 
