@@ -31,10 +31,14 @@ export function weightOf({ rows, data }: Segment): number {
   return Math.max(rows, lengths[rows] / BYTES_PER_INLINE_ROW);
 }
 
+/** By the array of values, which a segment keeps as it grows. Each commit asks for those of all its table's parts. */
+const partitionTexts = new WeakMap<readonly Datum[], string>();
+
 export function placeKey({ bucket, partition }: Place): string {
-  return partition.length === 0
-    ? String(bucket)
-    : `${bucket} ${partition.map(asCompared).map(datumKey).join()}`;
+  if (partition.length === 0) return String(bucket);
+  let text = partitionTexts.get(partition);
+  if (text === undefined) partitionTexts.set(partition, (text = partition.map(asCompared).map(datumKey).join()));
+  return `${bucket} ${text}`;
 }
 
 export function partitionKey(partition: readonly Datum[]): string {
@@ -86,18 +90,13 @@ export function appended(
 ): { parts: readonly Part[]; selections: () => Selection[] } {
   const parts = [...before];
   const selections: (() => Selection)[] = [];
+  const lastOfPlace = lastPositions(before, added);
   for (const part of added) {
-    const { segment } = part;
-    const key = placeKey(segment);
-    const last =
-      segment.data.kind === 'inline'
-        ? parts.findLastIndex(
-            (other) => other.segment.bucket === segment.bucket && placeKey(other.segment) === key,
-          )
-        : -1;
+    const key = placeKey(part.segment);
+    const last = lastOfPlace.get(key) ?? -1;
     const longer = last >= 0 && mayGrow(parts[last].segment) ? grown(parts[last].segment, part) : undefined;
     if (longer === undefined) {
-      parts.push(part);
+      lastOfPlace.set(key, parts.push(part) - 1);
       selections.push(() => liveSelection(part));
     } else {
       const first = parts[last].segment.rows;
@@ -106,6 +105,17 @@ export function appended(
     }
   }
   return { parts, selections: () => selections.map((select) => select()) };
+}
+
+/** By the place of each inline part that is added: where the last part of that place is, if there is one. */
+function lastPositions(parts: readonly Part[], added: readonly Part[]): Map<string, number> {
+  const wanted = new Set(added.flatMap(({ segment }) => (segment.data.kind === 'inline' ? placeKey(segment) : [])));
+  const positions = new Map<string, number>();
+  for (let at = parts.length - 1; at >= 0 && wanted.size > 0; at--) {
+    const key = placeKey(parts[at].segment);
+    if (wanted.delete(key)) positions.set(key, at);
+  }
+  return positions;
 }
 
 function grown(tail: Segment, { segment, deleted }: Part): Segment | undefined {
