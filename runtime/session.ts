@@ -167,13 +167,10 @@ export class Session implements SessionState {
     this.rollBack();
     if (this.outer !== undefined || this.engine.isClosed) return;
     const { timeline } = this.engine.storage;
-    const schema = new Schema(timeline.tip, this.id);
-    const temporary = schema.relations().filter(({ isTemporary, isShared }) => isTemporary && !isShared);
+    const temporary = new Schema(timeline.tip, this.id).ownKeys();
     if (temporary.length === 0) return;
     // Another's failed save takes this back too. Nobody can name the tables then, and they go with the database.
-    await timeline
-      .publish(new Map(temporary.map((relation) => [schema.keyOf(relation), undefined])))
-      .catch(() => {});
+    await timeline.publish(new Map(temporary.map((key) => [key, undefined]))).catch(() => {});
   }
 
   /** A statement that is refused before it starts has failed all the same. */

@@ -20,6 +20,7 @@ import {
 } from '../plan/index.ts';
 import { quotedText } from '../sql/quoting.ts';
 import {
+  type ExchangeKind,
   type Channel,
   type Edge,
   type Exchange,
@@ -46,7 +47,7 @@ export interface ExplainedStage {
 export interface ExplainedOutput {
   /** Stage 0 is the caller. */
   readonly to: number;
-  readonly exchange: Exchange['kind'];
+  readonly exchange: ExchangeKind;
   /** The exchange with its keys. */
   readonly text: string;
   readonly channel: Channel;
@@ -54,7 +55,8 @@ export interface ExplainedOutput {
 }
 
 export interface ExplainedOperator {
-  readonly kind: Plan['kind'];
+  /** Such as `scan` or `join`. */
+  readonly kind: string;
   readonly text: string;
   /** It is the build side of the join before it. */
   readonly isBuild: boolean;

@@ -1,5 +1,7 @@
 import type { ColumnRef, JoinType, Plan, Scan, SortKey } from '../plan/index.ts';
 
+export type ExchangeKind = 'gather' | 'hash' | 'range' | 'broadcast' | 'colocated' | 'any';
+
 /** How the instances of one stage reach those of the next. */
 export type Exchange =
   /** All to one. If ordered, blocks arrive in the order of the sender's morsels. */

@@ -1,6 +1,7 @@
 import { didYouMean, type ObjectKind, type OnExisting, SqlError } from '../../planner/index.ts';
 import { isViewTable, type ViewTable } from '../storage/materialized.ts';
 import type { Relation, TableState, Version, ViewState } from '../storage/model.ts';
+import { temporaryIn } from '../storage/relations.ts';
 
 /** No name has this character, so no relation of the database has the key of a temporary one. */
 const SEPARATOR = '\0';
@@ -34,8 +35,20 @@ export class Schema {
     return this.at({ name, isTemporary: true }) ?? this.common(name);
   }
 
+  /** In the order of their names. */
   relations(): Relation[] {
-    return [...this.version.relations.values()].filter((relation) => this.find(relation.name) === relation);
+    return this.version.relations
+      .values()
+      .filter((relation) => this.find(relation.name) === relation)
+      .sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1));
+  }
+
+  /** The temporary ones that end with the session. */
+  ownKeys(): string[] {
+    const prefix = this.keyOf({ name: '', isTemporary: true });
+    return Array.from(temporaryIn(this.version.relations), ([key]) => key).filter((key) =>
+      key.startsWith(prefix),
+    );
   }
 
   names(): string[] {

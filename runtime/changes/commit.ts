@@ -4,7 +4,7 @@ import { type Runner } from '../statements/runner.ts';
 import { overdueRuns } from '../storage/compaction.ts';
 import { withRefreshesDue, withViewsSettled } from '../storage/materialized.ts';
 import type { TableState, Version } from '../storage/model.ts';
-import type { Updates } from '../storage/timeline.ts';
+import type { Updates } from '../storage/relations.ts';
 import { conflict, type Transaction } from '../storage/transaction.ts';
 import { copyDeletedRows } from './before-images.ts';
 import { compact } from './compact.ts';

@@ -2,7 +2,7 @@
 import type { ActorReport, Adaptation, Executable, Outcome } from '../../actors/index.ts';
 import {
   type Channel,
-  type Exchange,
+  type ExchangeKind,
   type ExecutionMode,
   instancesInAll,
   type Measurements,
@@ -24,7 +24,7 @@ export interface StageStats {
   /** Stage 0 is the caller. */
   readonly outputs: {
     readonly to: number;
-    readonly exchange: Exchange['kind'];
+    readonly exchange: ExchangeKind;
     readonly channel: Channel;
   }[];
   readonly rowsOut: number;

@@ -6,7 +6,8 @@ import type { MaterializedView } from '../../planner/index.ts';
 import { withFollower } from './changes.ts';
 import type { Relation, TableState, Version } from './model.ts';
 import type { TaskJournal } from './task-journal.ts';
-import { type Updates, updated } from './timeline.ts';
+import { updated } from './timeline.ts';
+import { Relations, type Updates } from './relations.ts';
 import { noteSameContents } from './transaction.ts';
 
 export interface Materialized {
@@ -44,10 +45,10 @@ export function isViewTable(relation: Relation | undefined): relation is ViewTab
   return relation?.kind === 'table' && relation.materialized !== undefined;
 }
 
+const onlyViews = Relations.filter(isViewTable);
+
 export function viewsIn({ relations }: Version): ViewTable[] {
-  const views: ViewTable[] = [];
-  for (const relation of relations.values()) if (isViewTable(relation)) views.push(relation);
-  return views;
+  return onlyViews(relations).values() as ViewTable[];
 }
 
 /** Its capital letter sets it apart from the key of any name. */

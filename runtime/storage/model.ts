@@ -5,6 +5,7 @@
 import type { ColumnBounds, Marks, SegmentFile, Sketch } from '../../operators/index.ts';
 import type { Datum, Place, TableDefinition, View } from '../../planner/index.ts';
 import type { Materialized } from './materialized.ts';
+import { Relations } from './relations.ts';
 
 export type Row = readonly Datum[];
 
@@ -12,7 +13,7 @@ export interface Version {
   /** Rises with each commit. */
   readonly number: number;
   /** By name in lower case. The key of a temporary one also names its session. */
-  readonly relations: ReadonlyMap<string, Relation>;
+  readonly relations: Relations;
 }
 
 export type Relation = TableState | ViewState;
@@ -98,4 +99,4 @@ export interface Selection {
   readonly rows: Marks;
 }
 
-export const EMPTY_VERSION: Version = { number: 0, relations: new Map() };
+export const EMPTY_VERSION: Version = { number: 0, relations: Relations.NONE };

@@ -31,14 +31,17 @@ export function weightOf({ rows, data }: Segment): number {
   return Math.max(rows, lengths[rows] / BYTES_PER_INLINE_ROW);
 }
 
-/** By the array of values, which a segment keeps as it grows. Each commit asks for those of all its table's parts. */
-const partitionTexts = new WeakMap<readonly Datum[], string>();
+/** Each commit asks for those of all its table's segments. */
+const placeKeys = new WeakMap<Place, string>();
 
-export function placeKey({ bucket, partition }: Place): string {
+export function placeKey(place: Place): string {
+  const { bucket, partition } = place;
   if (partition.length === 0) return String(bucket);
-  let text = partitionTexts.get(partition);
-  if (text === undefined) partitionTexts.set(partition, (text = partition.map(asCompared).map(datumKey).join()));
-  return `${bucket} ${text}`;
+  const known = placeKeys.get(place);
+  if (known !== undefined) return known;
+  const key = `${bucket} ${partition.map(asCompared).map(datumKey).join()}`;
+  placeKeys.set(place, key);
+  return key;
 }
 
 export function partitionKey(partition: readonly Datum[]): string {
@@ -109,7 +112,9 @@ export function appended(
 
 /** By the place of each inline part that is added: where the last part of that place is, if there is one. */
 function lastPositions(parts: readonly Part[], added: readonly Part[]): Map<string, number> {
-  const wanted = new Set(added.flatMap(({ segment }) => (segment.data.kind === 'inline' ? placeKey(segment) : [])));
+  const wanted = new Set(
+    added.flatMap(({ segment }) => (segment.data.kind === 'inline' ? placeKey(segment) : [])),
+  );
   const positions = new Map<string, number>();
   for (let at = parts.length - 1; at >= 0 && wanted.size > 0; at--) {
     const key = placeKey(parts[at].segment);

@@ -2,6 +2,7 @@
  * A database's tables, in memory or on disk.
  *
  *   model.ts         a version: tables as lists of immutable segments, less their deleted rows
+ *   relations.ts     a version's tables and views, by key
  *   transaction.ts   changes to a version, and how they are carried over to a later one
  *   timeline.ts      the committed versions, on their way to the store
  *   keeper.ts        frees what no version holds

@@ -9,11 +9,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { asSqlError, type SqlError } from '../../planner/index.ts';
 import type { Keeper } from './keeper.ts';
-import { EMPTY_VERSION, type Relation, type Version } from './model.ts';
+import { EMPTY_VERSION, type Version } from './model.ts';
 import type { Store } from './store.ts';
-
-/** A relation's new state under each key. Undefined removes it. */
-export type Updates = ReadonlyMap<string, Relation | undefined>;
+import { temporaryIn, type Updates } from './relations.ts';
 
 interface Pending {
   readonly version: Version;
@@ -120,19 +118,13 @@ export class Timeline {
     const latest = this.isReadOnly ? this.store?.latest() : undefined;
     if (latest === undefined || latest === this.lastRead) return;
     this.lastRead = latest;
-    const temporary = [...this.newest.version.relations].filter(([, { isTemporary }]) => isTemporary);
-    const version = updated(latest, new Map(temporary));
+    const version = updated(latest, new Map(temporaryIn(this.newest.version.relations)));
     for (const held of [this.newest, this.durable]) held.set(version);
   }
 }
 
 export function updated(version: Version, updates: Updates): Version {
-  const relations = new Map(version.relations);
-  for (const [key, relation] of updates) {
-    if (relation === undefined) relations.delete(key);
-    else relations.set(key, relation);
-  }
-  return { ...version, relations };
+  return { ...version, relations: version.relations.with(updates) };
 }
 
 /** A variable that keeps its version's segments alive. */

@@ -9,7 +9,8 @@ import type { Keeper } from './keeper.ts';
 import type { Change, Part, Relation, Segment, Selection, TableState, Version } from './model.ts';
 import { Moves } from './moves.ts';
 import { appended, difference, liveSelection, partitionKey, whole, without } from './parts.ts';
-import { HeldVersion, type Updates, updated } from './timeline.ts';
+import { HeldVersion, updated } from './timeline.ts';
+import type { Updates } from './relations.ts';
 
 export interface Rebased {
   readonly updates: Updates;
@@ -50,7 +51,7 @@ export class Transaction {
   constructor(
     keeper: Keeper,
     base: Version,
-    /** Segments from this id on are newer than the base. */
+    /** Tables and segments from this id on are newer than the base. */
     private readonly firstOwnId: number,
     readonly isReadOnly: boolean,
     private readonly onEnd: () => void,
@@ -139,10 +140,9 @@ export class Transaction {
 
   /** A table that was altered or renamed is committed as it stands, but its followers must hear of its rows. */
   private withChangeNoted(mine: TableState, tip: Version, version: number): TableState {
+    if (mine.id >= this.firstOwnId) return mine;
     const [base, theirs] = [this.base, tip].map(({ relations }) =>
-      [...relations.values()].find(
-        (other): other is TableState => other.kind === 'table' && other.id === mine.id,
-      ),
+      relations.values().find((other): other is TableState => other.kind === 'table' && other.id === mine.id),
     );
     if (base === undefined || theirs === undefined) return mine;
     const changes = this.logged(theirs, version, () => {

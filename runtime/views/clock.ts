@@ -9,7 +9,7 @@ import {
   viewsIn,
 } from '../storage/materialized.ts';
 import type { TableState, Version } from '../storage/model.ts';
-import type { Updates } from '../storage/timeline.ts';
+import type { Updates } from '../storage/relations.ts';
 import { PAUSE_MS } from './queue.ts';
 
 const SWEEP_MS = { least: 10, most: 60_000 };

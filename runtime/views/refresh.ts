@@ -19,7 +19,7 @@ import {
 import type { TableState, Version } from '../storage/model.ts';
 import { partitionKey } from '../storage/parts.ts';
 import { type FailureReason, type Method, type TaskRecord, withTask } from '../storage/task-journal.ts';
-import type { Updates } from '../storage/timeline.ts';
+import type { Updates } from '../storage/relations.ts';
 import { conflict, hasSameContents, noteSameContents, type Transaction } from '../storage/transaction.ts';
 import { planToRefresh } from './analysis.ts';
 import { type Attempt, afterGivingUp, firstAttempt, type Situation } from './attempts.ts';

@@ -22,7 +22,8 @@ import {
   viewsIn,
 } from '../storage/materialized.ts';
 import { type TaskRecord, withTask } from '../storage/task-journal.ts';
-import { type Updates, updated } from '../storage/timeline.ts';
+import { updated } from '../storage/timeline.ts';
+import type { Updates } from '../storage/relations.ts';
 import { expired, ViewClock } from './clock.ts';
 import { TaskQueue } from './queue.ts';
 import { Refresh } from './refresh.ts';

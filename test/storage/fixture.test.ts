@@ -1,5 +1,6 @@
 /** A database that format 1 wrote, against the same statements run in memory. */
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Database, open } from '../../runtime/index.ts';
@@ -8,13 +9,28 @@ import { newFolder } from './scratch.ts';
 import { openReader, tableIn } from './versions.ts';
 
 const FIXTURE = fileURLToPath(new URL('../fixtures/format-1', import.meta.url));
+const TABLES = [
+  'types',
+  'events',
+  'residues',
+  'users',
+  'followed',
+  'vacant',
+  'tags',
+  'late',
+  'sales',
+  'stock',
+];
+const VIEWS = ['daily', 'flagged', 'lowest', 'matched', 'ranked', 'measured', 'by_site', 'unbuilt', 'zoned'];
+const ROWS = [...TABLES, ...VIEWS, 'failing'].map((name) => `FROM ${name}`);
 const QUERIES = [
-  ...['types', 'events', 'residues', 'users', 'followed', 'vacant', 'tags', 'late', 'sales', 'daily'].map(
-    (name) => `FROM ${name}`,
-  ),
+  ...ROWS,
+  'SELECT is_set, count(*) FROM flags GROUP BY ALL',
+  'FROM information_schema.table_layouts',
+  ...VIEWS.map((name) => `SHOW CREATE MATERIALIZED VIEW ${name}`),
   'SELECT table_name, column_name, data_type, is_nullable, column_default FROM information_schema.columns',
-  "SELECT MvName, Status, IvmRefreshMethod FROM tasks('mv')",
-  'SELECT mv_name, is_stale, last_method FROM information_schema.ivm_mv_status',
+  "SELECT MvName, Status, Trigger, ErrorMsg, IvmRefreshMethod, IvmFallbackReason FROM tasks('mv')",
+  'SELECT mv_name, is_stale, last_method, consecutive_failures, fallback_count FROM information_schema.ivm_mv_status',
   // These find their rows only if keys still fall in the buckets where they were stored.
   ...[-11, -1, 0, 3, 6, 7].map((user) => `FROM events WHERE user_id = ${user} AND tag = 'tag 1'`),
   'FROM residues WHERE k = -7',
@@ -33,10 +49,12 @@ function copy() {
   return path;
 }
 
-async function expectAllRows(db: Database) {
-  for (const query of QUERIES) {
+async function expectAllRows(db: Database, queries = QUERIES) {
+  for (const query of queries) {
     const [found, expected] = await Promise.all(
-      [db, model].map((each) => each.query(`${query} ORDER BY ALL`, { types: { bigint: 'bigint' } })),
+      [db, model].map((each) =>
+        each.query(query.replace(/^(?!SHOW).*/, '$& ORDER BY ALL'), { types: { bigint: 'bigint' } }),
+      ),
     );
     expect([found.columns, found.rows], query).toEqual([expected.columns, expected.rows]);
   }
@@ -81,4 +99,41 @@ test('its materialized view carries on from its layers and the changes that it h
     [2, 1, 60, 60],
   ]);
   await db.close();
+});
+
+test('its export imports', async () => {
+  await using db = await open();
+  await db.exec(`IMPORT DATABASE '${FIXTURE.replace(/format-1$/, 'export-1')}'`);
+  await expectAllRows(db, [...ROWS.slice(0, -1), 'FROM information_schema.table_layouts']);
+});
+
+test('the fixtures hold every field that a record can have', () => {
+  const sources = [
+    ...readdirSync('runtime/storage/disk/records').map((name) => `runtime/storage/disk/records/${name}`),
+    ...['materialized', 'task-journal'].map((name) => `runtime/storage/${name}.ts`),
+    'planner/plan/catalog.ts',
+  ].map((path) => readFileSync(path, 'utf8'));
+  const stored =
+    /^(?:export )?(?:interface|type) (?:\w+Json|Materialized(?:View)?|Baseline|Task\w+|Refresh\w+|\w+Definition|Distribution|View|Meaning)\b[^]*?\n\n/gm;
+  const fields = sources
+    .join('\n')
+    .match(stored)
+    .join()
+    .match(/(?<=readonly )\w+(?=\??:)/g);
+  const records = readdirSync('test/fixtures', { recursive: true })
+    .filter((name) => /\.(log|manifest)$/.test(name))
+    .map((name) => readFileSync(join('test/fixtures', name), 'latin1'))
+    .join();
+  expect(fields.length).toBeGreaterThan(100);
+  expect(fields.filter((field) => !records.includes(`"${field}":`))).toEqual([]);
+});
+
+// It changes the model, and so comes last.
+test('each view is refreshed as it would have been, by the same method', async () => {
+  await using db = await open(copy(), { changeLogRetention: Infinity });
+  for (const each of [db, model])
+    await each.exec(
+      `DELETE FROM stock WHERE n = 100; ${VIEWS.map((name) => `REFRESH MATERIALIZED VIEW ${name}`).join(';')}`,
+    );
+  await expectAllRows(db);
 });

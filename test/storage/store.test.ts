@@ -210,7 +210,7 @@ describe('records', () => {
     });
     expect(steps).toEqual(['write bobbin-1.log', 'sync bobbin-1.log']);
     expect(statSync(join(path, 'bobbin-1.log')).size - before).toBeLessThan(350);
-    expect([...store.latest().relations.keys()]).toEqual(['u']);
+    expect([...new Map(store.latest().relations).keys()]).toEqual(['u']);
     await store.close();
   });
 

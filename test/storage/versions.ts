@@ -58,11 +58,7 @@ export function tableIn(version: Version, key: string) {
 
 /** The next version. Undefined drops a relation. */
 export function changed(version: Version, edits: Record<string, Relation | undefined>): Version {
-  const relations = new Map(version.relations);
-  for (const [key, relation] of Object.entries(edits)) {
-    if (relation === undefined) relations.delete(key);
-    else relations.set(key, relation);
-  }
+  const relations = version.relations.with(Object.entries(edits));
   return { number: version.number + 1, relations };
 }
 

@@ -184,7 +184,9 @@ test('hidden columns and layers show nowhere', async () => {
     ['copied', 'BASE TABLE', 'YES'],
     ['v', 'MATERIALIZED VIEW', 'NO'],
   ]);
-  const layer = [...rig.engine.storage.timeline.tip.relations.keys()].find((key) => key.startsWith('Layer'));
+  const layer = [...new Map(rig.engine.storage.timeline.tip.relations).keys()].find((key) =>
+    key.startsWith('Layer'),
+  );
   expect(layer).toBeDefined();
   await expectRefusals(rig, [[`FROM "${layer}"`, 'QUERY_VALIDATION', 'does not exist']]);
 });

@@ -69,7 +69,7 @@ test.each(['memory', 'files'])('trimmed changes and dropped layers give back the
   await rig.refresh('INCREMENTAL');
   if (path !== undefined) expect(await used()).toBe(empty);
   await rig.exec(`${fill} REFRESH MATERIALIZED VIEW v; DELETE FROM t; DROP MATERIALIZED VIEW v`);
-  expect([...rig.engine.storage.timeline.tip.relations.keys()]).toEqual(['t']);
+  expect([...new Map(rig.engine.storage.timeline.tip.relations).keys()]).toEqual(['t']);
   await rig.exec('CREATE OR REPLACE TABLE t (k BIGINT, s VARCHAR)');
   expect(await used()).toBe(empty);
 });

@@ -1,7 +1,7 @@
 /** The store of a process that only reads. It takes no lock, and follows the writer by looking at its files. */
 import type { Log } from '../../../actors/index.ts';
 import { SqlError } from '../../../planner/index.ts';
-import type { Relation, Version } from '../model.ts';
+import type { Version } from '../model.ts';
 import type { Store } from '../store.ts';
 import { fileError } from './errors.ts';
 import { type Folder, readPart } from './folder.ts';
@@ -71,15 +71,17 @@ export class Reader implements Store {
     const before = this.replay.saved.version;
     const replay = replayBesideWriter(this.folder, before);
     const { number, relations: fresh } = replay.saved.version;
-    const relations = new Map<string, Relation>();
-    let isSame = number === before.number && fresh.size === before.relations.size;
-    for (const [key, relation] of fresh) {
+    const changed = [...fresh.since(before.relations)].filter(([key, relation]) => {
       const old = before.relations.get(key);
-      const isKept = old !== undefined && isSameRelation(old, relation, this.folder.segments);
-      relations.set(key, isKept ? old : relation);
-      isSame &&= isKept;
-    }
-    replay.saved = { ...replay.saved, version: isSame ? before : { number, relations } };
+      return (
+        old === undefined || relation === undefined || !isSameRelation(old, relation, this.folder.segments)
+      );
+    });
+    const isSame = number === before.number && changed.length === 0;
+    replay.saved = {
+      ...replay.saved,
+      version: isSame ? before : { number, relations: before.relations.with(changed) },
+    };
     this.replay = replay;
   }
 

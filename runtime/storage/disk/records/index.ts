@@ -6,6 +6,7 @@ import { required } from '../../../../planner/index.ts';
 import { EMPTY_VERSION, type Relation, type Segment, type Version } from '../../model.ts';
 import { decodeRelation, encodeRelation, lineageOf, type RelationJson, segmentsOf } from './relations.ts';
 import type { Decoding, Encoding } from './segments.ts';
+import { lastingIn } from '../../relations.ts';
 
 export type { Decoding };
 
@@ -36,31 +37,23 @@ export interface Difference {
   readonly saved: Saved;
 }
 
-function withoutTemporary(version: Version): Version {
-  for (const { isTemporary } of version.relations.values()) {
-    if (!isTemporary) continue;
-    const relations = new Map([...version.relations].filter(([, relation]) => !relation.isTemporary));
-    return { number: version.number, relations };
-  }
-  return version;
-}
-
 export function encodeRecord(before: Saved, next: Version, segmentFolder: string): Difference {
-  const version = withoutTemporary(next);
+  const version = { ...next, relations: lastingIn(next.relations) };
   const old = before.version.relations;
   const dropped: string[] = [];
   const keysByLineage = new Map<number | undefined, string>();
-  for (const [key, relation] of old) {
-    if (version.relations.get(key) === relation) continue;
-    if (!version.relations.has(key)) dropped.push(key);
-    keysByLineage.set(lineageOf(relation), key);
+  const updates = version.relations.since(old);
+  for (const [key, relation] of updates) {
+    const earlier = old.get(key);
+    if (relation === undefined) dropped.push(key);
+    if (earlier !== undefined) keysByLineage.set(lineageOf(earlier), key);
   }
   keysByLineage.delete(undefined);
 
   const encoding: Encoding = { segmentFolder, newFiles: [], firstFreeId: before.firstFreeId };
   const put: PutJson[] = [];
-  for (const [key, relation] of version.relations) {
-    if (old.get(key) === relation) continue;
+  for (const [key, relation] of updates) {
+    if (relation === undefined) continue;
     const was = keysByLineage.get(lineageOf(relation));
     const json = encodeRelation(was === undefined ? undefined : old.get(was), relation, encoding);
     const isSame = was === key && old.get(key)?.name === relation.name && Object.values(json).every(isBlank);
@@ -85,13 +78,12 @@ function isBlank(edit: object): boolean {
 export function applyRecord(before: Saved, text: string, decoding: Decoding): Saved {
   const { version, firstFreeId, dropped = [], put } = JSON.parse(text) as RecordJson;
   const old = before.version.relations;
-  const relations = new Map(old);
-  for (const key of dropped) relations.delete(key);
+  const updates = new Map<string, Relation | undefined>(dropped.map((key) => [key, undefined]));
   for (const json of put) {
     const was = json.was === undefined ? undefined : required(old.get(json.was), `the relation ${json.was}`);
-    relations.set(json.key, decodeRelation(json, json.name, was, decoding));
+    updates.set(json.key, decodeRelation(json, json.name, was, decoding));
   }
-  return { version: { number: version, relations }, firstFreeId };
+  return { version: { number: version, relations: old.with(updates) }, firstFreeId };
 }
 
 /** Whether they would be written alike. */
