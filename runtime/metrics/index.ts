@@ -60,7 +60,7 @@ export class Metrics {
     add
       .counter(
         'spools_rejected_by_guard_total',
-        'Copies that were recomputed or buffered, because they could deadlock.',
+        'Copies that were recomputed or buffered, lest they deadlock.',
       )
       .inc(this.spoolsRejected);
     const version = this.timeline.visible;

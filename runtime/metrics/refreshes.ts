@@ -14,18 +14,18 @@ export interface ReportedView {
   readonly isStale: boolean;
 }
 
-const RESULTS = ['success', 'no_change', 'failed', 'cancelled'];
+const RESULTS = ['success', 'no_change', 'failed', 'canceled'];
 
 /** Every series is there from 0. */
 const COUNTERS = {
   refresh_tasks: ['Refresh tasks that have ended.', { result: RESULTS, method: METHODS }],
   refresh_duration_seconds: ['The run time of the tasks that succeeded or failed.', { method: METHODS }],
-  refresh_fallbacks: [
+  fallbacks: [
     'Tasks that committed another attempt in place of the incremental one.',
     { reason: GIVE_UP_REASONS },
   ],
   refresh_failures: ['Tasks that failed.', { reason: [...GIVE_UP_REASONS, ...FAILURE_STAGES] }],
-  refresh_rejections: ['Tasks that the full queue turned away.', {}],
+  schedule_rejected: ['Tasks that the full queue turned away.', {}],
 } as const satisfies Record<string, readonly [string, Record<string, readonly string[]>]>;
 
 type Summary = ViewTable['materialized']['journal']['summary'];
@@ -36,6 +36,7 @@ const GAUGES: Record<string, readonly [string, (summary: Summary, isStale: boole
     'Failed refreshes since the last success.',
     (summary) => summary.consecutiveFailures,
   ],
+  fallbacks: ['Refreshes that have fallen back since the view was created.', (summary) => summary.fallbacks],
   last_duration_seconds: [
     'The run time of the last refresh.',
     ({ lastDurationMs = 0 }) => lastDurationMs / 1000,
@@ -57,16 +58,14 @@ export class RefreshMetrics {
   countTask({ status, method, durationMs, fellBack, gaveUp, failure }: TaskRecord): void {
     if (method === undefined) return;
     const isIdle = status === 'SUCCESS' && method === 'NONE';
-    // A cancellation is spelt as in the results of queries.
-    const result = isIdle ? 'no_change' : status === 'CANCELED' ? 'cancelled' : status;
-    this.add(1, 'refresh_tasks', result, method);
+    this.add(1, 'refresh_tasks', isIdle ? 'no_change' : status, method);
     this.add((durationMs ?? 0) / 1000, 'refresh_duration_seconds', method);
-    if (fellBack === true && gaveUp !== undefined) this.add(1, 'refresh_fallbacks', gaveUp);
+    if (fellBack === true && gaveUp !== undefined) this.add(1, 'fallbacks', gaveUp);
     if (failure !== undefined) this.add(1, 'refresh_failures', failure);
   }
 
   countRejection(isIncremental: boolean): void {
-    if (isIncremental) this.add(1, 'refresh_rejections');
+    if (isIncremental) this.add(1, 'schedule_rejected');
   }
 
   report(registrar: Registrar, views: readonly ReportedView[]): void {
@@ -85,10 +84,6 @@ export class RefreshMetrics {
       for (const { view, isStale } of views)
         gauge.set({ view: view.name }, valueOf(view.materialized.journal.summary, isStale));
     }
-    const help = 'Refreshes that have fallen back since the view was created.';
-    const fallbacks = registrar.counter('ivm_view_fallbacks_total', help, ['view']);
-    for (const { view } of views)
-      fallbacks.inc({ view: view.name }, view.materialized.journal.summary.fallbacks);
   }
 
   private add(amount: number, name: keyof typeof COUNTERS, ...labels: string[]): void {

@@ -88,7 +88,7 @@ test('seven refreshes of one view, and the counters that each moves', async () =
   expect(Object.fromEntries([...series].filter(([name]) => name.startsWith('view_')))).toEqual({
     'view_stale{v}': 0,
     'view_consecutive_failures{v}': 0,
-    'view_fallbacks_total{v}': 1,
+    'view_fallbacks{v}': 1,
     'view_last_duration_seconds{v}': last.DurationMs! / 1000,
     'view_last_success_timestamp_seconds{v}': Date.parse(last.FinishTime!) / 1000,
     'view_last_failure_timestamp_seconds{v}': Date.parse(failed.FinishTime!) / 1000,

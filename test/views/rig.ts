@@ -92,7 +92,7 @@ export class Rig {
     const [before, after] = [this.counted, await this.series()];
     this.counted = after;
     return [...after]
-      .filter(([name]) => /^refresh_.*(?<!seconds)_total/.test(name))
+      .filter(([name]) => /(?<!seconds)_total/.test(name))
       .flatMap(([name, value]) =>
         Array<string>(value - (before.get(name) ?? 0)).fill(name.replace(/^refresh_|_total/g, '')),
       );

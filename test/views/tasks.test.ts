@@ -167,7 +167,7 @@ describe('a schedule', () => {
       ErrorMsg: expect.stringMatching(/full/),
     });
     const each = (name: string) => rig.ended.map(() => name);
-    expect(await rig.moved()).toEqual([...each('tasks{cancelled,none}'), ...each('rejections')]);
+    expect(await rig.moved()).toEqual([...each('tasks{canceled,none}'), ...each('schedule_rejected')]);
     await rig.db.close();
     expect(await running).toBe('CANCELLED');
   });
@@ -197,7 +197,7 @@ test('a manual refresh into a full queue is refused, and counts only as rejected
   const release = rig.hold();
   const admitted = [refreshing(rig, 'v'), refreshing(rig, 'v')];
   await rig.untilTasks(2);
-  expect([await refreshing(rig, 'v'), await rig.moved()]).toEqual(['QUEUE_FULL', ['rejections']]);
+  expect([await refreshing(rig, 'v'), await rig.moved()]).toEqual(['QUEUE_FULL', ['schedule_rejected']]);
   release();
   expect([await Promise.all(admitted), await refreshing(rig, 'v')]).toEqual([['done', 'done'], 'done']);
 });
@@ -225,7 +225,7 @@ describe('cancelling', () => {
         FinishTime: null,
         DurationMs: null,
       });
-      expect(await rig.moved()).toEqual(['tasks{success,complete}', 'tasks{cancelled,none}']);
+      expect(await rig.moved()).toEqual(['tasks{success,complete}', 'tasks{canceled,none}']);
       expect(
         await rig.rows(
           "FROM information_schema.ivm_mv_status WHERE failure_count > 0 OR last_method = 'NONE'",
