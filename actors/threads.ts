@@ -37,6 +37,8 @@ function startThreads(atOnce: number): Threads {
     execArgv: [],
     env: env as Record<string, string>,
     recordTiming: false,
+    // This is what closes the files of a thread that dies.
+    trackUnmanagedFds: true,
     loadBalancer: (_task, workers) => {
       const free = workers.find(({ id }) => !hosting.has(id));
       if (free !== undefined) hosting.add(free.id);

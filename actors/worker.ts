@@ -17,5 +17,9 @@ export interface Appointment {
 export default function hostScheduler({ thread, memory, port, line }: Appointment): void {
   attachArena(memory);
   connectToMainThread(line, thread);
+  // Comlink would leave such a call unanswered for ever. The death of a thread is heard of.
+  port.on('messageerror', (error) => {
+    throw error;
+  });
   expose(new Scheduler(thread), port as unknown as Endpoint);
 }

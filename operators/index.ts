@@ -22,3 +22,4 @@ export { type BlockFile, byPart, type Extent, imageBytesOf, rowsOf, TempFiles } 
 export * from './tables/index.ts';
 export { instantiate, Stopped } from './wasm/index.ts';
 export { VERSION } from './version.ts';
+export { renamePatiently } from './spill/rename.ts';

@@ -124,11 +124,17 @@ function toConstant(value: unknown, name: string): Constant {
   try {
     const type = settled(widened(NULL, value), NULL);
     const typed = constant(pack(valueAs(type, value), type), type);
-    return ['varchar', 'integer', 'timestamp'].includes(type.kind) ? { ...typed, untyped: true } : typed;
+    return ['varchar', 'integer'].includes(type.kind) || holdsDate(value)
+      ? { ...typed, untyped: true }
+      : typed;
   } catch (error) {
     if (!(error instanceof Unfit)) throw error;
     throw new SqlError('QUERY_VALIDATION', `Parameter ${name}: ${error.message}`);
   }
+}
+
+function holdsDate(value: unknown): boolean {
+  return types.isDate(value) || (partsOf(value)?.some(([, part]) => holdsDate(part)) ?? false);
 }
 
 /** A row may leave a value undefined, or be of a class. In a parameter, either is far more likely a slip. */

@@ -123,6 +123,8 @@ describe('a query with parameters', () => {
     expect(await rowsOf(query, options)).toEqual(
       Array(2).fill(['2024-02-29T08:30:00Z', '2024-02-29T08:30:00']),
     );
+    const nested = sql`SELECT ${{ at: [[date]], n: 1 }}::STRUCT(n INTEGER, "AT" TIMESTAMPTZ[][])`;
+    expect(await rowsOf(nested, options)).toEqual([[{ n: 1, AT: [['2024-02-29T08:30:00Z']] }]]);
   });
 
   test('keeps large integers and dates exact', async () => {

@@ -2,7 +2,7 @@
  * Files of blocks, which last no longer than their query. A file holds nothing but images, some of them compressed,
  * and only its extents say where each lies. So its blocks are read in any order, by anyone who is given an extent.
  */
-import { closeSync, fsyncSync, mkdirSync, openSync, readSync, renameSync, rmSync, writeSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { SqlError } from '../../planner/index.ts';
@@ -19,6 +19,7 @@ import {
 import { arena, type Workspace } from '../memory/index.ts';
 import { NO_ROWS, type Work } from '../pipeline/step.ts';
 import { imageOf, reviveImage } from './images.ts';
+import { renamePatiently } from './rename.ts';
 
 /** One block in a file, as plain data. */
 export interface Extent {
@@ -155,7 +156,7 @@ export class BlockFile {
     onTempFile(path, () => {
       if (mustPublish) fsyncSync(descriptor);
       this.abandon();
-      if (mustPublish) renameSync(this.unfinishedPath, path);
+      if (mustPublish) renamePatiently(this.unfinishedPath, path);
     });
     return this.extents;
   }

@@ -172,12 +172,27 @@ export function castTo(expr: Expr, type: SqlType, orNull = false): Expr {
   if (expr.kind === 'constant') {
     if (expr.value === null || sameType(expr.type, type)) return constant(expr.value, type);
     // A Date is an instant, so it must not be read as a time on the session's clocks.
-    if (expr.untyped && expr.type.kind === 'timestamp' && type.kind === 'timestamp')
-      return constant(expr.value, type);
+    const zoned = expr.untyped ? zonedLike(expr.type, type) : expr.type;
+    if (!sameType(zoned, expr.type)) return castTo(constant(expr.value, zoned), type, orNull);
     const retyped = retypeNumber(expr.value, expr.type, type);
     if (retyped !== undefined) return constant(retyped, type);
   }
   return sameType(expr.type, type) ? expr : { kind: 'cast', type, orNull, args: [expr] };
+}
+
+/** The type, with each of its timestamps zoned if its counterpart in `model` is. Both kinds are held alike. */
+function zonedLike(type: SqlType, model: SqlType | undefined): SqlType {
+  if (type.kind === 'timestamp' && model?.kind === 'timestamp') return model;
+  if (type.kind === 'list' && model?.kind === 'list')
+    return { ...type, element: zonedLike(type.element, model.element) };
+  if (type.kind === 'map' && model?.kind === 'map')
+    return { ...type, key: zonedLike(type.key, model.key), value: zonedLike(type.value, model.value) };
+  if (type.kind !== 'struct' || model?.kind !== 'struct') return type;
+  const fields = type.fields.map((field) => ({
+    ...field,
+    type: zonedLike(field.type, model.fields[fieldIndex(model, field.name)]?.type),
+  }));
+  return { ...type, fields };
 }
 
 /** Most literals only gain digits, which is not worth compiling. */

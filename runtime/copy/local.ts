@@ -9,6 +9,7 @@ import { REAL_DISK, syncFile } from '../storage/disk/disk.ts';
 import type { Destination, FolderRule, StagedFile } from './destination.ts';
 import { Moves } from './moves.ts';
 import { notEmpty, refusal } from './refusals.ts';
+import { renamePatiently } from '../../operators/index.ts';
 
 const SYNCS_AT_ONCE = 8;
 const SYNC_EVERY_MS = 50;
@@ -48,7 +49,7 @@ export function localFile(runner: Runner, given: string): Destination {
       await sync(file.path);
       runner.checkInterrupted();
       if (older !== undefined) fs.chmodSync(file.path, older.mode & 0o777);
-      fs.renameSync(file.path, path);
+      renamePatiently(file.path, path);
       await syncNames([dirname(path)]);
     },
     async close() {
@@ -154,7 +155,7 @@ async function arrange(runner: Runner, files: readonly StagedFile[], top: string
     runner.checkInterrupted();
     await sync(path);
     make(dirname(join(top, name)));
-    fs.renameSync(path, join(top, name));
+    renamePatiently(path, join(top, name));
   });
   return [...folders];
 }

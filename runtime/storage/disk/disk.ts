@@ -1,17 +1,9 @@
 /** Every change that durability rests on goes through here, so that a test can fail it or cut the power. */
-import {
-  closeSync,
-  fdatasync,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  writeSync,
-} from 'node:fs';
+import { closeSync, fdatasync, ftruncateSync, mkdirSync, openSync, rmSync, writeSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { systemCode } from './errors.ts';
+import { renamePatiently } from '../../../operators/index.ts';
 
 /** Only the syncs wait for the device, so only they leave the event loop. */
 export interface Disk {
@@ -53,7 +45,7 @@ export const REAL_DISK: Disk = {
       close: () => closeSync(descriptor),
     };
   },
-  rename: (from, to) => renameSync(from, to),
+  rename: renamePatiently,
   remove: (path) => rmSync(path, { force: true }),
   async syncFolder(path) {
     try {

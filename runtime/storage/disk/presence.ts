@@ -1,8 +1,20 @@
 /**
  * Who has the database open. A socket gets the name that others look for only once it listens, and no name is used
  * twice, so one that refuses is dead for good and anyone may remove it.
+ *
+ * Sockets are unlinked, since `rmSync` takes a `stat` first. Right after that of a socket, Node 20 resolves no link in
+ * an import, and so can load a second copy of a package.
  */
-import { existsSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { SqlError } from '../../../planner/index.ts';
 import { attempt, systemCode } from './errors.ts';
@@ -49,7 +61,7 @@ export async function lockForWriting(folder: Folder): Promise<Lock> {
   return {
     isOurs: () => existsSync(socket),
     release() {
-      attempt(() => rmSync(socket));
+      attempt(() => unlinkSync(socket));
       attempt(() => rmdirSync(lock));
       stopListening();
     },
@@ -88,7 +100,7 @@ export async function announceReader(folder: Folder): Promise<Release> {
   const path = join(folder.path, `bobbin.reader-${token}`);
   const stopListening = await listenAt(unfinished);
   const withdraw = (): void => {
-    attempt(() => rmSync(path));
+    attempt(() => unlinkSync(path));
     stopListening();
   };
   try {
@@ -108,7 +120,7 @@ export function announcedReaders(folder: Folder): string[] {
 /** It removes those that are dead. */
 export async function isAnyListening(sockets: readonly string[]): Promise<boolean> {
   const answers = await Promise.all(sockets.map(isListening));
-  for (const dead of sockets.filter((_, at) => !answers[at])) attempt(() => rmSync(dead));
+  for (const dead of sockets.filter((_, at) => !answers[at])) attempt(() => unlinkSync(dead));
   return answers.includes(true);
 }
 
