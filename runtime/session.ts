@@ -49,7 +49,7 @@ export class Session implements SessionState {
     const { storage, views, files } = this.engine;
     const schema = new Schema(this.version, this.id);
     // Nothing is ever fetched for it, so there is nothing to close.
-    const inputs = new Inputs(files, '', () => {});
+    const inputs = new Inputs(files, '', this.own.timeZone, () => {});
     return new Snapshot(
       schema,
       { storage, views, inputs, userFunctions: this.userFunctions },

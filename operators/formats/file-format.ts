@@ -19,6 +19,13 @@ export interface FileFormat<Details = unknown> extends Format<Details> {
   readonly isText?: boolean;
   /** Absent if COPY cannot write it. */
   readonly output?: OutputFormat;
-  /** On the main thread, with at least one file. It may throw `NotFetched`, and is then called again. */
-  open(files: readonly FileVersion[], options: TableArguments['named']): ScanSource | Pausable<ScanSource>;
+  /**
+   * On the main thread, with at least one file. It may throw `NotFetched`, and is then called again. Text without an
+   * offset is in `timeZone`, or else in UTC.
+   */
+  open(
+    files: readonly FileVersion[],
+    options: TableArguments['named'],
+    timeZone?: string,
+  ): ScanSource | Pausable<ScanSource>;
 }

@@ -1,5 +1,5 @@
 /** Equality and order, for two values of one SQL type. NaN equals itself and follows all numbers. */
-import { type Comparison, internalError, type Interval } from '../../planner/index.ts';
+import { MICROS_A_DAY, type Comparison, internalError, type Interval } from '../../planner/index.ts';
 import { INT128_RANGE } from '../memory/index.ts';
 import { type F64, type FunctionBuilder, type I32, type I64, i64, select } from '../wasm/index.ts';
 import type { Emitter } from './emitter.ts';
@@ -15,7 +15,6 @@ import {
   type Value,
 } from './value.ts';
 
-export const MICROS_A_DAY = 86_400_000_000n;
 export const NAN_BITS = 0x7ff8_0000_0000_0000n;
 
 /** An integer that is equal and ordered as SQL has the number. */

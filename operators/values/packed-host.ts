@@ -1,6 +1,13 @@
 /** Reads and writes, in JavaScript, the form that `packed.ts` describes. */
-import { type Datum, elementOf, type Interval, isNested, type SqlType } from '../../planner/index.ts';
-import { intervalMicros, MICROS_A_DAY, NAN_BITS } from './compare.ts';
+import {
+  MICROS_A_DAY,
+  type Datum,
+  elementOf,
+  type Interval,
+  isNested,
+  type SqlType,
+} from '../../planner/index.ts';
+import { intervalMicros, NAN_BITS } from './compare.ts';
 import { END_TAG, ESCAPE, NULL_TAG, payloadWidth, VALUE_TAG } from './packed.ts';
 
 /** A datum with its parts laid open: a list is an array, a struct the array of its fields, a map that of its pairs. */

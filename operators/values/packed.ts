@@ -13,6 +13,7 @@
  * A list's or struct's own value is its payload. `packed-host.ts` reads and writes the same form in JavaScript.
  */
 import {
+  MICROS_A_DAY,
   elementOf,
   isByteString,
   isNested,
@@ -34,7 +35,7 @@ import {
   V128,
 } from '../wasm/index.ts';
 import { Choice } from './choice.ts';
-import { floatOrderKey, intervalLength, MICROS_A_DAY } from './compare.ts';
+import { floatOrderKey, intervalLength } from './compare.ts';
 import type { Emitter } from './emitter.ts';
 import { copyBytes, decoded } from './text.ts';
 import { exact, expect, highOf, type TextValue, type Value } from './value.ts';

@@ -211,7 +211,7 @@ export function sameType(a: SqlType, b: SqlType): boolean {
   return a === b || (a.kind === b.kind && typeName(a) === typeName(b));
 }
 
-export const MICROS_PER_DAY = 86_400_000_000n;
+export const MICROS_A_DAY = 86_400_000_000n;
 
 export function isIntegerOrDecimal({ kind }: SqlType): boolean {
   return kind === 'integer' || kind === 'decimal';
@@ -269,7 +269,7 @@ export function rangeOfType(type: SqlType): Range | undefined {
     case 'timestamp':
       return signedRange(64);
     case 'time':
-      return { min: 0n, max: 86_400_000_000n };
+      return { min: 0n, max: MICROS_A_DAY };
     case 'uuid':
     case 'uhugeint':
       return signedRange(128);

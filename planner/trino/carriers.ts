@@ -9,7 +9,7 @@ import {
   INTEGER,
   isNested,
   listOf,
-  MICROS_PER_DAY,
+  MICROS_A_DAY,
   mapOf,
   type Range,
   rangeContains,
@@ -61,7 +61,7 @@ export function carriageOf(type: SqlType, range: Range | undefined): Carriage {
       isDeclared: true,
       obstacle: 'has 128-bit integers, times or intervals within its values',
     };
-  const unit = type.kind === 'date' ? 1n : MICROS_PER_DAY;
+  const unit = type.kind === 'date' ? 1n : MICROS_A_DAY;
   const calendar = { min: DAYS.min * unit, max: (DAYS.max + 1n) * unit - 1n };
   if ((type.kind === 'date' || type.kind === 'timestamp') && range && !rangeContains(calendar, range))
     return { carrier, isDeclared: true, obstacle: 'has dates outside the years 1 to 9999' };

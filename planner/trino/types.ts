@@ -12,7 +12,7 @@ import {
   type Datum,
   elementOf,
   isInterval,
-  MICROS_PER_DAY,
+  MICROS_A_DAY,
   scaleOf,
   type SqlType,
   UNSIGNED_BIAS,
@@ -103,7 +103,7 @@ export function literal(value: Opened, type: SqlType): string {
 }
 
 function exactLiteral(value: bigint, type: SqlType): string {
-  if (type.kind === 'date') return `DATE '${calendarText(value * MICROS_PER_DAY).slice(0, 10)}'`;
+  if (type.kind === 'date') return `DATE '${calendarText(value * MICROS_A_DAY).slice(0, 10)}'`;
   if (type.kind === 'timestamp') return `TIMESTAMP '${calendarText(value)}'`;
   if (type.kind === 'uuid')
     return `'${(value + UNSIGNED_BIAS)
@@ -140,10 +140,7 @@ export function daysOf(date: string): string {
 }
 
 export function microsOf(timestamp: string): string {
-  return given(
-    timestamp,
-    (at) => `(${daysOf(`CAST(${at} AS date)`)} * ${MICROS_PER_DAY} + ${timeOfDay(at)})`,
-  );
+  return given(timestamp, (at) => `(${daysOf(`CAST(${at} AS date)`)} * ${MICROS_A_DAY} + ${timeOfDay(at)})`);
 }
 
 export function timestampAt(micros: string): string {

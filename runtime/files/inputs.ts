@@ -56,6 +56,7 @@ export class Inputs {
   constructor(
     private readonly access: FileAccess,
     private readonly tempDirectory: string,
+    private readonly timeZone: string,
     private readonly fail: (error: SqlError) => void,
   ) {}
 
@@ -70,7 +71,8 @@ export class Inputs {
     this.hasGuessedTypes ||= format.isText === true;
     try {
       const key = `${taker} ${JSON.stringify(patterns)} ${[...named].map(argumentKey).join()}`;
-      const source = this.sampled.get(key) ?? this.opened(key, files, format.open(files, others));
+      const timeZone = this.timeZone === 'UTC' ? undefined : this.timeZone;
+      const source = this.sampled.get(key) ?? this.opened(key, files, format.open(files, others, timeZone));
       this.sampled.delete(key);
       this.sources.push(source);
       return source;

@@ -1,5 +1,6 @@
 /** The PostgreSQL type that each of ours travels as. */
 import {
+  MICROS_A_DAY,
   BIGINT,
   BLOB,
   BOOLEAN,
@@ -145,6 +146,6 @@ export function modifierOf(type: SqlType): number {
 
 /** Its binary dates and times count from 2000. */
 export const EPOCH_DAYS = 10_957;
-export const EPOCH_MICROS = BigInt(EPOCH_DAYS) * 86_400_000_000n;
+export const EPOCH_MICROS = BigInt(EPOCH_DAYS) * MICROS_A_DAY;
 /** The sign of a binary `numeric`, whose digits are of base 10,000. */
 export const NEGATIVE = 0x4000;

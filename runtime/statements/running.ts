@@ -75,7 +75,9 @@ export class Running implements Runner {
   }
 
   get inputs(): Inputs {
-    this.usedInputs ??= new Inputs(this.engine.files, this.tempDirectory, (error) => this.interrupt(error));
+    this.usedInputs ??= new Inputs(this.engine.files, this.tempDirectory, this.settings.timeZone, (error) =>
+      this.interrupt(error),
+    );
     return this.usedInputs;
   }
 

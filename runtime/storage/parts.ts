@@ -7,7 +7,7 @@ import {
   marksWithout,
   NO_MARKS,
 } from '../../operators/index.ts';
-import { type Datum, datumKey, type Place } from '../../planner/index.ts';
+import { MICROS_A_DAY, type Datum, datumKey, type Place } from '../../planner/index.ts';
 import type { Part, Row, Segment, Selection } from './model.ts';
 
 /** An inline segment takes no more rows once it has this many, and compaction then makes a real one of it. */
@@ -52,7 +52,7 @@ export function partitionKey(partition: readonly Datum[]): string {
 function asCompared(value: Datum): Datum {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array)
     return value === 0 ? 0 : value;
-  return (BigInt(value.months) * 30n + BigInt(value.days)) * 86_400_000_000n + value.micros;
+  return (BigInt(value.months) * 30n + BigInt(value.days)) * MICROS_A_DAY + value.micros;
 }
 
 export function liveRows({ segment, deleted }: Part): number {

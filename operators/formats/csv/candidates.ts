@@ -71,14 +71,14 @@ export function declaredFormat(type: SqlType, options: CsvOptions): CellFormat {
   const timeFormat =
     type.kind === 'date' ? dateFormat : type.kind === 'timestamp' ? timestampFormat : undefined;
   const decimalComma = (decimalMark ?? (thousands === '.' ? ',' : '.')) === ',';
-  return { ...textFormat(options), type, decimalComma, thousands, timeFormat };
+  return { ...textFormat(options), type, decimalComma, thousands, timeFormat, timeZone: options.timeZone };
 }
 
 /** Text is not among them: it is what remains. */
 export function candidatesFor(options: CsvOptions): Candidate[] {
   const nullWords = options.nullWords ?? NULL_WORDS;
   const candidate = (type: SqlType, spelling: Spelling = {}, convention?: Convention): Candidate => ({
-    format: { type, inferred: true, nullWords, ...spelling },
+    format: { type, inferred: true, nullWords, timeZone: options.timeZone, ...spelling },
     convention,
   });
   const { dateFormat, timestampFormat } = options;

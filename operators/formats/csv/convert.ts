@@ -1,6 +1,6 @@
 /** Kernels that turn one field of each row into a vector. A cell that they cannot read is left to `spelling.ts`. */
 import { isNumeric, type SqlType, sameType, typeName, VARCHAR } from '../../../planner/index.ts';
-import { code, repeated, type Span, scanText } from '../../functions/casts/index.ts';
+import { code, repeated, type Span, scanText, scanWallClock } from '../../functions/casts/index.ts';
 import { emitAllocate, INLINE_BYTES, kernels, shapeOfType, widthOf } from '../../memory/index.ts';
 import { bytesEqual, viewWords } from '../../values/index.ts';
 import {
@@ -184,7 +184,9 @@ function valueWriter(format: CellFormat, width: number): CellWriter {
     f.block((scanned) => {
       f.block((notValue) => {
         const text = respell(f, cell, format, job.add(JOB.respelt), notValue);
-        word.set(scanText(f, text, format.type, notValue));
+        word.set(
+          needsOffset(format) ? scanInstant(f, text, notValue) : scanText(f, text, format.type, notValue),
+        );
         if (format.inferred) notValue.jumpIf(mayLoseData(f, text, format.type, word));
         scanned.jump();
       });
@@ -194,6 +196,17 @@ function valueWriter(format: CellFormat, width: number): CellWriter {
     f.storeLow(Math.min(width, 8) as Width, target, word);
     if (width === 16) f.store64(target, word.shr(63), 8);
   };
+}
+
+/** The rules of a time zone are left to JavaScript. */
+function needsOffset({ type, timeZone }: CellFormat): boolean {
+  return type.kind === 'timestamp' && type.zoned && timeZone !== undefined;
+}
+
+function scanInstant(f: FunctionBuilder, text: Span, miss: Label): I64 {
+  const { micros, hasOffset } = scanWallClock(f, text, true, miss);
+  miss.jumpIf(hasOffset.isZero());
+  return micros;
 }
 
 function respell(f: FunctionBuilder, cell: Span, format: CellFormat, target: I32, miss: Label): Span {
@@ -294,7 +307,15 @@ export function converterFor(format: CellFormat): Converter {
   const isText = sameType(type, VARCHAR) || type.kind === 'blob';
   const traits = isText
     ? [emptyIsNull]
-    : [inferred, nullWords.length > 0, hasValueAsNull(format), decimalComma, thousands, timeFormat];
+    : [
+        inferred,
+        nullWords.length > 0,
+        hasValueAsNull(format),
+        needsOffset(format),
+        decimalComma,
+        thousands,
+        timeFormat,
+      ];
   const name = `convertCsv ${typeName(type)} ${JSON.stringify(traits)}`;
   const width = widthOf(shapeOfType(type, true));
   const converter =

@@ -55,6 +55,8 @@ export interface CellFormat {
   readonly thousands?: string;
   /** As for strptime. ISO if absent. */
   readonly timeFormat?: string;
+  /** Of a TIMESTAMPTZ that has no offset. UTC if absent. */
+  readonly timeZone?: string;
 }
 
 export interface Ambiguity {

@@ -20,8 +20,12 @@ import { csvOutput } from './write/index.ts';
 export { describeCsv } from './findings.ts';
 export { sniffCsv } from './sniff.ts';
 
-export function openCsv(files: readonly FileVersion[], options: TableArguments['named']): ScanSource {
-  return new CsvSource(survey(files, parseOptions(options)));
+export function openCsv(
+  files: readonly FileVersion[],
+  options: TableArguments['named'],
+  timeZone?: string,
+): ScanSource {
+  return new CsvSource(survey(files, { ...parseOptions(options), timeZone }));
 }
 
 export const csvFormat: FileFormat<CsvDetails> = {

@@ -29,6 +29,8 @@ export interface CsvOptions extends ManyFilesOptions {
   readonly thousands?: string;
   readonly dateFormat?: string;
   readonly timestampFormat?: string;
+  /** The session's, unless that is UTC. */
+  readonly timeZone?: string;
   /** Infinite for every row. */
   readonly sampleRows?: number;
   readonly maxLineBytes?: number;

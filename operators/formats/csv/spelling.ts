@@ -1,5 +1,5 @@
 /** Decides what a cell means. The kernels give the same answers for the cells that they accept. */
-import { type Datum, isNumeric, SqlError, type SqlType } from '../../../planner/index.ts';
+import { type Datum, isNumeric, SqlError } from '../../../planner/index.ts';
 import { parseAny } from '../../functions/casts/index.ts';
 import { DOUBLE_DIGITS, LARGE_DOUBLE } from './convert.ts';
 import type { CellFormat } from './description.ts';
@@ -24,7 +24,7 @@ const MAX_FIXED_DIGITS = 100;
 export function readCell(cell: string, format: CellFormat): Datum | undefined {
   const { type, nullWords } = format;
   // Whether text is NULL depends on its quotes, and the kernels have seen to that.
-  if (type.kind === 'varchar' || type.kind === 'blob') return parsed(cell, type);
+  if (type.kind === 'varchar' || type.kind === 'blob') return parsed(cell, format);
   const trimmed = cell.trim();
   if (trimmed === '') return nullWords.length > 0 ? null : undefined;
   if (nullWords.includes(trimmed)) return null;
@@ -32,12 +32,12 @@ export function readCell(cell: string, format: CellFormat): Datum | undefined {
   if (text === undefined || (format.inferred && !losesNothing(text, format))) return undefined;
   if (type.kind === 'integer' && !PLAIN_INTEGER.test(text) && Number(text.replaceAll('_', '')) % 1 !== 0)
     return undefined;
-  return parsed(text, type);
+  return parsed(text, format);
 }
 
-function parsed(text: string, type: SqlType): Datum | undefined {
+function parsed(text: string, { type, timeZone }: CellFormat): Datum | undefined {
   try {
-    return parseAny(text, type);
+    return parseAny(text, type, timeZone);
   } catch (error) {
     // An infinite date is one more value that does not fit, and should be reported with its line.
     if (error instanceof SqlError) return undefined;

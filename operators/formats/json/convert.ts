@@ -85,7 +85,12 @@ export class Converter {
     for (const [key, value] of json.entries) {
       if (entries.has(key)) this.refuseRepeat(within(path, key));
       else {
-        const datum = scalarOf(key, { type: type.key, inferred: false, parts: [] });
+        const datum = scalarOf(key, {
+          type: type.key,
+          inferred: false,
+          parts: [],
+          timeZone: values.timeZone,
+        });
         // A nested key stands there as its cast to text, which is read packed.
         const read = isNested(type.key) ? unpack(datum ?? null, type.key) : datum;
         entries.set(key, [read ?? null, this.value(value, values, within(path, key))]);

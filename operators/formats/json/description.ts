@@ -30,6 +30,8 @@ export interface Form {
   /** Of a field: as the file spells it, which its name may not. */
   readonly key?: string;
   readonly timeFormat?: string;
+  /** Of a TIMESTAMPTZ that has no offset. UTC if absent. */
+  readonly timeZone?: string;
 }
 
 export interface Schema {

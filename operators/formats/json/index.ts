@@ -17,8 +17,9 @@ import { jsonOutput } from './write/index.ts';
 export function openJson(
   files: readonly FileVersion[],
   options: TableArguments['named'],
+  timeZone?: string,
 ): Pausable<ScanSource> {
-  return describeFiles(files, parseOptions(options));
+  return describeFiles(files, { ...parseOptions(options), timeZone });
 }
 
 export const jsonFormat: FileFormat<JsonDetails> = {

@@ -90,7 +90,7 @@ function structForm({ fields }: Profile, depth: number, options: JsonOptions): F
 }
 
 function declared(type: SqlType, profile: Profile | undefined, options: JsonOptions): Form {
-  const form = { type, inferred: false, parts: [] };
+  const form = { type, inferred: false, parts: [], timeZone: options.timeZone };
   switch (type.kind) {
     case 'date':
       return { ...form, timeFormat: options.dateFormat };

@@ -37,6 +37,8 @@ export function fitsDouble(text: string): boolean {
 export interface Reading {
   readonly type: SqlType;
   readonly timeFormat?: string;
+  /** Of a TIMESTAMPTZ that has no offset. UTC if absent. */
+  readonly timeZone?: string;
 }
 
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
@@ -61,11 +63,15 @@ export function readingsFor(dateFormat?: string, timestampFormat?: string): Read
 }
 
 /** What CAST makes of the text. Undefined if it fails, or if `exactly` and something would be lost. */
-export function readText(text: string, { type, timeFormat }: Reading, exactly: boolean): Datum | undefined {
+export function readText(
+  text: string,
+  { type, timeFormat, timeZone }: Reading,
+  exactly: boolean,
+): Datum | undefined {
   const iso = timeFormat === undefined ? text : toIsoTime(text, timeFormat);
   if (iso === undefined || (exactly && !losesNothing(iso, type, timeFormat !== undefined))) return undefined;
   try {
-    return parseAny(iso, type);
+    return parseAny(iso, type, timeZone);
   } catch (error) {
     // An infinite date is one more value that does not fit, and should be reported with its line.
     if (error instanceof SqlError) return undefined;

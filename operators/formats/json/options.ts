@@ -20,6 +20,8 @@ export interface JsonOptions extends ManyFilesOptions, Tolerance {
   readonly mapAppearance: number;
   readonly dateFormat?: string;
   readonly timestampFormat?: string;
+  /** The session's, unless that is UTC. */
+  readonly timeZone?: string;
   readonly morselBytes: number;
 }
 

@@ -22,6 +22,7 @@ export { scanText } from './from-text.ts';
 export { quoteValue } from './host.ts';
 export { keyProblem } from './nested.ts';
 export { parseDatum } from './parse.ts';
+export { scanWallClock } from './scan-time.ts';
 export { parseAny } from './parse-any.ts';
 export { canCast } from './rules.ts';
 export { code, repeated, type Span } from './scan-number.ts';

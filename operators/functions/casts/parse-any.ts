@@ -8,28 +8,32 @@ import { Refusal } from './request.ts';
 import { splitText } from './split-text.ts';
 
 /** Undefined if the cast fails. */
-export function parseAny(text: string, type: SqlType): Datum | undefined {
-  const value = parseUnpacked(text, type);
+export function parseAny(text: string, type: SqlType, timeZone?: string): Datum | undefined {
+  const value = parseUnpacked(text, type, timeZone);
   return value === undefined ? undefined : pack(value, type);
 }
 
-function parseUnpacked(text: Unpacked, type: SqlType): Unpacked | undefined {
+function parseUnpacked(text: Unpacked, type: SqlType, timeZone?: string): Unpacked | undefined {
   if (typeof text !== 'string') return null;
   if (type.kind === 'varchar') return isJson(type) && tryParseJson(text) === undefined ? undefined : text;
   if (type.kind === 'blob') return parseBlob(text);
-  if (!isNested(type)) return parseDatum(text, type);
+  if (!isNested(type)) return parseDatum(text, type, timeZone);
   const parts = splitText(text, type);
   if (parts instanceof Refusal) return undefined;
-  if (type.kind === 'list') return parseEach(parts, () => type.element);
-  if (type.kind === 'struct') return parseEach(parts, (at) => type.fields[at].type);
+  if (type.kind === 'list') return parseEach(parts, () => type.element, timeZone);
+  if (type.kind === 'struct') return parseEach(parts, (at) => type.fields[at].type, timeZone);
   const entries = (parts as readonly Unpacked[]).map((entry) =>
-    parseEach(entry, (at) => (at === 0 ? type.key : type.value)),
+    parseEach(entry, (at) => (at === 0 ? type.key : type.value), timeZone),
   );
   if (!entries.every((entry) => entry !== undefined)) return undefined;
   return keyProblem(entries, type) === undefined ? entries : undefined;
 }
 
-function parseEach(parts: Unpacked, typeAt: (at: number) => SqlType): Unpacked[] | undefined {
-  const values = (parts as readonly Unpacked[]).map((part, at) => parseUnpacked(part, typeAt(at)));
+function parseEach(
+  parts: Unpacked,
+  typeAt: (at: number) => SqlType,
+  timeZone?: string,
+): Unpacked[] | undefined {
+  const values = (parts as readonly Unpacked[]).map((part, at) => parseUnpacked(part, typeAt(at), timeZone));
   return values.every((value) => value !== undefined) ? values : undefined;
 }

@@ -13,6 +13,7 @@ const BOOLEANS = new Map([
 export function parseDatum(
   text: string,
   type: SqlType,
+  timeZone?: string,
 ): Exclude<Datum, string | Uint8Array | null> | undefined {
   switch (type.kind) {
     case 'boolean':
@@ -26,7 +27,7 @@ export function parseDatum(
     case 'date':
       return parseDate(text);
     case 'timestamp':
-      return parseTimestamp(text, type.zoned);
+      return parseTimestamp(text, type.zoned, timeZone);
     case 'time':
       return parseTime(text);
     case 'uuid':

@@ -3,13 +3,13 @@
  * year 0 is 1 BC. Inside, a year starts on 1 March, so that the leap day comes last and months fall in
  * runs of five that are 153 days long.
  */
-import type { Range } from '../../../planner/index.ts';
+import { MICROS_A_DAY, type Range } from '../../../planner/index.ts';
 import { type FunctionBuilder, type I32, type I64, i32, select } from '../../wasm/index.ts';
 
 export const MICROS_A_SECOND = 1_000_000n;
 export const MICROS_A_MINUTE = 60n * MICROS_A_SECOND;
 export const MICROS_AN_HOUR = 60n * MICROS_A_MINUTE;
-export const MICROS_A_DAY = 24n * MICROS_AN_HOUR;
+export { MICROS_A_DAY };
 
 /** What arithmetic may produce. Other engines keep the outermost values to mean infinity. */
 export const DATE_RANGE: Range = { min: 2n - 2n ** 31n, max: 2n ** 31n - 2n };

@@ -11,7 +11,7 @@ import {
   type Expr,
   isIntegerOrDecimal,
   isInterval,
-  MICROS_PER_DAY,
+  MICROS_A_DAY,
   outputsOf,
   type Plan,
   type Range,
@@ -78,14 +78,14 @@ function isSafeCast(cast: Cast, inputs: readonly Plan[]): boolean {
 
 function isOrdinaryTime(expr: Expr, inputs: readonly Plan[]): boolean {
   const range = rangeOf(expr, inputs);
-  const limit = expr.type.kind === 'date' ? ORDINARY_DAYS : ORDINARY_DAYS * MICROS_PER_DAY;
+  const limit = expr.type.kind === 'date' ? ORDINARY_DAYS : ORDINARY_DAYS * MICROS_A_DAY;
   return range !== undefined && rangeContains({ min: -limit, max: limit }, range);
 }
 
 function isOrdinaryStep(expr: Expr): boolean {
   if (expr.kind !== 'constant' || !isInterval(expr.value)) return false;
   const { months, days, micros } = expr.value;
-  return Math.abs(months) * 31 + Math.abs(days) + Math.abs(Number(micros / MICROS_PER_DAY)) < ORDINARY_DAYS;
+  return Math.abs(months) * 31 + Math.abs(days) + Math.abs(Number(micros / MICROS_A_DAY)) < ORDINARY_DAYS;
 }
 
 function fits(range: Range | undefined, type: SqlType): boolean {
@@ -123,7 +123,7 @@ const columnRange = columnFact((plan, position): Range | undefined => {
 
 /** What one unit of `from` is in units of `to`, if the cast between them only multiplies, at least in UTC. */
 export function castFactor(from: SqlType, to: SqlType): bigint | undefined {
-  if (to.kind === 'timestamp' && from.kind === 'date') return MICROS_PER_DAY;
+  if (to.kind === 'timestamp' && from.kind === 'date') return MICROS_A_DAY;
   if (to.kind === 'timestamp' && from.kind === 'timestamp') return 1n;
   const shift = scaleOf(to) - scaleOf(from);
   return isIntegerOrDecimal(from) && isIntegerOrDecimal(to) && shift >= 0 ? 10n ** BigInt(shift) : undefined;

@@ -3,7 +3,7 @@ import {
   type Call,
   type ColumnId,
   type Expr,
-  MICROS_PER_DAY,
+  MICROS_A_DAY,
   type Table,
   type TableColumn,
 } from '../../plan/index.ts';
@@ -112,7 +112,7 @@ function countOfResults({ fn, args }: Call, lastSpread: Spread): number | undefi
 
 function daysSpanned(time: Expr, { bounds }: Spread): number {
   if (bounds === undefined) return USUAL_DAYS;
-  return 1 + (bounds.max - bounds.min) / (time.type.kind === 'timestamp' ? Number(MICROS_PER_DAY) : 1);
+  return 1 + (bounds.max - bounds.min) / (time.type.kind === 'timestamp' ? Number(MICROS_A_DAY) : 1);
 }
 
 function combined(

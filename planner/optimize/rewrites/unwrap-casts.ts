@@ -12,7 +12,7 @@ import {
   type Expr,
   type InList,
   isVolatile,
-  MICROS_PER_DAY,
+  MICROS_A_DAY,
   or,
   type Plan,
   rangeOfType,
@@ -64,7 +64,7 @@ function yearOperand(expr: Expr): Expr | undefined {
 
 function withinYear(time: Expr, op: Comparison, year: number): Expr | undefined {
   if (year < 1000 || year > 9999) return undefined;
-  const firstDay = (of: number): bigint => (BigInt(Date.UTC(of, 0)) * 1000n) / MICROS_PER_DAY;
+  const firstDay = (of: number): bigint => (BigInt(Date.UTC(of, 0)) * 1000n) / MICROS_A_DAY;
   return withinDays(time, op, firstDay(year), firstDay(year + 1));
 }
 
@@ -98,7 +98,7 @@ function unscaled(cast: Cast, op: Comparison, value: bigint): Expr | undefined {
 
 /** Compares a time with the whole of a period, from the day `first` up to the day `next`. */
 function withinDays(time: Expr, op: Comparison, first: bigint, next: bigint): Expr | undefined {
-  const unit = time.type.kind === 'date' ? 1n : MICROS_PER_DAY;
+  const unit = time.type.kind === 'date' ? 1n : MICROS_A_DAY;
   if (!holds(time.type, first * unit) || isVolatile(time)) return undefined;
   const [start, end] = [first, next].map((days) => constant(days * unit, time.type));
   switch (op) {

@@ -75,7 +75,7 @@ export const MAX_MAP_KEYS = 512;
 /** FNV-1a. */
 export const KEY_HASH = { start: 0x811c9dc5 | 0, factor: 0x01000193 } as const;
 
-function kindOf({ type, timeFormat }: Form): Kind {
+function kindOf({ type, timeFormat, timeZone }: Form): Kind {
   if (timeFormat !== undefined) return 'rare';
   switch (type.kind) {
     case 'integer':
@@ -84,7 +84,8 @@ function kindOf({ type, timeFormat }: Form): Kind {
     case 'float':
       return type.bits === 64 ? 'double' : 'rare';
     case 'timestamp':
-      return type.zoned ? 'zoned' : 'timestamp';
+      if (!type.zoned) return 'timestamp';
+      return timeZone === undefined ? 'zoned' : 'rare';
     case 'varchar':
       return isJson(type) ? 'json' : 'text';
     case 'map':
