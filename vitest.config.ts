@@ -21,7 +21,7 @@ const APART = [
 ];
 
 /** These need other programs, the registry or much memory, and have commands of their own. */
-const OUTSIDE = ['test/tools/**', 'test/package/**', 'test/trino/**', 'test/limits/**'];
+const OUTSIDE = ['test/tools/**', 'test/package/**', 'test/trino/**', 'test/docs/**', 'test/limits/**'];
 
 const COMMON = {
   maxWorkers: 2,

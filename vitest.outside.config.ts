@@ -6,9 +6,10 @@ export default defineConfig({
   plugins: [nativeEngine],
   test: {
     server: { deps: { external: [NATIVE_MODULES] } },
-    include: ['test/{tools,package,trino,limits}/*.test.ts'],
+    include: ['test/{tools,package,trino,limits,docs}/*.test.ts'],
     globalSetup: ['test/support/build.ts', 'test/support/scratch-folder.ts'],
     maxWorkers: 1,
+    maxConcurrency: 2,
     testTimeout: 300_000,
     hookTimeout: 300_000,
     expect: { poll: { timeout: 20_000 } },

@@ -98,6 +98,8 @@ export interface Join extends Node<'join'>, Colocatable {
   readonly runtimeFilters?: readonly RuntimeFilter[];
   /** Set when stages are cut: two keys that meet in one class are equal, or at least this far apart. */
   readonly keySpacing?: number;
+  /** Set when stages are cut: the query has sorted the probe, so each row's pairs must come before the next row's. */
+  readonly isProbeSorted?: boolean;
 }
 
 /** The values that one key took in a finished build, sent to scans on the probe side. */

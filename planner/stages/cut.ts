@@ -240,7 +240,8 @@ class Cutter {
     // In this stage, the operator that drains the spool would not start before the build has ended.
     if (buildNeedsSpool && probe.spooled === 'drained' && !tasks)
       probe = this.builder.apart(probe, columns, order && keepsOrder);
-    const plan = { ...join, inputs: [probe.plan, build.plan] };
+    const isProbeSorted = join.type === 'inner' && isSorted(join, this.spools);
+    const plan = { ...join, inputs: [probe.plan, build.plan], isProbeSorted };
     return { ...probe, plan, ordered: probe.ordered && keepsOrder, hashedBy: undefined };
   }
 

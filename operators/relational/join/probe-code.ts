@@ -197,7 +197,9 @@ class ProbeCompiler {
         const room = next.add(BATCH_ROWS).sub(yielded);
         const end = f.let(select(room.ltU(total), room, total));
         visited.set(visited.add(end).sub(next));
-        f.while(next.ltU(end), () => {
+        // A sorted probe's candidate keeps its place until its chain ends, and so no round follows.
+        const stepsLeft = this.join.isProbeSorted === true ? f.let(end.sub(next)) : undefined;
+        f.while(stepsLeft?.ne(0) ?? next.ltU(end), () => {
           const position = f.let(positions.get(next));
           const row = f.let(rows.get(next));
           const scope = this.pairAt(e, position, row);
@@ -211,6 +213,11 @@ class ProbeCompiler {
           const following = f.let(row.loadI32(ROW_NEXT));
           if (ranges !== undefined)
             f.if(ranges.isBuilt(e), () => following.set(ranges.next(e, row, position)));
+          if (stepsLeft !== undefined) {
+            stepsLeft.set(stepsLeft.sub(1));
+            rows.set(next, following);
+            return next.set(next.add(following.isZero()));
+          }
           positions.set(survivors, position);
           rows.set(survivors, following);
           survivors.set(survivors.add(isSettled ? following.ne(0).gtU(isSettled) : following.ne(0)));

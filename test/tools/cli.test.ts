@@ -5,11 +5,11 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, describe, expect, test } from 'vitest';
-import { decimal, FLOAT, VARCHAR } from '../planner/index.ts';
-import { describeError } from '../runtime/cli/describe-error.ts';
-import { FORMATS } from '../runtime/cli/formats.ts';
-import { addParameter } from '../runtime/cli/named-parameters.ts';
-import { describeColumns } from '../runtime/results/columns.ts';
+import { decimal, FLOAT, VARCHAR } from '../../planner/index.ts';
+import { describeError } from '../../runtime/cli/describe-error.ts';
+import { FORMATS } from '../../runtime/cli/formats.ts';
+import { addParameter } from '../../runtime/cli/named-parameters.ts';
+import { describeColumns } from '../../runtime/results/columns.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'bobbin-cli-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -6,8 +6,8 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { open } from '../runtime/index.ts';
-import { newFolder } from './storage/scratch.ts';
+import { open } from '../../runtime/index.ts';
+import { newFolder } from '../storage/scratch.ts';
 
 const cwd = newFolder();
 const node = async (...args) => (await promisify(execFile)(process.execPath, args, { cwd })).stdout;
