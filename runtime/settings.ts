@@ -19,6 +19,8 @@ export interface Settings {
   readonly memoryLimit: number;
   /** Fails a statement that takes longer. The default, 0, sets no limit. */
   readonly timeoutMs: number;
+  /** Fails a recursive query that has not ended by then. */
+  readonly maxRecursionRounds: number;
   /** How many blocks may wait between two actors. */
   readonly mailboxCapacity: number;
   /** The most rows in a block. */
@@ -83,6 +85,7 @@ const DOMAINS: { readonly [Name in keyof Settings]: Domain<Settings[Name]> } = {
   threads: integer(1, MAX_THREADS),
   memoryLimit: { expected: "a number of bytes or a size such as '512MB', from 1MB up", read: readSize },
   timeoutMs: { expected: 'a number of milliseconds, or 0 for no limit', read: readTimeout },
+  maxRecursionRounds: integer(1, Number.MAX_SAFE_INTEGER),
   mailboxCapacity: integer(1, 1024),
   blockRows: integer(1, 65536),
   joinOrder: oneOf('auto', 'as_written'),
@@ -113,6 +116,7 @@ export function defaultSettings(): Settings {
     threads: Math.min(availableParallelism(), MAX_THREADS),
     memoryLimit: Math.min(ARENA_BYTES, Math.floor(machine * SHARE_OF_MACHINE)),
     timeoutMs: 0,
+    maxRecursionRounds: 100_000,
     mailboxCapacity: 5,
     blockRows: 8192,
     joinOrder: 'auto',

@@ -23,7 +23,6 @@ import { scanning } from './computed-tables.ts';
 import type { Runner } from './runner.ts';
 import { rowsIn, type Scratch } from './scratch.ts';
 
-const MAX_ROUNDS = 100_000;
 const SMALL_SEGMENT_ROWS = 2048;
 /** A segment takes a page however few rows it has, so small ones are merged once there are this many. */
 const SEGMENTS_MERGED_AT_ONCE = 32;
@@ -91,14 +90,15 @@ class Recursion {
   }
 
   async run(enough: number): Promise<void> {
+    const { maxRecursionRounds } = this.runner.settings;
     let added = await this.write(this.prepare(this.recipe.start));
     for (let rounds = 0, rows = rowsIn(added); added.length > 0 && rows < enough; rows += rowsIn(added)) {
-      if (++rounds > MAX_ROUNDS) {
+      if (++rounds > maxRecursionRounds) {
         throw new SqlError(
           'LIMIT_EXCEEDED',
-          `"${this.recipe.latest.name}" has not ended after ${MAX_ROUNDS} rounds`,
+          `"${this.recipe.latest.name}" has not ended after ${maxRecursionRounds} rounds`,
           {
-            hint: 'Give the recursive step a WHERE clause that ends it.',
+            hint: 'Give the recursive step a WHERE clause that ends it, or raise maxRecursionRounds.',
           },
         );
       }

@@ -20,8 +20,8 @@ A function is one entry in its family's file in \`operators/functions/\`, with i
 
 \`\`\`ts
 scalar('strlen', [takes(['VARCHAR'], BIGINT, ({ f }, [text]) => lengthValue(f, text.length))], {
-  about: 'The number of bytes.',
-  example: ["strlen('é')", '2'],
+  about: 'The number of bytes, in UTF-8.',
+  example: ["strlen('héllo')", '6'],
 }),
 \`\`\`
 

@@ -20,7 +20,15 @@ const helps = new Map<string, string>();
 
 beforeAll(async () => {
   await Promise.all([s3.start(), trino.start()]);
-  trino.meddle = (_, response) => response.end(JSON.stringify({ id: 'q', stats: { state: 'FINISHED' } }));
+  // It remembers the tables that were published, and has no rows.
+  const published = [];
+  trino.meddle = (_, response) => {
+    const text = String(trino.requests.at(-1).body);
+    const [, ...table] = /^COMMENT ON TABLE "(\w+)" IS '(.*)'/.exec(text) ?? [];
+    if (table.length > 0) published.push(table);
+    const data = text.includes('table_comments') ? published : [];
+    return response.end(JSON.stringify({ id: 'q', stats: { state: 'FINISHED' }, data }));
+  };
 });
 afterAll(() => Promise.all([s3.stop(), trino.stop()]));
 
@@ -40,7 +48,11 @@ function inFolder(cwd: string) {
 }
 
 async function shell(cwd: string, command: string) {
-  const running = promisify(execFile)('bash', ['-o', 'pipefail', '-c', local(command)], inFolder(cwd));
+  const running = promisify(execFile)(
+    'bash',
+    ['--norc', '-o', 'pipefail', '-c', local(command)],
+    inFolder(cwd),
+  );
   running.child.stdin.end();
   return (await running).stdout;
 }
@@ -69,7 +81,11 @@ function checkScript(line: string) {
 
 /** On free ports, which then stand for the example's own in the next line. */
 async function serveFor(cwd: string, line: string, client: string | undefined) {
-  const server = spawn('bash', ['-c', `exec ${line.replace(/ (5433|9464)\b/g, ' 0')}`], inFolder(cwd));
+  const server = spawn(
+    'bash',
+    ['--norc', '-c', `exec ${line.replace(/ (5433|9464)\b/g, ' 0')}`],
+    inFolder(cwd),
+  );
   const ended = once(server, 'close');
   const said = String(await Promise.race([once(server.stdout, 'data'), once(server.stderr, 'data')]));
   try {
@@ -89,7 +105,8 @@ async function runCommands(cwd: string, code: string) {
   for (let line = lines.shift(); line !== undefined; line = lines.shift()) {
     if (/^(\w+=\S+ )*npm /.test(line)) checkScript(line);
     else if (line.startsWith('bobbin serve')) await serveFor(cwd, line, lines.shift());
-    else await shell(cwd, line);
+    // The shell needs a terminal, which test/tools gives it.
+    else await shell(cwd, line.replace(/^bobbin --db \S+$/, '$& "SELECT 1"'));
   }
 }
 

@@ -44,7 +44,7 @@ export class Server {
     const [path, search] = request.url.split('?');
     const [name, query] = [decodeURIComponent(path.slice(1)), new URLSearchParams(search)];
     const body = await buffer(request);
-    this.requests.push({ method, name, query, headers });
+    this.requests.push({ method, name, query, headers, body });
     if (this.meddle?.(request, response)) return;
     if (query.has('list-type')) response.end(this.#list(name, query));
     else if (method === 'GET') this.#get(this.objects.get(name), headers, response);
