@@ -91,7 +91,7 @@ describe.each([
   });
 
   test.each(Object.entries(IN_ANY_ORDER))('%s', async (_, queries) => {
-    for (const query of sample(queries)) await expectSameAsDuckDB(db, oracle, query);
+    for (const query of sample(queries)) await expectSameAsDuckDB(db, oracle, query, { mayBothFail: true });
   });
 
   test.each(Object.entries(IN_ORDER))('%s', async (_, queries) => {

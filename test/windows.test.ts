@@ -33,7 +33,7 @@ describe.each([
 
   test.each(Object.entries(CALLS))('%s', async (_, calls) => {
     for (const query of sample(sql`SELECT id, ${calls} FROM ${source}`))
-      await expectSameAsDuckDB(db, oracle, query);
+      await expectSameAsDuckDB(db, oracle, query, { mayBothFail: true });
   });
 
   // Engines may break a tie differently, so the mode is held to the frame's own values.
@@ -56,7 +56,7 @@ describe.each([
   test('rows that change hands', async () => {
     const calls = fc.oneof(CALLS.ranks, CALLS['lag and lead'], CALLS.aggregates);
     for (const query of sample(sql`FROM (SELECT id, ${calls} FROM large) WHERE id % 41 = 0`))
-      await expectSameAsDuckDB(db, oracle, query);
+      await expectSameAsDuckDB(db, oracle, query, { mayBothFail: true });
   });
 
   test('frames that take longer than a step', () =>

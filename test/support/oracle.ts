@@ -14,12 +14,12 @@ export async function openOracle(setup: readonly string[] = []): Promise<DuckDB>
   return oracle;
 }
 
-/** An error matches an error, unless ours is a bug or a refusal. */
+/** Both must answer, unless `mayBothFail`, which is for generated queries. Even then ours is no bug or refusal. */
 export async function expectSameAsDuckDB(
   db: Database,
   oracle: DuckDB,
   query: string,
-  options: QueryOptions = {},
+  { mayBothFail = false, ...options }: QueryOptions & { mayBothFail?: boolean } = {},
 ) {
   const [ours, theirs] = await Promise.allSettled([
     db.query<unknown[]>(query, { ...options, rowMode: 'array', types: { bigint: 'string' } }),
@@ -29,7 +29,7 @@ export async function expectSameAsDuckDB(
     const error: unknown = ours.reason;
     const isVerdict =
       error instanceof SqlError && error.code !== 'INTERNAL' && error.code !== 'NOT_SUPPORTED';
-    if (theirs.status === 'fulfilled' || !isVerdict)
+    if (!mayBothFail || theirs.status === 'fulfilled' || !isVerdict)
       throw new Error(`${String(error)}\nin ${query}`, { cause: error });
     return;
   }
