@@ -13,7 +13,9 @@ export function audit(db: Connection, acknowledged: Marks, where: string): Promi
     for (const question of [EVERY_ENTRY, BALANCES]) checkAnswer(question, await rows(question.text), marks);
     for (const view of VIEWS) {
       const stored = await rows(`FROM ${view.name}`);
-      checkAnswer(view, stored, marksInView(stored));
+      const viewMarks = marksInView(stored, marks.length);
+      checkAnswer(view, stored, viewMarks);
+      checkNoneLost(marks, viewMarks, `the table under the view ${view.name} in ${where}`);
     }
     return marks;
   });

@@ -2,8 +2,10 @@
 import { deepStrictEqual } from 'node:assert';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { type Connection, type Database, type ErrorCode, type QueryOptions, SqlError, sql } from 'bobbin-sql';
-import type { Chance } from './chance.ts';
+import type { Chance } from '../support/chance.ts';
 import { checkNoneLost, type Ledger } from './ledger.ts';
 import type { Mischief } from './mischief.ts';
 import { changesOf, entriesOf, FACTS, isTransfer, MARKS, type Marks } from './model.ts';
@@ -16,6 +18,7 @@ import {
   QUESTIONS,
   type Row,
   VIEWS,
+  viewNamed,
 } from './questions.ts';
 
 export interface World {
@@ -26,6 +29,8 @@ export interface World {
   readonly scratch: string;
   readonly count: (what: string) => void;
 }
+
+const [ON_COMMIT, SCHEDULED] = ['on_commit', 'weighed'].map(viewNamed);
 
 const MODES: readonly QueryOptions[] = [
   {},
@@ -67,6 +72,8 @@ export class Client {
   /** Those of the current deed. */
   private options: QueryOptions = {};
   private excuses: ErrorCode[] = [];
+  /** Whether a try at its next commit may be on disk, though it failed. A later failure does not settle that. */
+  private isInDoubt = false;
 
   constructor(
     private readonly world: World,
@@ -97,6 +104,20 @@ export class Client {
       count(cause.code);
     }
     if (this.session.isInTransaction) await this.session.exec('ROLLBACK');
+  }
+
+  /** For when the others rest and nothing fails: only then must a commit's refresh succeed. */
+  async checkRefreshOnCommit(): Promise<void> {
+    this.options = { rowMode: 'array' };
+    await this.commit();
+    checkNoneLost(await this.readView(ON_COMMIT), this.world.ledger.acknowledged, 'the view on commit');
+  }
+
+  /** It never settles if the schedule has stopped. */
+  async untilScheduledRefresh(): Promise<void> {
+    this.options = { rowMode: 'array' };
+    const { acknowledged } = this.world.ledger;
+    while (!isDeepStrictEqual(await this.readView(SCHEDULED), acknowledged)) await sleep(200);
   }
 
   private drawHardships(): void {
@@ -141,11 +162,12 @@ export class Client {
     try {
       await this.session.exec('COMMIT', this.options);
     } catch (error) {
-      const isInDoubt = error instanceof SqlError && error.hint?.includes('on reopening') === true;
-      if (!isInDoubt) ledger.note(this.id, this.commits, this.commits);
+      this.isInDoubt ||= error instanceof SqlError && error.hint?.includes('on reopening') === true;
+      if (!this.isInDoubt) ledger.note(this.id, this.commits, this.commits);
       throw error;
     }
     this.commits = next;
+    this.isInDoubt = false;
     ledger.note(this.id, next, next);
   }
 
@@ -183,7 +205,7 @@ export class Client {
 
   async readView(view = this.chance.pick(VIEWS)): Promise<Marks> {
     const rows = await this.rows(`FROM ${view.name}`);
-    const marks = marksInView(rows);
+    const marks = marksInView(rows, this.world.ledger.acknowledged.length);
     checkAnswer(view, rows, marks);
     return marks;
   }

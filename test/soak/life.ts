@@ -7,7 +7,7 @@ import { open } from 'bobbin-sql';
 import { inspectCaches, inspectEngine, replaceDisk } from 'bobbin-sql/inspect';
 import { pino } from 'pino';
 import { audit } from './audit.ts';
-import { Chance } from './chance.ts';
+import { Chance } from '../support/chance.ts';
 import { Client } from './client.ts';
 import { type Reading, readGauges } from './gauges.ts';
 import { checkNoneLost, Ledger } from './ledger.ts';
@@ -94,6 +94,7 @@ while (performance.now() < endsAt) {
     repeat(() => mischief.strikeOnce(shiftEnd)),
     ...clients.map((client) => repeat(() => watched(client.doOneThing(), () => client.doing))),
   ]);
+  await watched(clients[0].checkRefreshOnCommit(), () => 'Committing while the others rest');
   // A view that nobody refreshes rightly makes its table keep changes.
   await watched(
     db.exec('REFRESH MATERIALIZED VIEW extremes; REFRESH MATERIALIZED VIEW round_sums'),
@@ -103,6 +104,7 @@ while (performance.now() < endsAt) {
   await tell({ reading: readGauges(home) });
 }
 
+await watched(clients[0].untilScheduledRefresh(), () => 'The scheduled view does not catch up');
 deepStrictEqual(
   await watched(audit(db, ledger.acknowledged, 'the database'), () => 'The last audit'),
   ledger.acknowledged,

@@ -10,7 +10,7 @@ import { open } from 'bobbin-sql';
 import { Command } from 'commander';
 import { amount, whole } from '../support/arguments.ts';
 import { audit } from './audit.ts';
-import { Chance } from './chance.ts';
+import { Chance } from '../support/chance.ts';
 import { judgeLevels, type Reading } from './gauges.ts';
 import { Ledger } from './ledger.ts';
 import type { News, Orders } from './life.ts';

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { setTimeout } from 'node:timers/promises';
 import type { ErrorCode } from 'bobbin-sql';
 import { type Disk, REAL_DISK, workerThreads } from 'bobbin-sql/inspect';
-import type { Chance } from './chance.ts';
+import type { Chance } from '../support/chance.ts';
 
 type Harm = 'thread' | 'disk';
 

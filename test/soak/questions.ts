@@ -75,6 +75,10 @@ export const VIEWS: readonly View[] = [
   },
 ];
 
+export function viewNamed(name: string): View {
+  return VIEWS.find((view) => view.name === name) ?? fail(`There is no view ${name}`);
+}
+
 export const EVERY_ENTRY: Question = {
   text: 'FROM entries',
   answer: (entries) => entries.map((entry) => Object.values(entry)),
@@ -160,8 +164,9 @@ export const LARGE_QUESTIONS: readonly Question[] = [
   },
 ];
 
-export function marksInView(rows: readonly Row[]): Marks {
-  const marks: number[] = [];
+/** A client whose mark is missing counts as one without commits, so the model still expects its rows. */
+export function marksInView(rows: readonly Row[], clients: number): Marks {
+  const marks = Array<number>(clients).fill(0);
   for (const [client, kind, amount] of rows) if (kind === 'mark') marks[Number(client)] = Number(amount);
   return marks;
 }

@@ -1,6 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { sessionOf } from '../../runtime/connection.ts';
 import { type Connection, type Database, open } from '../../runtime/index.ts';
@@ -9,6 +7,7 @@ import { changesSince, withFollower } from '../../runtime/storage/changes.ts';
 import type { TableState } from '../../runtime/storage/model.ts';
 import { liveRows } from '../../runtime/storage/parts.ts';
 import { expectNoLeak } from '../support/leaks.ts';
+import { newFolder } from './scratch.ts';
 
 const CONFLICT = { code: 'CONFLICT' };
 
@@ -29,7 +28,7 @@ describe.each(['in memory', 'on disk'])('%s', (where) => {
   }
 
   beforeEach(async () => {
-    folder = where === 'on disk' ? mkdtempSync(join(tmpdir(), 'bobbin-')) : undefined;
+    folder = where === 'on disk' ? newFolder() : undefined;
     db = await open(folder);
     [a, b] = [db.connect(), db.connect()];
     await db.exec('CREATE TABLE t (id INT, n INT); INSERT INTO t VALUES (1, 0), (2, 0)');
@@ -37,7 +36,6 @@ describe.each(['in memory', 'on disk'])('%s', (where) => {
 
   afterEach(async () => {
     await db.close();
-    if (folder !== undefined) rmSync(folder, { recursive: true });
     expectNoLeak();
   });
 

@@ -1,5 +1,5 @@
 /** What happens to files, and what a malicious one would hold. */
-import type { Chance } from './chance.ts';
+import type { Chance } from '../../support/chance.ts';
 
 const NUMBERS = [0, 1, 0x7f, 0xff, 0x7fff, 0xffff, 2 ** 24, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 8, 2 ** 32 - 1];
 const SCRAPS = [

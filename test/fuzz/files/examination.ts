@@ -8,7 +8,7 @@ import { inspectEngine } from '../../../runtime/inspect.ts';
 import type { Activity, Verdict } from '../examination.ts';
 import type { Finding } from '../script.ts';
 import { count, emptyTally, type Tally } from '../tally.ts';
-import { Chance } from './chance.ts';
+import { Chance } from '../../support/chance.ts';
 import { damaged } from './damage.ts';
 import { type Format, makeOriginal } from './originals.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Dictionary, Int16, Table, tableToIPC, Utf8, vectorFromArray } from 'apache-arrow';
 import { type DuckDB, quoted } from '../../../bench/duckdb.ts';
 import type { Database } from '../../../runtime/index.ts';
-import type { Chance } from './chance.ts';
+import type { Chance } from '../../support/chance.ts';
 
 export const FORMATS = ['csv', 'json', 'parquet', 'arrow'] as const;
 export type Format = (typeof FORMATS)[number];
