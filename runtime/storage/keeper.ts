@@ -51,6 +51,7 @@ export class Keeper {
       if (count > 1) this.counts.set(held, count - 1);
       if (count !== 1) continue;
       this.counts.delete(held);
+      if (Array.isArray(held)) forgetStretch(held);
       addChildren(held, pending);
       if (typeof held === 'number') this.dispose.column(held);
       else if ('data' in held) this.dispose.segment(held);
@@ -77,6 +78,11 @@ const STRETCH = 64;
 /** By its first part, the stretch that was cut last. */
 const latestStretches = new WeakMap<Part, readonly Part[]>();
 const stretchesOfLists = new WeakMap<readonly Part[], (readonly Part[])[]>();
+
+/** A live part would otherwise keep its dead neighbours, and they theirs. */
+function forgetStretch(list: readonly Part[]): void {
+  if (latestStretches.get(list[0]) === list) latestStretches.delete(list[0]);
+}
 
 function isLongListOfParts(held: Exclude<Held, ColumnId>): boolean {
   return 'length' in held && held.length > STRETCH && 'segment' in held[0];

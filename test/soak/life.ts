@@ -85,6 +85,15 @@ for (const [client, commits] of marks.entries()) ledger.note(client, commits, co
 
 const world = { db, ledger, mischief, count, scratch: join(home, 'scratch') };
 const clients = marks.map((commits, id) => new Client(world, id, commits, new Chance(seed + 1 + id)));
+
+/** A view that nobody refreshes rightly makes its table keep changes, as do those that a failure has left undropped. */
+function readAllChanges(): Promise<void> {
+  const drops = marks.map((_, id) => `DROP MATERIALIZED VIEW IF EXISTS own_${id}_M`);
+  return db.exec(
+    [...drops, 'REFRESH MATERIALIZED VIEW extremes', 'REFRESH MATERIALIZED VIEW round_sums'].join(';'),
+  );
+}
+
 while (performance.now() < endsAt) {
   const shiftEnd = Math.min(endsAt, performance.now() + shiftMs);
   const repeat = async (step: () => Promise<void>): Promise<void> => {
@@ -95,11 +104,7 @@ while (performance.now() < endsAt) {
     ...clients.map((client) => repeat(() => watched(client.doOneThing(), () => client.doing))),
   ]);
   await watched(clients[0].checkRefreshOnCommit(), () => 'Committing while the others rest');
-  // A view that nobody refreshes rightly makes its table keep changes.
-  await watched(
-    db.exec('REFRESH MATERIALIZED VIEW extremes; REFRESH MATERIALIZED VIEW round_sums'),
-    () => 'Refreshing',
-  );
+  await watched(readAllChanges(), () => 'Refreshing and dropping views');
   await watched(untilIdle(), () => `Actors or pins are left: ${inspect([inspectEngine(), inspectCaches()])}`);
   await tell({ reading: readGauges(home) });
 }

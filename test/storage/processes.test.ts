@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'bobbin-sql';
+import { REAL_DISK, replaceDisk } from 'bobbin-sql/inspect';
 import { beforeAll, expect, test } from 'vitest';
 import { bundle, ROOT } from '../../scripts/bundle.mjs';
 import { checkKills, Victim } from '../fuzz/crashes/kills.ts';
@@ -60,6 +61,37 @@ test('a writer whose lock was removed writes nothing more, so the next one loses
   await using db = await open(path);
   expect((await db.query('FROM t')).rows).toEqual([{ n: 1 }, { n: 2 }]);
 });
+
+test.each(['INSERT INTO t FROM range(5000)', 'CHECKPOINT'])(
+  'a writer that loses its lock during a sync of %s harms nothing',
+  async (statement) => {
+    const path = newFolder();
+    await make(path, 'CREATE TABLE t AS SELECT 1 AS n');
+    let intrude;
+    const intruded = (sync) => async () => {
+      const intrusion = intrude;
+      intrude = undefined;
+      await intrusion?.();
+      return sync();
+    };
+    replaceDisk({
+      ...REAL_DISK,
+      open(name, how) {
+        const file = REAL_DISK.open(name, how);
+        return { ...file, sync: intruded(() => file.sync()) };
+      },
+    });
+    const first = await open(path).finally(() => replaceDisk());
+    intrude = () => {
+      rmSync(join(path, 'bobbin.lock'), { recursive: true });
+      return make(path, 'INSERT INTO t VALUES (2); CHECKPOINT');
+    };
+    await expect(first.exec(statement)).rejects.toThrow(/lock .*was removed/);
+    await first.close();
+    await using db = await open(path);
+    expect((await db.query('FROM t')).rows).toEqual([{ n: 1 }, { n: 2 }]);
+  },
+);
 
 test('a writer and a reader that are never closed let their process end', async () => {
   const path = newFolder();

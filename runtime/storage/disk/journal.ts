@@ -116,8 +116,7 @@ export class Journal {
     }
   }
 
-  /** Closes it, and writes nothing. */
-  dropLog(): void {
+  private dropLog(): void {
     attempt(() => this.log?.file.close());
     this.log = undefined;
   }

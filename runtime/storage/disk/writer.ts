@@ -10,6 +10,7 @@ import { currentDisk, type Disk, syncFile } from './disk.ts';
 import { attempt, fileError } from './errors.ts';
 import type { Folder } from './folder.ts';
 import { Journal } from './journal.ts';
+import { fenced } from './fence.ts';
 import { type Lock, lockForWriting } from './presence.ts';
 import { encodeRecord, NOTHING_SAVED, type Saved, segmentsIn } from './records/index.ts';
 import { Replay } from './replay.ts';
@@ -48,7 +49,8 @@ export class Writer implements Store {
     const disk = currentDisk();
     // A folder that we refuse is refused here, before the lock changes it.
     if (!folder.holdsDatabase()) await makeLastingFolder(folder.path, disk);
-    const writer = new Writer(folder, disk, log, await lockForWriting(folder));
+    const lock = await lockForWriting(folder);
+    const writer = new Writer(folder, fenced(disk, lock), log, lock);
     try {
       await writer.recover();
       return writer;
@@ -151,6 +153,7 @@ export class Writer implements Store {
   }
 
   newFilePrefix(): string {
+    this.checkOpen();
     return join(this.folder.segments, `${this.token}-${this.prefixes++}-`);
   }
 
@@ -172,7 +175,7 @@ export class Writer implements Store {
 
   /** Whatever the caller believes, a file stays if a reopening could need it, or if the lock is no longer ours. */
   private mayDelete(path: string): boolean {
-    if (this.closing !== undefined || this.needed().has(path) || !this.lock.isOurs()) return false;
+    if (this.closing !== undefined || this.needed().has(path)) return false;
     return !(this.journal.mayHoldFailedRecord && this.filesInDoubt.includes(path));
   }
 
@@ -191,8 +194,11 @@ export class Writer implements Store {
   /** Every commit is already safe, so a failure here loses nothing. */
   private async finish(): Promise<void> {
     try {
-      if (!this.lock.isOurs()) this.journal.dropLog();
-      else if (this.journal.mayHoldFailedRecord) await this.writeManifest();
+      if (this.journal.mayHoldFailedRecord) await this.writeManifest();
+    } catch (error) {
+      this.log.warn({ err: error, path: this.folder.path }, 'cannot undo a failed commit');
+    }
+    try {
       await this.journal.close();
     } catch (error) {
       this.log.warn({ err: error, path: this.folder.path }, 'cannot seal the log');
