@@ -8,12 +8,6 @@ const doubled = (times: number, step: (earlier: string) => string) =>
 
 export const STATEMENTS: Limits = {
   'Text of a statement or a script': upTo(2 ** 26, /longer than 67108864/, (n) => 'SELECT 1 --'.padEnd(n), 1),
-  'Rounds of a recursive query': upTo(
-    100,
-    /not ended after 100 rounds/,
-    (n) => `SET maxRecursionRounds = 100;
-      WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < ${n}) SELECT max(n) FROM r`,
-  ),
   'Tokens in it': { past: () => ';'.repeat(5_000_001), says: /more than 5000000 tokens/ },
   'Depth of an expression or a plan': {
     past: () => [
@@ -56,6 +50,12 @@ export const STATEMENTS: Limits = {
     past: () => list(4097, () => 'SELECT 1', ' UNION ALL '),
     says: /more than 4096 operands/,
   },
+  'Rounds of a recursive query': upTo(
+    100,
+    /not ended after 100 rounds/,
+    (n) => `SET maxRecursionRounds = 100;
+      WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < ${n}) SELECT max(n) FROM r`,
+  ),
   'Grouping sets': {
     past: () => `SELECT 1 FROM t GROUP BY GROUPING SETS (CUBE (${sums(12)}), (b))`,
     says: /more than 4096 grouping sets/,
