@@ -1,9 +1,9 @@
 /** Each thing that a database or a statement can have many of, at a usual number and at ten times that. */
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Database, open } from 'bobbin-sql';
-import { failure, type Measurement, median, type Options, selected } from '../suite.ts';
+import { scratchFolder } from '../cached-folder.ts';
+import { failure, type Measurement, median, msTaken, type Options, selected } from '../suite.ts';
 
 const FACTOR = 10;
 
@@ -191,7 +191,7 @@ async function timeSteps(
   size: number,
   options: Options,
 ): Promise<Record<string, number>> {
-  const folder = mkdtempSync(join(tmpdir(), 'bobbin-growth-'));
+  const folder = scratchFolder('growth');
   const openDatabase = (): Promise<Database> =>
     open(join(folder, 'db'), { threads: options.threads, ...options.set });
   const site: Site = {
@@ -205,11 +205,7 @@ async function timeSteps(
   };
   const timed = async (step: Step, runs: number): Promise<number> => {
     const times: number[] = [];
-    for (let turn = 0; turn < runs; turn++) {
-      const start = performance.now();
-      await step(site);
-      times.push(performance.now() - start);
-    }
+    for (let turn = 0; turn < runs; turn++) times.push(await msTaken(() => step(site)));
     return median(times);
   };
   try {
